@@ -1,0 +1,3 @@
+from ccutool.cli.main import run
+
+run()

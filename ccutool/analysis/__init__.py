@@ -1,0 +1,1 @@
+"""Decoding, verifying, scanning and encoding whole inputs."""

@@ -1,0 +1,1 @@
+"""Getting bytes and text in and out: streams, encodings, archives, safe writes."""

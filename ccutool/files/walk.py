@@ -1,0 +1,197 @@
+"""Every file under a path: folders are walked, and tar and zip archives are read in place."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ccutool import limits
+from ccutool.errors import CcuToolError, located, os_cause
+from ccutool.files.source import Input, Progress, Source, input_name, open_stream, unpacked
+
+Visit = Callable[[Source], None]
+
+_ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
+_XZ_MAGIC = b"\xfd7zXZ\x00"
+_UNSUPPORTED = {b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7z", b"Rar!": "rar"}
+
+
+class _ArchiveLimit(CcuToolError):
+    """Ends the whole archive, where other errors end only one member."""
+
+
+class Walker:
+    """Calls `visit` for each file, and keeps the errors so that one bad file stops no other."""
+
+    def __init__(self, visit: Visit, progress: Progress | None = None) -> None:
+        self.errors: list[CcuToolError] = []
+        self._visit = visit
+        self._progress = progress
+        self._seen: set[tuple[int, int]] = set()
+        self._members = self._expanded = 0
+
+    def walk(self, item: Input) -> None:
+        name = input_name(item)
+        if not isinstance(item, bytes) and name != "-" and os.path.isdir(name):
+            self._folder(name, 0)
+        else:
+            self._file(item, named=True)
+
+    @contextmanager
+    def _reporting(self, name: str, nested: bool = False) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except OSError as error:
+                raise CcuToolError(f"cannot read: {os_cause(error)}") from error
+        except CcuToolError as error:
+            if nested and isinstance(error, _ArchiveLimit):
+                raise
+            if name not in error.where:
+                error.where = (name, *error.where)
+            self.errors.append(error.with_traceback(None))
+
+    def _first_visit(self, status: os.stat_result) -> bool:
+        """False for what a symlink loop, or a path given twice, leads to again."""
+        key = (status.st_dev, status.st_ino)
+        known = key in self._seen
+        self._seen.add(key)
+        return not known
+
+    def _folder(self, path: str, depth: int) -> None:
+        with self._reporting(path):
+            if depth > limits.FOLDER_DEPTH:
+                raise CcuToolError(f"deeper than the limit of {limits.FOLDER_DEPTH} folders")
+            if not self._first_visit(os.stat(path)):
+                return
+            with os.scandir(path) as entries:
+                # Real names before links to them: a name can hold the rank.
+                ordered = sorted(entries, key=lambda entry: (entry.is_symlink(), entry.name))
+            for entry in ordered:
+                with self._reporting(entry.path):
+                    mode = entry.stat().st_mode
+                    if stat.S_ISDIR(mode) and not entry.name.startswith("."):
+                        self._folder(entry.path, depth + 1)
+                    elif stat.S_ISREG(mode) and not _is_clutter(entry.path):
+                        self._file(entry.path, named=False)
+
+    def _file(self, item: Input, named: bool) -> None:
+        name = input_name(item)
+        self._members = self._expanded = 0
+        with self._reporting(name), open_stream(item) as stream:
+            source = Source(name, stream, self._progress)
+            if named and not source.peek(1):
+                raise CcuToolError("the input is empty")
+            self._open(source, 0, stream if stream.seekable() else None)
+
+    def _open(self, packed: Source, depth: int, seekable: Any = None) -> None:
+        source = _decompressed(unpacked(packed))
+        head = source.peek(512)
+        is_zip, is_tar = head.startswith(_ZIP_MAGICS), head[257:262] == b"ustar"
+        if kind := _UNSUPPORTED.get(head[:4]):
+            raise CcuToolError(f"{kind} is not supported; unpack it first")
+        if not (is_zip or is_tar):
+            self._visit(source)
+        elif depth >= limits.ARCHIVE_DEPTH:
+            raise CcuToolError(f"archives nested deeper than the limit of {limits.ARCHIVE_DEPTH}")
+        elif is_tar:
+            self._tar(source, depth + 1)
+        elif seekable is not None and source is packed:
+            self._zip(source.name, seekable, depth + 1)
+        else:
+            self._spooled_zip(source, depth + 1)
+
+    def _count(self, members: int, size: int) -> None:
+        self._members += members
+        self._expanded += size
+        if self._members > limits.ARCHIVE_MEMBERS:
+            raise _ArchiveLimit(f"more than the limit of {limits.ARCHIVE_MEMBERS:,} members")
+        if self._expanded > limits.ARCHIVE_BYTES:
+            limit = limits.ARCHIVE_BYTES >> 30
+            raise _ArchiveLimit(f"expands past the limit of {limit} GiB; unpack it first")
+
+    def _member(
+        self, archive: str, member: str, open_member: Callable[[], Any], depth: int
+    ) -> None:
+        name = f"{archive}/{member.removeprefix('./').lstrip('/')}".replace("\\", "/")
+        if not _is_clutter(name):
+            with self._reporting(name, nested=True), located(name), _archive_errors():
+                self._open(Source(name, open_member()), depth)
+
+    def _tar(self, source: Source, depth: int) -> None:
+        import tarfile
+
+        stream: Any = source
+        with _archive_errors(), tarfile.open(fileobj=stream, mode="r|", bufsize=65536) as archive:
+            while member := archive.next():
+                self._count(1, member.size)
+                if member.isfile():
+                    self._member(
+                        source.name, member.name, lambda: archive.extractfile(member), depth
+                    )
+                archive.members.clear()  # type: ignore[attr-defined]
+            # tarfile takes a cut or damaged header for the end of the archive.
+            if source.position < archive.offset + 512 or any(map(_has_data, source.chunks())):
+                raise CcuToolError("the archive is damaged or cut off")
+
+    def _zip(self, name: str, stream: Any, depth: int) -> None:
+        import zipfile
+        from functools import partial
+
+        with _archive_errors(), zipfile.ZipFile(stream) as archive:
+            members = sorted(archive.infolist(), key=lambda member: member.filename)
+            self._count(len(members), sum(member.file_size for member in members))
+            for member in members:
+                if not member.is_dir():
+                    self._member(name, member.filename, partial(archive.open, member), depth)
+
+    def _spooled_zip(self, source: Source, depth: int) -> None:
+        """A zip's index is at its end, so one that comes down a pipe has to be stored."""
+        import tempfile
+
+        with tempfile.TemporaryFile() as spool:
+            for chunk in source.chunks():
+                spool.write(chunk)
+                if source.position > limits.SPOOLED_BYTES:
+                    limit = limits.SPOOLED_BYTES >> 30
+                    raise CcuToolError(f"a piped or nested zip may be {limit} GiB; give its path")
+            self._zip(source.name, spool, depth)
+
+
+def _has_data(chunk: bytes) -> bool:
+    return bool(chunk.strip(b"\0"))
+
+
+def _is_clutter(path: str) -> bool:
+    """What macOS adds beside real files when it copies or packs them."""
+    return "__MACOSX/" in path or os.path.basename(path).startswith(("._", ".DS_Store"))
+
+
+def _decompressed(source: Source) -> Source:
+    head = source.peek(10)
+    stream: Any = source
+    if head.startswith(_XZ_MAGIC):
+        import lzma
+
+        return Source(source.name, lzma.LZMAFile(stream))
+    if head.startswith(b"BZh") and head[4:] == b"1AY&SY":
+        import bz2
+
+        return Source(source.name, bz2.BZ2File(stream))
+    return source
+
+
+@contextmanager
+def _archive_errors() -> Iterator[None]:
+    import struct
+    import tarfile
+    import zipfile
+
+    damage = (tarfile.TarError, zipfile.BadZipFile, EOFError, ValueError, struct.error)
+    try:
+        yield
+    except (*damage, OverflowError, MemoryError) as error:
+        raise CcuToolError(f"the archive is damaged or cut off ({error})") from error
+    except RuntimeError as error:  # zipfile's word for encryption and for unknown methods
+        raise CcuToolError("the member is encrypted, or packed by an unknown method") from error

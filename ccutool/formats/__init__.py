@@ -1,0 +1,1 @@
+"""Layouts and codecs. Nothing here judges what it reads."""

@@ -1,0 +1,1 @@
+"""CANN log lines: picking them out, taking them apart and writing them."""

@@ -1,0 +1,19 @@
+"""Launch hash tags."""
+
+import xxhash
+
+
+def hash_tag(tag: str | bytes | None) -> int:
+    """XXH3-64 of the bytes before the first NUL; text is UTF-8. None gives 0: no caching.
+
+    >>> hex(hash_tag(""))
+    '0x2d06800538d394c2'
+    """
+    if tag is None:
+        return 0
+    data = tag.encode(errors="surrogateescape") if isinstance(tag, str) else tag
+    return xxhash.xxh3_64_intdigest(data.partition(b"\0")[0])
+
+
+def hash_text(value: int) -> str:
+    return f"{value:#018x}"

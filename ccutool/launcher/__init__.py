@@ -1,0 +1,1 @@
+"""A model of the host path that launches a CCU kernel."""

@@ -1,0 +1,29 @@
+"""What input may not exceed. docs/inputs.md lists these; all are far above real use."""
+
+MIB = 1 << 20
+
+LINE_BYTES = MIB
+DOCUMENT_BYTES = 128 * MIB
+NESTING = 32
+HEX_BYTES = 64 * MIB
+
+ARCHIVE_MEMBERS = 100_000
+ARCHIVE_DEPTH = 3
+FOLDER_DEPTH = 64
+# An area is nearly all zeros and packs 1000 to 1, so no ratio tells a bomb from real input.
+ARCHIVE_BYTES = 64 * 1024 * MIB
+SPOOLED_BYTES = 4096 * MIB
+GZIP_LAYERS = 3
+
+LOG_RANKS = 65_536
+PROCESSES = 100_000
+AREAS = 16_384
+
+RANKS = 256
+GROUPS = 8
+BUFFERS = 1024
+PROGRAM_LINES = 2_000_000
+TURNS = 5_000_000
+DATA_BYTES = 2048 * MIB
+THREADS = 100_000
+SCHEDULES = 10_000

@@ -1,0 +1,1 @@
+"""Simulators, all on one deterministic scheduler."""

@@ -1,0 +1,1 @@
+"""AI cores: flags, barriers and state calls."""

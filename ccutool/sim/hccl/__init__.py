@@ -1,0 +1,1 @@
+"""The message queue: clients, servers and collectives."""

@@ -1,0 +1,1 @@
+"""Communication threads and their notifies."""
