@@ -32,6 +32,8 @@ class Area:
     snapshots: list[int] | None = None  # oldest first
     counter_lines: dict[str, Place] = field(default_factory=dict)
     unreadable: list[int] = field(default_factory=list)  # slots whose log line was damaged
+    cut_exts: dict[int, dict[str, tuple[int, ...]]] = field(default_factory=dict)
+    bad_counters: list[int] = field(default_factory=list)  # offsets of cells that are no counter
     complete: bool = True
 
     def message(self, slot: int) -> Message | None:
@@ -122,6 +124,9 @@ def parse_area(data: bytes, place: Place, ranks: int | None = None) -> Area:
         area.commit = [count for _, count, _ in commits]
         area.commit_marked = [slot for slot, (valid, _, _) in enumerate(commits) if valid]
         area.finished = _counts(data, queues["finished"])
+        area.bad_counters = layout.bad_counters(
+            data, queues["commit"].offset, queues["finished"].end
+        )
     for slot in range(0 if area.multi_queue else layout.SLOTS):
         at = layout.ext_offset(slot)
         if at + ext.SIZE <= len(data) and data[at : at + ext.SIZE] != _EMPTY_EXT:
@@ -133,6 +138,7 @@ def parse_area(data: bytes, place: Place, ranks: int | None = None) -> Area:
         area.wait_stats = _counts(data, layout.AREA["wait_stats"])
         area.control_stats = _counts(data, layout.AREA["control_stats"])
         total, *ring = _counts(data, layout.AREA["snapshots"])
+        area.bad_counters += layout.bad_counters(data, layout.SIZE_2024, layout.SIZE)
         area.snapshot_total = total
         area.snapshots = [ring[n % len(ring)] for n in range(max(0, total - len(ring)), total)]
     return area

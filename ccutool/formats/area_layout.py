@@ -63,6 +63,7 @@ SIZE_2024 = AREA["control"].end
 CELL = COUNTER.size
 
 _COUNTER_PARTS = struct.Struct(f"<QQ{CELL - COUNTER['cnt'].end}s")
+_NO_PADDING = bytes(CELL - COUNTER["cnt"].end)
 
 
 def message_offset(slot: int, queue: int = 0) -> int:
@@ -76,6 +77,15 @@ def ext_offset(slot: int) -> int:
 def counters(data: Any, start: int, end: int) -> list[tuple[int, int, bytes]]:
     """`valid`, `cnt` and the padding of each counter in a range."""
     return list(_COUNTER_PARTS.iter_unpack(data[start:end]))
+
+
+def bad_counters(data: Any, start: int, end: int) -> list[int]:
+    """The offsets of the cells in a range that cannot be counters."""
+    return [
+        start + index * CELL
+        for index, (valid, _, padding) in enumerate(counters(data, start, end))
+        if valid not in (0, COMMIT_VALID) or padding != _NO_PADDING
+    ]
 
 
 class AreaImage:

@@ -1,0 +1,61 @@
+"""Writes the records of many messages as JSON Lines, a column at a time.
+
+A property test holds the result equal to `Found.record`.
+"""
+
+from collections.abc import Iterable
+from itertools import repeat
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ccutool.analysis.columns import Column, Columns
+from ccutool.analysis.items import MessageRun
+from ccutool.formats import message
+from ccutool.formats.message import ENUM_KEYS, HEX_KEYS, MASK, READ, V0, V1, state_of
+
+_RECORDS = {
+    layout: msgspec.defstruct(
+        "Record", ["kind", "file", "offset", "state", *layout.fields], gc=False
+    )
+    for layout in (V0, V1)
+}
+_VALIDS = (MASK, READ, 0, 1)  # the last stands for any other value
+_STATES = np.array(
+    [state_of(valid, good, False) for valid in _VALIDS for good in (False, True)] + ["empty"],
+    dtype=object,
+)
+_ENCODER = msgspec.json.Encoder()
+
+
+def _states(columns: Columns) -> Column:
+    valid = columns[V0["valid"]]
+    kind = np.select(
+        [valid == value for value in _VALIDS[:-1]], range(len(_VALIDS) - 1), len(_VALIDS) - 1
+    )
+    index = np.where(columns.empty(), len(_STATES) - 1, 2 * kind + columns.checksum_good(valid))
+    states: Column = _STATES[index]
+    return states
+
+
+def _shown(key: str, values: list[int]) -> Iterable[Any]:
+    if key in ENUM_KEYS:
+        return map(ENUM_KEYS[key].names.get, values, values)
+    return map(hex, values) if key in HEX_KEYS else values
+
+
+def json_lines(run: MessageRun) -> bytes:
+    columns = Columns(run.data)
+    modern, states = columns[V0["version"]] != 0, _states(columns)
+    file = (run.place.file or "").encode(errors="backslashreplace").decode()
+    by_layout = []
+    for layout, chosen in ((V0, ~modern), (V1, modern)):
+        rows = np.flatnonzero(chosen)
+        offsets = (rows * message.SIZE + (run.place.offset or 0)).tolist()
+        fields = [
+            _shown(key, columns[field][rows].tolist()) for key, field in layout.fields.items()
+        ]
+        own = repeat("msg"), repeat(file), offsets, states[rows].tolist()
+        by_layout.append(map(_RECORDS[layout], *own, *fields))
+    return _ENCODER.encode_lines([next(by_layout[choice]) for choice in modern.tolist()])

@@ -1,0 +1,127 @@
+"""From an input of any format to the items that it holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ccutool.analysis import detect, sequences
+from ccutool.analysis.items import Found, Item
+from ccutool.analysis.scan import expanded, scan
+from ccutool.errors import CcuToolError
+from ccutool.files.source import Input, Progress, Source, open_source, require_content
+from ccutool.findings import Finding
+from ccutool.formats import ext, message, structs
+from ccutool.formats.area import Area
+from ccutool.words import choose, integer
+
+FORMATS = ("msg", "ext", "area", "sqe", "ccu", "hex", "log", *structs.LAYOUTS)
+
+
+class NothingFound(CcuToolError):
+    """The input could be read, but holds nothing that ccutool knows."""
+
+
+@dataclass
+class Reading:
+    """How to read an input, where its content does not say."""
+
+    kind: str | None = None
+    offset: int = 0
+    ranks: int | None = None
+
+    def __post_init__(self) -> None:
+        self.kind = None if self.kind is None else choose(self.kind, "format", FORMATS)
+        self.offset = integer(self.offset, "the offset")
+        if self.ranks is not None:
+            self.ranks = integer(self.ranks, "ranks", 1, ext.MAX_RANKS)
+
+
+def _as_bytes(source: Source, reading: Reading) -> Source | None:
+    """The bytes to decode, from the offset on; None for a log."""
+    require_content(source)
+    lone_message = len(source.peek(message.SIZE + 1)) == message.SIZE
+    if reading.kind in ("hex", "log"):
+        text_kind = reading.kind
+    elif lone_message and (reading.kind == "msg" or message.resembles_message(source.peek(64))):
+        text_kind = None
+    else:
+        text_kind = detect.text_kind(source)
+    if text_kind == "log":
+        if reading.offset:
+            raise CcuToolError("an offset applies to bytes, and this is text")
+        return None
+    if text_kind == "hex":
+        source = detect.from_hex(source)
+    source.skip(reading.offset)
+    if not source.peek(1):
+        raise CcuToolError(f"nothing is left at offset {reading.offset}")
+    return source
+
+
+def _log(source: Source, kind: str | None) -> Iterator[Item]:
+    from ccutool.analysis.log_items import read_log
+
+    held = False
+    for item in read_log(source):
+        if isinstance(item, Finding) or kind in (None, "log", "area", item.kind):
+            held = held or isinstance(item, Found)
+            yield item
+    if not held:
+        raise NothingFound(
+            "this text is not a hex dump, and no queue dump, message or SQE is logged in it; "
+            "for other log lines use `ccutool diagnose`"
+        )
+
+
+def _dump(source: Source, ranks: int | None) -> Iterator[Item]:
+    last = None
+    for last in scan(source, ranks, loose=False):
+        yield from expanded(iter([last]))
+    if last is None:
+        raise NothingFound(
+            "not a format that ccutool recognises; name one with --as, "
+            "or search a dump with `ccutool scan`"
+        )
+    if isinstance(last.value, Area) and not last.value.complete:
+        cause = f"cut off: the message area ends after {last.value.size:,} bytes"
+        raise CcuToolError(cause, f"offset {last.place.offset}")
+
+
+def _binary(source: Source, kind: str, ranks: int | None) -> Iterator[Item]:
+    match kind:
+        case "queue" | "msg":
+            return sequences.read_queue(source, ranks, with_exts=kind == "queue")
+        case "ext":
+            return sequences.read_exts(source, ranks)
+        case "area":
+            return sequences.read_area(source, ranks)
+        case "sqe":
+            return sequences.read_sqes(source)
+        case "ccu":
+            return sequences.read_ccu(source)
+        case "dump":
+            return _dump(source, ranks)
+    return sequences.read_structs(source, kind)
+
+
+def decode(item: Input, reading: Reading, progress: Progress | None = None) -> Iterator[Item]:
+    """What an input holds, in order. An error comes after all that could be read before it."""
+    with open_source(item, progress) as source:
+        data = _as_bytes(source, reading)
+        if data is None:
+            yield from _log(source, reading.kind)
+            return
+        kind = detect.binary_kind(data) if reading.kind in (None, "hex") else reading.kind
+        empty = True
+        for found in _binary(data, kind or "", reading.ranks):
+            empty = False
+            yield found
+        if empty:
+            raise NothingFound("holds only zeros")
+
+
+def scan_input(item: Input, reading: Reading, progress: Progress | None = None) -> Iterator[Found]:
+    with open_source(item, progress) as source:
+        require_content(source)
+        data = detect.from_hex(source) if detect.text_kind(source) == "hex" else source
+        data.skip(reading.offset)
+        yield from expanded(scan(data, reading.ranks))

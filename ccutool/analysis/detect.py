@@ -1,0 +1,82 @@
+"""Tells formats apart by their content."""
+
+import re
+
+from ccutool.analysis import area_finder
+from ccutool.errors import CcuToolError
+from ccutool.files import text
+from ccutool.files.source import Source, chunk_source
+from ccutool.formats import area_layout, ccu, ext, message, sqe
+from ccutool.formats.hextext import looks_like_hex, parse_hex
+from ccutool.formats.logs.line import looks_like_log
+
+_TEXT_HEAD = 32 * 1024
+_CELL = message.SIZE
+_BARE_LOG = re.compile(
+    r"msgarea|sendmsg\[|msg\[version|cculaunchtask|task-ccu|xnmsg|msgext\[", re.I
+)
+
+
+def text_kind(source: Source) -> str | None:
+    """`hex` or `log` for text, where any text but a hex dump counts as a log; None for bytes."""
+    head = source.peek(_TEXT_HEAD)
+    if not text.looks_like_text(head):
+        return None
+    sample = head.decode(text.wide_encoding(head) or "utf-8", "replace")
+    if looks_like_log(sample) or _BARE_LOG.search(sample):
+        return "log"
+    return "hex" if looks_like_hex(text.clean(line) for line in sample.splitlines()) else "log"
+
+
+def from_hex(source: Source) -> Source:
+    """The bytes that a hex text stands for."""
+    longest = 4 * area_layout.SIZE * 16  # one unbroken line of digits may hold a whole workspace
+    lines = text.clean_lines(text.raw_lines(source, longest))
+    return chunk_source(source.name, [parse_hex(lines)])
+
+
+def _masked_cells(head: bytes) -> list[int]:
+    found = []
+    for mask in (message.MASK, message.READ):
+        at = head.find(mask.to_bytes(4, "little"), message.VALID_AT)
+        if 0 <= at - message.VALID_AT <= len(head) - _CELL:
+            found.append(at - message.VALID_AT)
+    return sorted(found)
+
+
+def _starts_with_area(head: bytes) -> bool:
+    view = memoryview(head)
+    return any(
+        area_finder.may_be_in_area(view, anchor) and area_finder.find_area(view, anchor) is not None
+        for anchor in (0, *_masked_cells(head))
+    )
+
+
+def _is_queue(head: bytes) -> bool:
+    cells = range(0, min(len(head), 2 * ext.SIZE) - _CELL + 1, _CELL)
+    return any(message.resembles_message(head, at) for at in cells) or (
+        len(head) >= ext.SIZE and ext.is_trailer(head[ext.TRAILER_AT : ext.SIZE])
+    )
+
+
+def binary_kind(source: Source) -> str:
+    """`queue` (messages and HcclMsgExts), `area`, `sqe`, `ccu`, or `dump` for all else."""
+    head = source.peek(area_finder.LOOK_AHEAD + area_layout.ALIGNMENT)
+    if len(head) < area_finder.LOOK_AHEAD:
+        source.raise_if_damaged()
+    if len(head) > area_layout.SINGLE["finished"].end and _starts_with_area(head):
+        return "dump"
+    if len(head) in (area_layout.SIZE, area_layout.SIZE_2024):
+        counters = area_layout.SINGLE["finished"]
+        if not area_layout.bad_counters(head, counters.offset, counters.end):
+            return "area"
+    if _is_queue(head):
+        return "queue"
+    if ccu.resembles_ccu(head):
+        return "ccu"
+    if sqe.resembles_sqe(head):
+        return "sqe"
+    if len(head) < _CELL:
+        raise CcuToolError(f"cut off: a message takes {_CELL} bytes, and there are {len(head)}")
+    small = len(head) < area_layout.SIZE_2024
+    return "queue" if len(head) == _CELL or (small and not any(head)) else "dump"

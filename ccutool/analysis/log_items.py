@@ -1,0 +1,44 @@
+"""What `decode` and `verify` see in a log: queue dumps, single messages, SQEs, CCU messages."""
+
+from collections.abc import Iterable, Iterator
+
+from ccutool.analysis.items import Found, area_items
+from ccutool.files.source import Source
+from ccutool.findings import Finding, warning
+from ccutool.formats.ext import Ext
+from ccutool.formats.logs import singles
+from ccutool.formats.logs.dumps import Dump, DumpReader
+from ccutool.formats.logs.line import read_lines
+from ccutool.formats.logs.singles import Modified, Single, SingleReader
+from ccutool.formats.message import Message
+from ccutool.formats.sqe import Sqe
+
+_KINDS = {Message: "msg", Ext: "ext", Sqe: "sqe", list: "ccu"}
+
+
+def _items(results: Iterable[Dump | Single | Finding]) -> Iterator[Found | Finding]:
+    for result in results:
+        if isinstance(result, Finding):
+            yield result
+        elif isinstance(result, Dump):
+            yield from area_items(result.area)
+        elif isinstance(result.value, Modified):
+            computed, stored = result.value
+            text = "The server saw a bad checksum here; it retries, so this may be a torn read"
+            yield warning("checksum-retry", text, expected=hex(computed), found=hex(stored)).at(
+                result.place
+            )
+        else:
+            key = "turn" if isinstance(result.value, list) else "slot"
+            extra = {} if result.slot is None else {key: result.slot}
+            yield Found(_KINDS[type(result.value)], result.place, result.value, extra)
+
+
+def read_log(source: Source) -> Iterator[Found | Finding]:
+    dumps, lone = DumpReader(), SingleReader()
+    for line in read_lines(source, singles.MARKERS):
+        lowered = line.body.lower()
+        yield from _items(
+            dumps.results() if dumps.feed(line, lowered) else lone.feed(line, lowered)
+        )
+    yield from _items([*dumps.results(final=True), *lone.unfinished()])

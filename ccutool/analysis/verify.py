@@ -1,0 +1,84 @@
+"""Every finding about one input, each with its place."""
+
+from collections.abc import Iterator
+
+from ccutool.analysis import checks
+from ccutool.analysis.decode import NothingFound, Reading, decode
+from ccutool.analysis.items import Found, MessageRun
+from ccutool.files.source import Input, Progress, input_name
+from ccutool.findings import Finding, error, warning
+from ccutool.formats import ccu
+from ccutool.formats.area import Area
+from ccutool.formats.ext import Ext
+from ccutool.formats.message import Message
+from ccutool.formats.sqe import Sqe
+
+# Below this many messages, importing numpy costs more than it saves.
+BULK = 2048
+
+
+def check_area(area: Area) -> list[Finding]:
+    findings = []
+    if area.bad_counters:
+        text = f"{len(area.bad_counters)} of the area's counters hold something else"
+        findings.append(error("damaged-counter", text).at(area.place.plus(area.bad_counters[0])))
+    if not area.complete:
+        text = "Part of this area is missing, so not all of it could be checked"
+        findings.append(warning("incomplete-dump", text).at(area.place))
+    return findings
+
+
+def check(found: Found) -> list[Finding]:
+    match found.value:
+        case Area() as area:
+            return check_area(area)
+        case Message() as msg:
+            findings = checks.check_message(msg)
+        case Ext() as extension:
+            findings = checks.check_ext(extension)
+        case Sqe() as entry:
+            findings = checks.check_sqe(entry)
+        case list() as words:
+            findings = checks.check_ccu(ccu.describe(words))
+        case record:
+            findings = checks.check_struct(found.kind, record)
+    for finding in findings:
+        finding.at(found.place).slot = found.extra.get("slot")
+    return findings
+
+
+class Verifier:
+    """Counts what it checks, so that an input with nothing in it is not passed as good."""
+
+    def __init__(self, reading: Reading, progress: Progress | None = None) -> None:
+        self.checked = 0
+        self._reading = reading
+        self._progress = progress
+
+    def findings(self, item: Input) -> Iterator[Finding]:
+        before, why = self.checked, "every slot is empty"
+        try:
+            for part in decode(item, self._reading, self._progress):
+                if isinstance(part, Finding):
+                    yield part
+                else:
+                    for found in self._suspects(part) if isinstance(part, MessageRun) else [part]:
+                        yield from self._check(found)
+        except NothingFound as nothing:
+            why = nothing.cause
+        if self.checked == before:
+            yield error("no-message", f"There is no message: {why}", file=input_name(item))
+
+    def _suspects(self, run: MessageRun) -> Iterator[Found]:
+        if len(run) < BULK:
+            return iter(run)
+        from ccutool.analysis.bulk_check import screen
+
+        good, suspects = screen(run.data)
+        self.checked += good
+        return map(run.at, suspects)
+
+    def _check(self, found: Found) -> list[Finding]:
+        empty = isinstance(found.value, Message | Ext) and found.value.state == "empty"
+        self.checked += not empty and found.kind != "area"
+        return check(found)
