@@ -59,6 +59,16 @@ def _is_queue(head: bytes) -> bool:
     )
 
 
+def is_whole_area(head: bytes) -> bool:
+    """An area that nothing in it gives away: one never used, or known only by its length."""
+    if len(head) not in (area_layout.SIZE, area_layout.SIZE_2024):
+        return len(head) > area_layout.SIZE and head == bytes(len(head))
+    counters = area_layout.SINGLE["finished"]
+    return (
+        len(area_layout.bad_counters(head, counters.offset, counters.end)) < area_layout.SLOTS // 2
+    )
+
+
 def binary_kind(source: Source) -> str:
     """`queue` (messages and HcclMsgExts), `area`, `sqe`, `ccu`, or `dump` for all else."""
     head = source.peek(area_finder.LOOK_AHEAD + area_layout.ALIGNMENT)
@@ -66,10 +76,8 @@ def binary_kind(source: Source) -> str:
         source.raise_if_damaged()
     if len(head) > area_layout.SINGLE["finished"].end and _starts_with_area(head):
         return "dump"
-    if len(head) in (area_layout.SIZE, area_layout.SIZE_2024):
-        counters = area_layout.SINGLE["finished"]
-        if not area_layout.bad_counters(head, counters.offset, counters.end):
-            return "area"
+    if len(head) <= area_layout.SIZE and is_whole_area(head):
+        return "area"
     if _is_queue(head):
         return "queue"
     if ccu.resembles_ccu(head):

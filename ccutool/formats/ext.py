@@ -1,7 +1,8 @@
 """HcclMsgExt: the per-rank counts and offsets that go with an alltoallv message."""
 
-import struct
-from collections.abc import Mapping, Sequence
+import sys
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import xor
@@ -28,6 +29,7 @@ LAYOUT = Layout(
 SIZE = LAYOUT.size
 TRAILER_AT = LAYOUT[ARRAYS[-1]].end
 TRAILER_SIZE = SIZE - TRAILER_AT
+_ENTRY = LAYOUT[ARRAYS[0]].size // MAX_RANKS
 _PADDING = LAYOUT["valid"].offset - TRAILER_AT
 
 
@@ -58,17 +60,18 @@ def _is_plain(item: str) -> bool:
 class Ext:
     """The four arrays, cut to the rank count, which the bytes themselves do not store."""
 
-    send_counts: tuple[int, ...]
-    send_offsets: tuple[int, ...]
-    recv_counts: tuple[int, ...]
-    recv_offsets: tuple[int, ...]
+    send_counts: Sequence[int]
+    send_offsets: Sequence[int]
+    recv_counts: Sequence[int]
+    recv_offsets: Sequence[int]
     valid: int | None = None  # a positional log line prints neither of these two
     xor: int | None = None
 
     @classmethod
     def parse(cls, raw: Any, offset: int = 0, ranks: int | None = None) -> "Ext":
-        row = struct.Struct(f"<{ranks or MAX_RANKS}{LAYOUT[ARRAYS[0]].code}")
-        arrays = {name: row.unpack_from(raw, offset + LAYOUT[name].offset) for name in ARRAYS}
+        size = (ranks or MAX_RANKS) * _ENTRY
+        starts = {name: offset + LAYOUT[name].offset for name in ARRAYS}
+        arrays = {name: _swapped(_row(bytes(raw[at : at + size]))) for name, at in starts.items()}
         valid, stored = (LAYOUT.read(raw, key, offset) for key in ("valid", "xor"))
         return cls(**arrays, valid=valid, xor=stored)
 
@@ -76,15 +79,15 @@ class Ext:
     def from_values(cls, values: Mapping[str, object]) -> "Ext":
         if missing := [name for name in ARRAYS if name not in values]:
             raise CcuToolError(f"alltoallv needs {', '.join(missing)}: one number a rank")
-        arrays = {name: number_list(values[name], name) for name in ARRAYS}
-        lengths = [len(array) for array in arrays.values()]
+        arrays = {name: _row(number_list(values[name], name)) for name in ARRAYS}
+        lengths = [len(row) for row in arrays.values()]
         if len(set(lengths)) > 1:
             raise CcuToolError(f"the four lists must be equally long, not {lengths}")
         integer(lengths[0], "the length of each list", 1, MAX_RANKS)
         return cls(**arrays, valid=None, xor=None)
 
     @property
-    def arrays(self) -> tuple[tuple[int, ...], ...]:
+    def arrays(self) -> tuple[Sequence[int], ...]:
         return self.send_counts, self.send_offsets, self.recv_counts, self.recv_offsets
 
     @property
@@ -98,7 +101,7 @@ class Ext:
 
     @cached_property
     def computed_xor(self) -> int:
-        return reduce(xor, (reduce(xor, array, 0) for array in self.arrays), MASK)
+        return reduce(xor, (reduce(xor, row, 0) for row in self.arrays), MASK)
 
     @property
     def state(self) -> str | None:
@@ -119,7 +122,7 @@ class Ext:
     def cut(self, ranks: int) -> "Ext":
         """With `ranks` entries in each array, padded with zeros if there are fewer."""
         first, second, third, fourth = (
-            array[:ranks] + (0,) * (ranks - len(array)) for array in self.arrays
+            _row([*row[:ranks], *[0] * (ranks - len(row))]) for row in self.arrays
         )
         return Ext(first, second, third, fourth, self.valid, self.xor)
 
@@ -128,9 +131,9 @@ class Ext:
 
     def write(self, buffer: Any, offset: int = 0) -> None:
         """Store the entries in use, as the client does; later ones stay as they were."""
-        for name, array in zip(ARRAYS, self.arrays, strict=True):
-            field = LAYOUT[name]
-            struct.pack_into(f"<{len(array)}{field.code}", buffer, offset + field.offset, *array)
+        for name, row in zip(ARRAYS, self.arrays, strict=True):
+            at = offset + LAYOUT[name].offset
+            buffer[at : at + len(row) * _ENTRY] = _swapped(_row(row)).tobytes()
         LAYOUT.write(buffer, "xor", self.xor or 0, offset)
         LAYOUT.write(buffer, "valid", self.valid or 0, offset)
 
@@ -143,11 +146,22 @@ class Ext:
         return {
             "state": self.state,
             "ranks": self.ranks,
-            **{name: list(array) for name, array in zip(ARRAYS, self.arrays, strict=True)},
+            **{name: list(row) for name, row in zip(ARRAYS, self.arrays, strict=True)},
             "valid": None if self.valid is None else hex(self.valid),
             "xor": None if self.xor is None else hex(self.xor),
         }
 
 
-def _used_length(array: Sequence[int]) -> int:
-    return len(bytes(map(bool, array)).rstrip(b"\0"))
+def _row(values: Iterable[int] | bytes) -> "array[int]":
+    """Packed, since 256 ranks' areas hold millions of entries."""
+    return array(LAYOUT[ARRAYS[0]].code, values)
+
+
+def _swapped(row: "array[int]") -> "array[int]":
+    if sys.byteorder == "big":
+        row.byteswap()
+    return row
+
+
+def _used_length(row: Sequence[int]) -> int:
+    return len(bytes(map(bool, row)).rstrip(b"\0"))

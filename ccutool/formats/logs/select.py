@@ -19,7 +19,7 @@ _STRETCH = 16 * 1024
 
 # Each marker costs a pass over the input, so the rest of a dump is sought only near these.
 DUMP_OPENERS = ("msgArea", "Msg[")
-DUMP_BODY = ("MsgExt[", "TurnCnt:", "Stats:", "apiSnapshots")
+DUMP_BODY = ("MsgExt[", "TurnCnt:", "Stats:", "apiSnapshots", "commName[")
 
 
 def _loud_starts(buffer: bytearray, end: int) -> list[int]:

@@ -1,6 +1,6 @@
 """Prints an area as the server's queue dump, in the named form."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ccutool.formats.area import Area
 from ccutool.formats.enums import ALLTOALLV, BARRIER
@@ -23,7 +23,7 @@ def _message(msg: Message) -> str:
     return ",".join(pairs) + ("." if msg.version else ",")
 
 
-def _listed(values: tuple[int, ...] | list[int]) -> str:
+def _listed(values: Iterable[int]) -> str:
     return "".join(f"{value}," for value in values)
 
 

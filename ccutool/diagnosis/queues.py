@@ -1,0 +1,136 @@
+"""The verdict on one group, from its ranks' areas."""
+
+from dataclasses import dataclass, field
+
+from ccutool.diagnosis import head_rules, slot_rules
+from ccutool.diagnosis.groups import Group
+from ccutool.diagnosis.standing import Standing
+from ccutool.findings import Finding, Record, error, note, warning
+from ccutool.formats.area import Area
+from ccutool.formats.enums import BATCH_WRITE
+from ccutool.words import numbered, sentence
+
+
+@dataclass
+class GroupVerdict:
+    group: Group
+    verdict: str
+    findings: list[Finding] = field(default_factory=list)
+    standing: Standing | None = None
+
+    def record(self) -> Record:
+        return {
+            "name": self.group.name,
+            "verdict": self.verdict,
+            "ranks": list(self.group.areas),
+            "size": self.group.size,
+            "head": self.standing.head if self.standing and self.verdict != "ok" else None,
+        }
+
+
+def _is_batch(area: Area) -> bool:
+    first = area.message(0)
+    return area.multi_queue or (first is not None and first.type == BATCH_WRITE)
+
+
+def _standing(group: Group) -> Standing | None:
+    """The standing of the ranks whose input holds all that the rules need."""
+    size = group.size or len(group.areas)
+    usable = {
+        rank: area
+        for rank, area in group.areas.items()
+        if area.commit and area.finished and not _is_batch(area)
+    }
+    whole = {rank: area for rank, area in usable.items() if not slot_rules.gaps(area)}
+    if not whole:
+        return None
+    standing = Standing(whole, size)
+    past_head = {
+        rank: area
+        for rank, area in usable.items()
+        if min(slot_rules.gaps(area), default=64) > standing.head
+    }
+    return standing if len(past_head) == len(whole) else Standing(past_head, size)
+
+
+def _missing_ranks(group: Group) -> Finding:
+    text = f"There is no area or queue dump for {numbered('rank', group.missing)}"
+    return error(
+        "missing-rank",
+        text,
+        ranks=group.missing,
+        expected=f"{group.size} ranks",
+        found=f"{len(group.areas)} ranks",
+    )
+
+
+def _causes(group: Group, standing: Standing | None) -> list[Finding]:
+    if finding := slot_rules.damaged_slot(group) or slot_rules.unread_slot(group):
+        return [finding]
+    if finding := slot_rules.damaged_counters(group):
+        return [finding]
+    if all(_is_batch(area) and area.complete for area in group.areas.values()):
+        return [finding] if (finding := slot_rules.unfinished_queues(group)) else []
+    findings = head_rules.head_findings(standing) if standing else []
+    for finding in findings:
+        if standing:
+            head_rules.add_evidence(finding, standing)
+    return findings
+
+
+def _judge(group: Group, standing: Standing | None) -> tuple[str, list[Finding]]:
+    if not any(area.used for area in group.areas.values()):
+        text = (
+            "The areas were never used: no kernel reached its first call, or this is other memory"
+        )
+        return "unknown", [error("insufficient-evidence", text, ranks=list(group.areas))]
+    findings = _causes(group, standing)
+    partial = [
+        rank
+        for rank, area in group.areas.items()
+        if not area.complete or slot_rules.gaps(area) or (_is_batch(area) and standing)
+    ]
+    left_out = [rank for rank in partial if not standing or rank not in standing.ranks]
+    verdict = "fault" if findings else "ok"
+    # Blaming the links takes every rank's word.
+    if findings and findings[0].code == "transport-stall":
+        if group.missing or left_out or (len(group.areas) == 1 and group.size != 1):
+            findings[0].consequence, verdict = True, "fault" if group.missing else "unknown"
+    if findings and findings[0].code == "insufficient-evidence":
+        verdict = "unknown"
+    if partial:
+        text = f"{sentence(numbered('rank', partial))}: part of the dump is missing or cut off"
+        findings.append(
+            warning("incomplete-dump", text, ranks=partial).at(group.areas[partial[0]].place)
+        )
+    if group.missing:
+        blamed = verdict != "fault" or findings[0].consequence
+        findings.insert(0 if blamed else 1, _missing_ranks(group))
+        findings[0].message += (
+            ", and the others wait for something" if verdict == "fault" and blamed else ""
+        )
+    if verdict == "ok" and (partial or group.missing):
+        verdict = "unknown"
+    if verdict == "unknown" and not any(
+        f.severity == "error" and not f.consequence for f in findings
+    ):
+        lacking = (
+            f"a whole dump from {numbered('rank', partial)}"
+            if partial
+            else "the other ranks' dumps"
+        )
+        findings.insert(
+            0, error("insufficient-evidence", f"A verdict needs {lacking}", ranks=partial)
+        )
+    if verdict == "ok":
+        text = f"{sentence(numbered('rank', group.areas))} finished the last launch. A later launch with every rank stuck at slot 0 can look the same"
+        findings.append(note("clean-finish", text, ranks=list(group.areas)))
+    return verdict, findings
+
+
+def diagnose_group(group: Group) -> GroupVerdict:
+    standing = _standing(group)
+    verdict, findings = _judge(group, standing)
+    for finding in findings:
+        finding.group = group.name
+    return GroupVerdict(group, verdict, findings, standing)
