@@ -1,1 +1,65 @@
+"""Decode, diagnose and simulate Ascend MC2 message queues and CCU launches, with no device.
+
+The names below are the public API (docs/api.md); every module under this package is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ccutool.api import (
+        decode,
+        diagnose,
+        encode,
+        hccl_scenario,
+        launch,
+        replay,
+        scan,
+        simulate,
+        verify,
+    )
+    from ccutool.diagnosis.report import Diagnosis
+    from ccutool.errors import CcuToolError
+    from ccutool.findings import Finding
+    from ccutool.formats.tags import hash_tag
+    from ccutool.launcher.host import Launcher
+    from ccutool.launcher.request import Launch
+    from ccutool.launcher.result import LaunchResult
+    from ccutool.sim.builder import Program
+    from ccutool.sim.result import Simulation
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "CcuToolError",
+    "Diagnosis",
+    "Finding",
+    "Launch",
+    "LaunchResult",
+    "Launcher",
+    "Program",
+    "Simulation",
+    "decode",
+    "diagnose",
+    "encode",
+    "hash_tag",
+    "hccl_scenario",
+    "launch",
+    "replay",
+    "scan",
+    "simulate",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, so that the command line does not pay for all of it at start-up."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ccutool' has no attribute {name!r}")
+    return getattr(
+        import_module("ccutool.formats.tags" if name == "hash_tag" else "ccutool.api"), name
+    )
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,103 @@
+"""The public functions. docs/api.md lists them; `ccutool` itself exports them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ccutool import limits
+from ccutool.analysis import decode as decoding
+from ccutool.analysis.encode import Encoder, encode_calls
+from ccutool.analysis.items import Found, MessageRun
+from ccutool.analysis.verify import Verifier
+from ccutool.diagnosis import report
+from ccutool.diagnosis.replay import replay_scenario
+from ccutool.diagnosis.report import Diagnosis
+from ccutool.errors import CcuToolError, located
+from ccutool.files.source import Input, input_name
+from ccutool.findings import Finding, Record
+from ccutool.launcher.host import Launcher
+from ccutool.launcher.request import Launch
+from ccutool.launcher.result import LaunchResult
+from ccutool.sim import simulate as simulating
+from ccutool.sim.buffers import Options
+from ccutool.sim.builder import Program
+from ccutool.sim.result import Simulation
+from ccutool.words import integer
+
+_PROCESS_LAUNCHER = Launcher()
+
+
+def encode(*items: str | Mapping[str, Any], raw: bool = False) -> bytes:
+    """The bytes of call lines and records, back to back. `raw` keeps `valid` and `xor`."""
+    if all(isinstance(item, str) for item in items):
+        return encode_calls(map(str, items), raw).result()
+    encoder = Encoder(raw)
+    for number, item in enumerate(items, 1):
+        with located(f"record {number}"):
+            encoder.add(item)
+    return encoder.result()
+
+
+def decode(
+    source: Input, *, kind: str | None = None, offset: int = 0, ranks: int | None = None
+) -> Iterator[Record]:
+    """The records of `ccutool decode --json`, for a path or for bytes."""
+    for item in decoding.decode(source, decoding.Reading(kind, offset, ranks)):
+        if isinstance(item, MessageRun):
+            yield from (found.record() for found in item)
+        elif isinstance(item, Found):
+            yield item.record()
+
+
+def verify(
+    source: Input, *, kind: str | None = None, offset: int = 0, ranks: int | None = None
+) -> list[Finding]:
+    """Every error and warning; an empty list means that all is well."""
+    return list(Verifier(decoding.Reading(kind, offset, ranks)).findings(source))
+
+
+def scan(source: Input, *, ranks: int | None = None) -> Iterator[Record]:
+    """The records of the areas, messages and HcclMsgExts anywhere in a dump."""
+    return (found.record() for found in decoding.scan_input(source, decoding.Reading(ranks=ranks)))
+
+
+def launch(request: Launch | None = None, /, **fields: Any) -> LaunchResult:
+    """One launch, from a `Launch` or its fields, through this process's one cache."""
+    if request is not None and fields:
+        raise CcuToolError("give a Launch or its fields, not both")
+    return _PROCESS_LAUNCHER.launch(request or Launch.from_values(fields))
+
+
+def diagnose(*sources: Input, ranks: int | None = None, group: str | None = None) -> Diagnosis:
+    """Diagnose files, folders, archives and bytes together. Unreadable ones are in `errors`."""
+    return report.diagnose(sources, ranks, only_group=group)
+
+
+def replay(diagnosis: Diagnosis) -> Record:
+    """A scenario that hangs as the diagnosed job did."""
+    return replay_scenario(diagnosis)
+
+
+def hccl_scenario(ranks: int, program: Callable[[Program], object], **keys: Any) -> Record:
+    """A scenario whose lines come from calling `program` once for each rank."""
+    programs = [Program(rank, ranks) for rank in range(integer(ranks, "ranks", 1, limits.RANKS))]
+    for each in programs:
+        program(each)
+    lines = {f"rank{each.rank}": each.lines() for each in programs}
+    return {"kind": "hccl", "ranks": ranks, **keys, "programs": lines}
+
+
+def simulate(
+    scenario: Mapping[str, Any] | Input,
+    *,
+    data: bool = False,
+    inputs: Mapping[str, Any] | None = None,
+    schedules: int = 1,
+    seed: int | None = None,
+) -> Simulation:
+    """Run a scenario, given as a mapping, a path, or the bytes of JSON or TOML."""
+    if isinstance(scenario, Mapping):
+        options = Options(None, False, data, inputs or {})
+        return simulating.explore(simulating.load(scenario, options), schedules, seed)
+    return simulating.simulate_file(
+        scenario, Options(input_name(scenario), False, data, inputs or {}), schedules, seed
+    )

@@ -1,0 +1,81 @@
+"""The ranks of one group meeting for each turn."""
+
+from dataclasses import dataclass, field
+
+from ccutool.diagnosis.compare import Counts, alltoallv_mismatch, camps, field_mismatch
+from ccutool.findings import Finding, error
+from ccutool.sim.hccl.port import Port, Position, Work
+from ccutool.sim.run import Run
+from ccutool.sim.scheduler import Actor, Body, Reason, Signal, Wait
+
+
+@dataclass
+class Meeting:
+    arrivals: dict[int, Work] = field(default_factory=dict)  # by rank within the group
+    changed: Signal = field(default_factory=Signal)
+    done: bool = False
+    mismatch: Finding | None = None
+
+
+def _mismatch(works: dict[int, Work], slot: int) -> Finding | None:
+    if finding := field_mismatch({own: work.message for own, work in works.items()}, slot):
+        return finding
+    if len({work.stepped for work in works.values()}) > 1:
+        ways = camps({own: "steps" if work.stepped else "no steps" for own, work in works.items()})
+        return error(
+            "step-mismatch",
+            f"The alltoallv in slot {slot} runs with {ways}",
+            slot=slot,
+            ranks=sorted(works),
+        )
+    counts = {
+        own: Counts(work.ext.send_counts, work.ext.recv_counts)
+        for own, work in works.items()
+        if work.ext
+    }
+    return alltoallv_mismatch(counts, slot) if counts else None
+
+
+class Communicator:
+    def __init__(self, run: Run, name: str | None, ports: list[Port], with_data: bool) -> None:
+        self.name, self.ports = name, ports
+        self.meetings: dict[Position, Meeting] = {}
+        self._run, self._with_data = run, with_data
+
+    def meet(self, stream: Actor, port: Port, work: Work, turn: int) -> Body:
+        """A turn completes once every rank has reached it with an equal call."""
+        position = Position(work.launch, work.slot, turn)
+        meeting = self.meetings.get(position) or self.meetings.setdefault(position, Meeting())
+        meeting.arrivals[port.own] = work
+        meeting.changed.time = max(meeting.changed.time, stream.time)
+        if len(meeting.arrivals) == len(self.ports):
+            meeting.mismatch = _mismatch(meeting.arrivals, work.slot) if turn == 1 else None
+            stalls = port.faults_at("stall-link", work.launch, work.slot) if port.faults else ()
+            if not meeting.mismatch and not any(fault.turn == turn for fault in stalls):
+                self._complete(stream, position, meeting)
+        yield Wait(meeting.changed, lambda: meeting.done, lambda: self._why(position, meeting))
+
+    def _complete(self, stream: Actor, position: Position, meeting: Meeting) -> None:
+        if self._with_data and all(work.sent.in_bounds for work in meeting.arrivals.values()):
+            from ccutool.sim.hccl.transfer import transfer
+
+            if not transfer(
+                [(port, meeting.arrivals[port.own]) for port in self.ports], position.turn
+            ):
+                text = f"the data of slot {position.slot} cannot be reduced with that dtype and op"
+                self._run.error("bad-argument", stream, text)
+        meeting.done = True
+        del self.meetings[position]
+        self._run.scheduler.fire(meeting.changed)
+
+    def absent(self, meeting: Meeting) -> list[str]:
+        return [f"rank{port.rank}" for port in self.ports if port.own not in meeting.arrivals]
+
+    def _why(self, position: Position, meeting: Meeting) -> Reason:
+        what = f"turn {position.turn} of slot {position.slot}"
+        if absent := self.absent(meeting):
+            return Reason(f"every rank to reach {what}", absent)
+        if meeting.mismatch:
+            odd = [f"rank{self.ports[own].rank}" for own in meeting.mismatch.ranks]
+            return Reason(f"an equal call for {what}", odd)
+        return Reason(f"the transfer of {what}", ["the links"])

@@ -1,0 +1,75 @@
+"""What one rank's client and server share for one group: the area, and its signals."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ccutool.formats.area_layout import AreaImage
+from ccutool.formats.ext import Ext
+from ccutool.formats.message import Message
+from ccutool.sim.hccl.plan import Fault
+from ccutool.sim.memory import Memory
+from ccutool.sim.ordering import Clock, Moment
+from ccutool.sim.program import Line
+from ccutool.sim.scheduler import Signal
+
+
+@dataclass(eq=False)
+class Sent:
+    """What the simulator knows of a message beyond its bytes."""
+
+    line: Line
+    in_bounds: bool = False  # its buffers are named, and it stays inside them
+    commits: list[tuple[int, Moment]] = field(default_factory=list)  # with the total after each
+    finishes: list[Clock] = field(default_factory=list)  # one a turn
+
+
+@dataclass(eq=False)
+class Work:
+    """A message that the server has read."""
+
+    launch: int
+    slot: int
+    message: Message
+    sent: Sent
+    ext: Ext | None = None
+
+    @property
+    def stepped(self) -> bool:
+        return bool(self.sent.line.args.get("step"))
+
+
+class Position(NamedTuple):
+    launch: int
+    slot: int
+    turn: int  # from 1; each step of a stepped alltoallv is one
+
+
+class Port:
+    def __init__(
+        self, rank: int, members: tuple[int, ...], memory: Memory, faults: list[Fault]
+    ) -> None:
+        self.rank, self.members, self.memory = rank, members, memory
+        self.own = members.index(rank)
+        self.image = AreaImage()
+        self.slots_changed, self.commit_changed, self.finished_changed = (
+            Signal(),
+            Signal(),
+            Signal(),
+        )
+        self.sent: dict[tuple[int, int], Sent] = {}  # by queue and slot
+        self.finished_handles: dict[int, dict[int, Clock]] = defaultdict(dict)  # by launch
+        self.launch = 0  # the client's
+        self.faults = faults
+        self.fired: set[Fault] = set()
+
+    def faults_at(self, name: str, launch: int, slot: int, queue: int = 0) -> list[Fault]:
+        hits = [
+            fault
+            for fault in self.faults
+            if (fault.name, fault.launch, fault.slot) == (name, launch, slot)
+            and (name == "stall-link" or fault.rank == self.rank)
+            and fault.queue in (None, queue)
+        ]
+        self.fired.update(hits)
+        return hits

@@ -1,0 +1,124 @@
+"""`kind: "hccl"`: every rank's cores, client and server in one process."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ccutool.findings import Finding, warning
+from ccutool.sim.buffers import Options
+from ccutool.sim.cores.core import Core
+from ccutool.sim.cores.language import SYNC_USAGES
+from ccutool.sim.hccl.checks import check_plan
+from ccutool.sim.hccl.communicator import Communicator
+from ccutool.sim.hccl.plan import Plan
+from ccutool.sim.hccl.port import Port
+from ccutool.sim.hccl.rank import Rank
+from ccutool.sim.hccl.server import Reader, Server
+from ccutool.sim.hccl.stalls import Servers, stall_causes
+from ccutool.sim.memory import Memory
+from ccutool.sim.result import FinalArea, Simulation, conclude
+from ccutool.sim.run import Run
+from ccutool.sim.scheduler import Actor, Reason
+
+Blocked = list[tuple[Actor, Reason]]
+
+
+class HcclScenario:
+    def __init__(self, values: Mapping[str, Any], options: Options) -> None:
+        self.options = options
+        self.plan = Plan(values, options)
+        check_plan(self.plan)
+
+    def _connect(self, run: Run, ranks: list[Rank], memories: list[Memory]) -> list[Servers]:
+        plan, groups = self.plan, []
+        for index, (name, parts) in enumerate(plan.groups.items()):
+            faults = [fault for fault in plan.faults if fault.group == index]
+            for number, members in enumerate(parts):
+                label = (
+                    (name if len(parts) == 1 else f"{name}.{number}") if plan.has_groups else None
+                )
+                ports = [Port(rank, members, memories[rank], faults) for rank in members]
+                communicator = Communicator(run, label, ports, plan.buffers.with_data)
+                for port in ports:
+                    rank = ranks[port.rank]
+                    rank.servers[index] = Server(run, port, communicator, rank.queues(index))
+                groups.append({port.own: ranks[port.rank].servers[index] for port in ports})
+        return groups
+
+    def run(self, seed: int | None) -> Simulation:
+        plan, run = self.plan, Run(self.options.file, seed, self.options.trace)
+        if refusal := plan.topology.refusal:
+            run.error("launch-limit", Actor(""), refusal)
+            return conclude(run, [])
+        memories = plan.buffers.memories()
+        ranks = [Rank(run, plan, number, memory) for number, memory in enumerate(memories)]
+        groups = self._connect(run, ranks, memories)
+        for rank in ranks:
+            rank.start()
+        blocked = _telling(run.scheduler.run())
+        at_cores = [(actor, reason) for actor, reason in blocked if _in_core_sync(actor)]
+        causes = self._causes(run, groups, at_cores) if blocked else []
+        result = conclude(run, blocked, causes)
+        shown = {(finding.code, finding.message) for finding in causes}
+        result.findings = [
+            f
+            for f in result.findings
+            if not f.consequence or f.code != "blocked" or (f.code, f.message) not in shown
+        ]
+        servers = [server for group in groups for server in group.values()]
+        result.findings += self._idle_faults(servers)
+        result.areas = [
+            FinalArea(s.communicator.name, s.port.own, len(s.port.members), s.port.image)
+            for s in servers
+        ]
+        result.read_arrays = lambda: plan.buffers.arrays(memories, by_rank=True)
+        return result
+
+    def _causes(self, run: Run, groups: list[Servers], at_cores: Blocked) -> list[Finding]:
+        """Cores stuck on each other come first, unless the core they need waits for the queue."""
+        queue = [finding for group in groups for finding in stall_causes(group, run.file)]
+        queue.sort(key=lambda finding: finding.code == "sync-stall")
+        cores = [actor for actor in run.scheduler.actors if isinstance(actor, Core)]
+        in_queue_call = {
+            actor.rank
+            for actor in cores
+            if actor.wait and actor.line and "group" in actor.line.args
+        }
+        roots = run.blocked_findings(
+            [item for item in at_cores if item[0].rank not in in_queue_call]
+        )
+        for finding in queue:
+            finding.consequence = bool(roots) or (
+                finding.code == "sync-stall" and finding is not queue[0]
+            )
+        return [*roots, *queue]
+
+    def _idle_faults(self, servers: list[Server]) -> list[Finding]:
+        fired = {fault for server in servers for fault in server.port.fired}
+        return [
+            warning(
+                "unused-fault",
+                f"The {fault.name} fault had no effect: slot {fault.slot} of launch {fault.launch} was not reached",
+                slot=fault.slot,
+                file=self.options.file,
+            )
+            for fault in self.plan.faults
+            if fault not in fired
+        ]
+
+
+def _in_core_sync(actor: Actor) -> bool:
+    return actor.line is not None and actor.line.name in SYNC_USAGES
+
+
+def _telling(blocked: Blocked) -> Blocked:
+    """A reader that only waits for its own blocked kernel adds nothing."""
+    kernels = {actor.rank for actor, _ in blocked if isinstance(actor, Core)}
+    return [
+        (actor, reason)
+        for actor, reason in blocked
+        if not (
+            isinstance(actor, Reader)
+            and actor.rank in kernels
+            and reason.what.startswith("a message")
+        )
+    ]

@@ -1,0 +1,127 @@
+"""Why a group stopped. Unlike a dump, the simulator knows exactly where each server stands."""
+
+from collections.abc import Iterator
+
+from ccutool.diagnosis import causes
+from ccutool.findings import Finding, error
+from ccutool.formats import enums
+from ccutool.formats.message import DAMAGED
+from ccutool.sim.hccl.communicator import Meeting
+from ccutool.sim.hccl.port import Position
+from ccutool.sim.hccl.server import Server
+from ccutool.sim.program import Line
+from ccutool.words import numbered
+
+# The servers of one group, by rank within it.
+Servers = dict[int, Server]
+
+
+def _unread(servers: Servers) -> Finding | None:
+    stuck: dict[str, list[tuple[int, int, str]]] = {"damaged": [], "pending": []}
+    for own, server in servers.items():
+        for reader in server.readers:
+            msg = server.message_at(reader)
+            if msg.state in DAMAGED or msg.state == "pending":
+                stuck["pending" if msg.state == "pending" else "damaged"].append(
+                    (reader.slot, own, msg.name)
+                )
+    for kind, readers in stuck.items():
+        if readers:
+            slot, _, call = min(readers)
+            ranks = {own for at, own, _ in readers if at == slot}
+            return (
+                causes.corrupt_message(ranks, slot, "corrupt")
+                if kind == "damaged"
+                else causes.server_stalled(ranks, slot, call)
+            )
+    return None
+
+
+def _uncommitted(servers: Servers, position: Position, waiting: list[int]) -> Iterator[Finding]:
+    ranks = [own for own, server in servers.items() if server.uncommitted == position]
+    if ranks and (work := servers[ranks[0]].current):
+        yield causes.missing_commit(ranks, position.slot, work.message.name, position.turn, waiting)
+
+
+def _unfinalized(servers: Servers, before_launch: int | None = None) -> Iterator[Finding]:
+    slots = {
+        own: reader.slot
+        for own, server in servers.items()
+        for reader in server.readers
+        if server.current is None and reader.launch <= server.port.launch
+        if before_launch is None or reader.launch < before_launch
+    }
+    if slots:
+        yield causes.missing_finalize(slots, min(slots.values()))
+
+
+def _syncing(servers: Servers) -> Iterator[Finding]:
+    held = {
+        own: work
+        for own, server in servers.items()
+        if (work := server.current) and work.message.type == enums.GROUP_SYNC
+    }
+    for work in list(held.values())[:1]:
+        text = f"On {numbered('rank', held)}, the sync in slot {work.slot} waits for handle {work.message.dep_handle} of group {work.message.dep_group}"
+        yield error("sync-stall", text, slot=work.slot, ranks=list(held))
+
+
+def _at_meeting(servers: Servers, position: Position, meeting: Meeting) -> Iterator[Finding]:
+    waiting, call = sorted(meeting.arrivals), next(iter(meeting.arrivals.values())).message.name
+    absent = {own: server for own, server in servers.items() if own not in meeting.arrivals}
+    if not absent:
+        yield meeting.mismatch or causes.transport_stall(
+            waiting, position.slot, call, position.turn
+        )
+        return
+    yield from _unfinalized(absent, position.launch)
+    yield from _uncommitted(absent, position, waiting)
+    syncs = list(_syncing(absent))
+    unsent = [
+        own
+        for own, server in absent.items()
+        if server.uncommitted != position
+        and server.readers[0].launch >= position.launch
+        and not (syncs and own in syncs[0].ranks)
+    ]
+    if unsent:
+        ahead = servers[unsent[0]].readers[0].launch > position.launch
+        yield causes.missing_message(
+            unsent, position.slot, call, "finalize" if ahead else "no new message", waiting
+        )
+    yield from syncs
+
+
+def _causes(servers: Servers) -> list[Finding]:
+    if finding := _unread(servers):
+        return [finding]
+    meetings = next(iter(servers.values())).communicator.meetings
+    waits = [server.uncommitted for server in servers.values() if server.uncommitted]
+    if not meetings and not waits:
+        return [*_syncing(servers), *_unfinalized(servers)]
+    first = min([*meetings, *waits])
+    return list(
+        _at_meeting(servers, first, meetings[first])
+        if first in meetings
+        else _uncommitted(servers, first, [])
+    )
+
+
+def _line(server: Server, finding: Finding) -> Line | None:
+    absent = finding.code in ("missing-message", "missing-finalize")
+    sent = None if absent else server.port.sent.get((0, finding.slot or 0))
+    return sent.line if sent else None
+
+
+def stall_causes(servers: Servers, file: str | None) -> list[Finding]:
+    """Ranks are numbered within the group, as `diagnose` numbers them."""
+    findings = _causes(servers)
+    for finding in findings:
+        server = servers[finding.ranks[0]]
+        line = _line(server, finding)
+        finding.group = server.communicator.name
+        finding.file, finding.line = (line and line.file) or file, line.number if line else None
+        finding.evidence = [f"rank {server.port.rank}, {line}"] if line else []
+        if (ranks := [servers[own].port.rank for own in finding.ranks]) != finding.ranks:
+            finding.evidence.append(f"within the scenario: {numbered('rank', ranks)}")
+    return findings

@@ -1,0 +1,83 @@
+"""Reads a scenario of any kind, and runs it under one schedule or many."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Protocol
+
+from ccutool import limits
+from ccutool.errors import CcuToolError
+from ccutool.files.documents import any_case, mapping, read_document, table
+from ccutool.files.source import Input, open_source
+from ccutool.findings import SCHEMA, by_severity
+from ccutool.sim import memory_steps
+from ccutool.sim.buffers import Options
+from ccutool.sim.cores import scenario as cores
+from ccutool.sim.hccl import plan
+from ccutool.sim.hccl.scenario import HcclScenario
+from ccutool.sim.result import Simulation
+from ccutool.sim.threads import scenario as threads
+from ccutool.words import boolean, choose, integer
+
+
+class Scenario(Protocol):
+    def run(self, seed: int | None) -> Simulation: ...
+
+
+_KINDS: dict[str, tuple[tuple[str, ...], Callable[[Mapping[str, Any], Options], Scenario]]] = {
+    "hccl": ((*plan.KEYS, "data"), HcclScenario),
+    "cores": ((*cores.KEYS, "data"), cores.CoresScenario),
+    "threads": ((*threads.KEYS, "data"), threads.ThreadsScenario),
+    "memory": (memory_steps.KEYS, memory_steps.MemoryScenario),
+}
+_FOR_READERS = ("name", "note", "description", "why")
+
+
+def load(document: object, options: Options) -> Scenario:
+    given = mapping(document, "a scenario")
+    schema = integer(any_case(given, "schema", SCHEMA), "schema", 1)
+    if schema > SCHEMA:
+        raise CcuToolError(
+            f"schema {schema} is newer than this release reads ({SCHEMA}); update ccutool"
+        )
+    if (kind := any_case(given, "kind")) is None:
+        raise CcuToolError(f"the key 'kind' is missing; it is one of {', '.join(_KINDS)}")
+    keys, make = _KINDS[choose(kind, "kind", _KINDS)]
+    values = table(given, "a scenario", ("kind", "schema", *keys, *_FOR_READERS))
+    if (options.data or options.inputs) and "data" not in keys:
+        raise CcuToolError("a memory scenario holds no data")
+    return make(
+        values, replace(options, data=options.data or boolean(values.get("data", False), "data"))
+    )
+
+
+def explore(scenario: Scenario, schedules: int = 1, seed: int | None = None) -> Simulation:
+    """The first schedule that fails, else the first; with what only the others found added.
+
+    With no seed the first schedule is the plain one, and the rest have seeds from 1.
+    """
+    schedules = integer(schedules, "schedules", 1, limits.SCHEDULES)
+    first = 0 if seed is None else integer(seed, "seed")
+    chosen, extra = None, {}
+    for number in range(first, first + schedules):
+        own = None if seed is None and number == 0 else number
+        result = scenario.run(own)
+        result.seed = own
+        for finding in result.findings:
+            finding.seed = own
+            if not finding.consequence:
+                extra.setdefault((finding.code, finding.severity), finding)
+        if chosen is None or (chosen.verdict == "ok" and result.verdict != "ok"):
+            chosen = result
+    assert chosen is not None
+    for finding in chosen.findings:
+        extra.pop((finding.code, finding.severity), None)
+    chosen.findings, chosen.schedules = by_severity([*chosen.findings, *extra.values()]), schedules
+    return chosen
+
+
+def simulate_file(
+    item: Input, options: Options, schedules: int = 1, seed: int | None = None
+) -> Simulation:
+    with open_source(item) as source:
+        scenario = load(read_document(source), options)
+    return explore(scenario, schedules, seed)

@@ -1,0 +1,105 @@
+"""`kind: "threads"`: set-up steps, then each thread's tasks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ccutool import limits
+from ccutool.errors import CcuToolError
+from ccutool.files.documents import mapping, required
+from ccutool.formats.enums import DTYPE, OP
+from ccutool.sim.buffers import Buffers, Options
+from ccutool.sim.ordering import track
+from ccutool.sim.program import Converter, Language, any_text
+from ccutool.sim.result import Simulation, conclude
+from ccutool.sim.run import Run
+from ccutool.sim.scheduler import Actor
+from ccutool.sim.threads import steps, tasks
+from ccutool.sim.threads.registry import MOST_THREADS, CallFailed
+from ccutool.sim.threads.steps import Setup
+from ccutool.sim.threads.tasks import Tasks
+from ccutool.words import boolean, ranges
+
+KEYS = ("steps", "programs", "buffers", "aicpu_reports")
+# Each thread's vector clock has an entry for every other.
+_MOST_TRACKED = 2 * MOST_THREADS
+
+
+class ThreadsScenario:
+    def __init__(self, values: Mapping[str, Any], options: Options) -> None:
+        self.options = options
+        self.buffers = Buffers(values.get("buffers", {}), options)
+        self.aicpu_reports = boolean(values.get("aicpu_reports", True), "aicpu_reports")
+        self.steps = Language(steps.USAGES, steps.CONVERTERS).read(
+            required(values, "steps"), "steps"
+        )
+        converters: dict[str, Converter] = {
+            "thread": any_text,
+            "type": lambda text, key: DTYPE.parse(text),
+            "op": lambda text, key: OP.parse(text),
+            **dict.fromkeys(("dst", "src"), self.buffers.pointer),
+        }
+        language = Language(tasks.USAGES, converters)
+        programs = mapping(values.get("programs") or {}, "programs")
+        self.programs = {name: language.read(lines, name[:40]) for name, lines in programs.items()}
+        counts = (line.args.get("count", 1) for line in self.steps if line.name.startswith("alloc"))
+        if sum(count for count in counts if 0 < count <= MOST_THREADS) > limits.THREADS:
+            raise CcuToolError(f"the steps make more than the limit of {limits.THREADS:,} threads")
+        if self.buffers.specs and len(self.programs) > _MOST_TRACKED:
+            raise CcuToolError(f"with buffers, at most {_MOST_TRACKED} threads may have programs")
+
+    def _queue(self, run: Run, queued: Tasks) -> bool:
+        """Whether every task was accepted."""
+        accepted = True
+        for name, lines in self.programs.items():
+            try:
+                thread = queued.live_thread(name)
+            except CallFailed as failure:
+                run.error("thread-call-failed", Actor(""), f"A program cannot run: {failure}")
+                accepted = False
+                continue
+            queued.programs.setdefault(thread, []).extend(lines)
+            for line in lines:
+                thread.line = line
+                try:
+                    queued.check(thread, line)
+                except CallFailed as failure:
+                    run.error(
+                        "thread-call-failed",
+                        thread,
+                        f"{failure.result}: {failure}",
+                        found=failure.result,
+                    )
+                    accepted = False
+        return accepted
+
+    def run(self, seed: int | None) -> Simulation:
+        run, memories = Run(self.options.file, seed, self.options.trace), self.buffers.memories()
+        setup = Setup(run)
+        for line in self.steps:
+            setup.perform(line)
+        queued = Tasks(run, setup.registry.threads, memories[0], self.aicpu_reports)
+        if self._queue(run, queued):
+            track(list(queued.programs) if self.buffers.specs else [])
+            for thread in queued.programs:
+                thread.time = setup.time
+                run.scheduler.spawn(thread, queued.body(thread))
+        blocked = run.scheduler.run()
+        _check_leftovers(run, setup, bool(blocked))
+        result = conclude(run, blocked)
+        result.extra = {"results": setup.results, "reports": queued.reports}
+        result.read_arrays = lambda: self.buffers.arrays(memories, by_rank=False)
+        return result
+
+
+def _check_leftovers(run: Run, setup: Setup, deadlocked: bool) -> None:
+    for thread in setup.registry.created:
+        setup.line = thread.origin
+        if thread.notifies and not deadlocked:
+            run.warn(
+                "notify-left-set",
+                setup,
+                f"{thread.name} ends with these notifies set: {ranges(thread.notifies)}",
+                key=thread.name,
+            )
+        if thread.live and not thread.wraps_stream:
+            run.warn("leak", setup, f"{thread.name} is never freed")
