@@ -6,7 +6,6 @@ from typing import Any
 from ccutool import limits
 from ccutool.analysis import decode as decoding
 from ccutool.analysis.encode import Encoder, encode_calls
-from ccutool.analysis.items import Found, MessageRun
 from ccutool.analysis.verify import Verifier
 from ccutool.diagnosis import report
 from ccutool.diagnosis.replay import replay_scenario
@@ -41,11 +40,7 @@ def decode(
     source: Input, *, kind: str | None = None, offset: int = 0, ranks: int | None = None
 ) -> Iterator[Record]:
     """The records of `ccutool decode --json`, for a path or for bytes."""
-    for item in decoding.decode(source, decoding.Reading(kind, offset, ranks)):
-        if isinstance(item, MessageRun):
-            yield from (found.record() for found in item)
-        elif isinstance(item, Found):
-            yield item.record()
+    return decoding.records_of(source, decoding.Reading(kind, offset, ranks))
 
 
 def verify(

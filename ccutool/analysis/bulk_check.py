@@ -3,12 +3,13 @@
 A property test holds this to `checks.check_message`: it may flag too much, never too little.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 
 from ccutool.analysis.checks import KNOWN_TYPES
-from ccutool.analysis.columns import Column, Columns
+from ccutool.analysis.columns import STATES, Column, Columns
 from ccutool.formats import enums
 from ccutool.formats.message import LAST_HANDLE, LAST_VERSION, MASK, READ, V0, V1
 
@@ -51,3 +52,14 @@ def screen(data: memoryview) -> tuple[int, list[int]]:
     if count == len(good):
         return count, []
     return count, np.flatnonzero(~(good | columns.empty())).tolist()
+
+
+def tally(data: memoryview) -> Counter[tuple[str, str]]:
+    """How many messages there are of each type and state."""
+    columns, counts = Columns(data), Counter[tuple[str, str]]()
+    types = np.minimum(columns[V0["type"]], max(enums.TYPE.names) + 1)
+    bins = np.bincount(types * len(STATES) + columns.state_indices())
+    for index in np.flatnonzero(bins).tolist():
+        type_, state = divmod(index, len(STATES))
+        counts[enums.TYPE.names.get(type_, "unknown"), STATES[state]] += int(bins[index])
+    return counts

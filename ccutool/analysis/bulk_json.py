@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ccutool.analysis.columns import Column, Columns
+from ccutool.analysis.columns import STATES, Columns
 from ccutool.analysis.items import MessageRun
 from ccutool.formats import message
-from ccutool.formats.message import ENUM_KEYS, HEX_KEYS, MASK, READ, V0, V1, state_of
+from ccutool.formats.message import ENUM_KEYS, HEX_KEYS, V0, V1
 
 _RECORDS = {
     layout: msgspec.defstruct(
@@ -21,22 +21,7 @@ _RECORDS = {
     )
     for layout in (V0, V1)
 }
-_VALIDS = (MASK, READ, 0, 1)  # the last stands for any other value
-_STATES = np.array(
-    [state_of(valid, good, False) for valid in _VALIDS for good in (False, True)] + ["empty"],
-    dtype=object,
-)
 _ENCODER = msgspec.json.Encoder()
-
-
-def _states(columns: Columns) -> Column:
-    valid = columns[V0["valid"]]
-    kind = np.select(
-        [valid == value for value in _VALIDS[:-1]], range(len(_VALIDS) - 1), len(_VALIDS) - 1
-    )
-    index = np.where(columns.empty(), len(_STATES) - 1, 2 * kind + columns.checksum_good(valid))
-    states: Column = _STATES[index]
-    return states
 
 
 def _shown(key: str, values: list[int]) -> Iterable[Any]:
@@ -47,7 +32,7 @@ def _shown(key: str, values: list[int]) -> Iterable[Any]:
 
 def json_lines(run: MessageRun) -> bytes:
     columns = Columns(run.data)
-    modern, states = columns[V0["version"]] != 0, _states(columns)
+    modern, states = columns[V0["version"]] != 0, STATES[columns.state_indices()]
     file = (run.place.file or "").encode(errors="backslashreplace").decode()
     by_layout = []
     for layout, chosen in ((V0, ~modern), (V1, modern)):

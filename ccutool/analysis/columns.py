@@ -7,10 +7,15 @@ from numpy.typing import NDArray
 
 from ccutool.formats import message
 from ccutool.formats.layout import Field
-from ccutool.formats.message import MASK, V0
+from ccutool.formats.message import MASK, READ, V0, state_of
 
 Column = NDArray[Any]
 _WORD = 8
+_VALIDS = (MASK, READ, 0, 1)  # the last stands for any other value
+STATES = np.array(
+    [state_of(valid, good, False) for valid in _VALIDS for good in (False, True)] + ["empty"],
+    dtype=object,
+)
 
 
 class Columns:
@@ -36,3 +41,9 @@ class Columns:
     def empty(self) -> Column:
         empty: Column = np.bitwise_or.reduce(self.words, axis=0) == 0
         return empty
+
+    def state_indices(self) -> Column:
+        """Each message's state, as an index into STATES."""
+        valid, known = self[V0["valid"]], _VALIDS[:-1]
+        kind = np.select([valid == value for value in known], range(len(known)), len(known))
+        return np.where(self.empty(), len(STATES) - 1, 2 * kind + self.checksum_good(valid))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ccutool.analysis import detect, sequences
-from ccutool.analysis.items import Found, Item
+from ccutool.analysis.items import Found, Item, MessageRun
 from ccutool.analysis.scan import expanded, scan
 from ccutool.errors import CcuToolError
 from ccutool.files.source import Input, Progress, Source, open_source, require_content
-from ccutool.findings import Finding
+from ccutool.findings import Finding, Record
 from ccutool.formats import ext, message, structs
 from ccutool.formats.area import Area
 from ccutool.words import choose, integer
@@ -33,6 +33,12 @@ class Reading:
         self.offset = integer(self.offset, "the offset")
         if self.ranks is not None:
             self.ranks = integer(self.ranks, "ranks", 1, ext.MAX_RANKS)
+
+    @classmethod
+    def from_options(cls, kind: str | None, offset: str, ranks: str | None) -> "Reading":
+        return cls(
+            kind, integer(offset, "--offset"), None if ranks is None else integer(ranks, "--ranks")
+        )
 
 
 def _as_bytes(source: Source, reading: Reading) -> Source | None:
@@ -117,6 +123,14 @@ def decode(item: Input, reading: Reading, progress: Progress | None = None) -> I
             yield found
         if empty:
             raise NothingFound("holds only zeros")
+
+
+def records_of(item: Input, reading: Reading) -> Iterator[Record]:
+    for part in decode(item, reading):
+        if not isinstance(part, Finding):
+            yield from (
+                found.record() for found in (part if isinstance(part, MessageRun) else [part])
+            )
 
 
 def scan_input(item: Input, reading: Reading, progress: Progress | None = None) -> Iterator[Found]:

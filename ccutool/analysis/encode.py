@@ -84,11 +84,13 @@ class Encoder:
     def __init__(self, raw: bool = False) -> None:
         self.warnings: list[Finding] = []
         self._raw = raw
+        self._kinds: set[str] = set()
         self._parts: list[bytes] = []
         self._area: tuple[AreaImage, int] | None = None
 
     def add(self, record: object) -> None:
         kind = choose(any_case(mapping(record, "a record"), "kind", "msg"), "kind", _KEYS)
+        self._kinds.add(kind)
         given = table(record, "a record", (*_KEYS[kind], *_WHERE))
         values = {key: value for key, value in given.items() if value is not None}
         if self._area and kind in ("msg", "ext") and "slot" in values:
@@ -156,6 +158,13 @@ class Encoder:
         if self._area:
             self._parts.append(self._area[0].data[: self._area[1]])
         self._area = None
+
+    @property
+    def only_kind(self) -> str | None:
+        """The format to read the result back as, where it is all of one that has no signature."""
+        return (
+            next(iter(self._kinds)) if len(self._kinds) == 1 and "msg" not in self._kinds else None
+        )
 
     def result(self) -> bytes:
         self._close_area()

@@ -233,6 +233,9 @@ def log_findings(processes: list[Process], graphs: list[WaitGraph]) -> list[Rank
     for item in causes[1:]:
         item.finding.consequence = str(causes[0].order) < str(item.order) < "~"
     for item in ranked:
-        if Tier.VICTIM <= item.tier < Tier.HINT and item is not ranked[0]:
+        suffered = item.tier >= Tier.VICTIM or (
+            item.tier == Tier.OPEN_CHAIN and ranked[0].tier in (Tier.CAUSE, Tier.SUSPECT)
+        )
+        if suffered and item is not ranked[0]:
             item.finding.consequence = item.finding.severity == "error"
     return ranked

@@ -21,8 +21,8 @@ class Seen(NamedTuple):
 
     @property
     def order(self) -> str:
-        """Sorts by time, with undated lines last."""
-        return self.time or "~"
+        """Sorts by time. Undated lines come last, and those in whole seconds last in theirs."""
+        return f"{self.time}/" if self.time else "~"
 
     def __str__(self) -> str:
         text = " ".join(self.text.split())

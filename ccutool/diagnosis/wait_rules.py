@@ -82,7 +82,7 @@ def _chain(graph: WaitGraph, end: int, leading: list[int]) -> Finding:
     if link := next((wait.link for wait in direct if wait.link), None):
         text += f". {sentence(link)}"
         advice = f"Check rank {end}'s log, then reachability and TLS settings between the two device ports."
-    if leading:
+    if len(leading) > bool(link):
         text += f". {sentence(_who(leading))} {'wait' if len(leading) > 1 else 'waits'} for it"
     finding = error(
         "wait-chain", text, group=graph.group, ranks=[end] if end >= 0 else [], advice=advice

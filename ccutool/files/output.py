@@ -42,6 +42,8 @@ class Outputs:
         if mode is not None and not stat.S_ISREG(mode):
             # A device or pipe cannot be replaced, and a folder fails here with its own reason.
             with open(path, "wb") as special:
+                if special.isatty():
+                    raise CcuToolError("this is a terminal; give a file", path)
                 special.writelines(list(chunks))
             return
         target = os.path.realpath(path)

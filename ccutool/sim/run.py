@@ -14,6 +14,7 @@ from ccutool.words import fold_names, numbered
 Handler = Callable[[Any, Line], Body | None]
 
 _MOST_OF_A_CODE = 50
+_SUPPLIERS_TOLD_APART = 3
 
 
 class Span(NamedTuple):
@@ -130,9 +131,11 @@ class Run:
     def blocked_findings(self, blocked: list[tuple[Actor, Reason]]) -> list[Finding]:
         """One finding for all the actors that wait at one line for the same thing."""
         alike: dict[Hashable, list[tuple[Actor, Reason]]] = {}
+        few = len({tuple(reason.suppliers) for _, reason in blocked}) <= _SUPPLIERS_TOLD_APART
         for actor, reason in blocked:
             at = actor.line and (actor.line.name, actor.line.number)
-            alike.setdefault((at, reason.what), []).append((actor, reason))
+            key = (at, reason.what, tuple(reason.suppliers) if few else ())
+            alike.setdefault(key, []).append((actor, reason))
         findings = []
         for group in list(alike.values())[:_MOST_OF_A_CODE]:
             actors, what = [actor for actor, _ in group], group[0][1].what

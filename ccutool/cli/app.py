@@ -1,0 +1,70 @@
+"""Builds the typer application."""
+
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from ccutool import __version__
+from ccutool.cli import terminal
+
+COMMANDS = (
+    "diagnose",
+    "decode",
+    "verify",
+    "scan",
+    "encode",
+    "simulate",
+    "launch",
+    "hash",
+    "explain",
+)
+
+EXAMPLES = """
+ccutool diagnose ~/ascend/log
+ccutool decode msg.bin
+ccutool launch --die-mask 1
+ccutool simulate kernel.toml
+"""
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        terminal.write(f"ccutool {__version__}\n")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Decode, diagnose and simulate Ascend MC2 message queues and CCU launches, with no device.
+
+    Exit status: 0 nothing wrong, 1 a finding, 2 wrong usage or unreadable input.
+    """
+
+
+def _epilog(examples: str) -> str:
+    lines = "".join(f"\n  {line}" for line in examples.strip().splitlines())
+    return f"\b\nExamples:{lines}"
+
+
+def build_command(wanted: str | None = None) -> Any:
+    """With the name of a command, only that one is loaded: start-up time is a feature."""
+    whole = wanted not in COMMANDS
+    app = typer.Typer(
+        name="ccutool",
+        callback=_root,
+        epilog=_epilog(EXAMPLES),
+        no_args_is_help=True,
+        add_completion=whole,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in COMMANDS if whole else [wanted]:
+        module = import_module(f"ccutool.cli.commands.{name}")
+        app.command(name, epilog=_epilog(module.EXAMPLES))(module.command)
+    return typer.main.get_command(app)

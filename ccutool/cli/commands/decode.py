@@ -1,0 +1,31 @@
+from ccutool.cli.options import As, ExtRanks, Files, Json, Limit, Names, Offset
+
+EXAMPLES = """
+ccutool decode msg.bin
+ccutool decode rank0.bin --json
+ccutool decode tiling.bin --as cc-tiling
+xxd msg.bin | ccutool decode - --name x=0x1000
+"""
+
+
+def command(
+    files: Files,
+    kind: As = None,
+    offset: Offset = "0",
+    ranks: ExtRanks = None,
+    names: Names = None,
+    limit: Limit = "100",
+    as_json: Json = False,
+) -> int:
+    """Show what an input holds.
+
+    Messages, HcclMsgExts, whole areas, SQEs and CCU messages are told apart by their content,
+    in binary, in hex text and in logs. Tiling structs and the context need --as.
+    The exit status is 0 whatever state the messages are in; `verify` judges them.
+    """
+    from ccutool.analysis.decode import Reading, decode
+    from ccutool.cli.reading import Printer, for_each, progress_for
+
+    reading, printer = Reading.from_options(kind, offset, ranks), Printer(as_json, names, limit)
+    progress = progress_for(files)
+    return 0 if for_each(files, lambda file: printer.show(decode(file, reading, progress))) else 2

@@ -1,0 +1,114 @@
+from typing import Annotated, Any
+
+import typer
+
+from ccutool.cli import terminal
+from ccutool.cli.options import Json
+from ccutool.errors import CcuToolError, located
+
+EXAMPLES = """
+ccutool encode allreduce send=0x1000 recv=0x2000 count=8 dtype=fp16 -o m.bin
+ccutool decode m.bin --json | ccutool encode --from - --raw -o copy.bin
+ccutool encode --as sqe dieId=1 instCnt=20 args=1,2,3 -o task.bin
+ccutool encode --ccu --rank 0 --ranks 8 allgather send=1 recv=2 count=8 --json
+"""
+
+_HEX_ROW = 32
+
+
+def _number(name: str, text: str) -> Any:
+    return typer.Option(name, metavar="N", help=f"With --ccu: {text}.")
+
+
+def command(
+    calls: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[CALL]...", help="Call lines: a type, then key=value for any record key."
+        ),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the bytes here.")
+    ] = None,
+    records: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="Encode the JSON records that `decode` writes; - is stdin.",
+        ),
+    ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Keep valid and xor as given, without sealing.")
+    ] = False,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--as",
+            metavar="FORMAT",
+            help="Make one ext, sqe, init-tiling, cc-tiling or context from key=value words.",
+        ),
+    ] = None,
+    ccu: Annotated[bool, typer.Option("--ccu", help="Make a CCU message for each turn.")] = False,
+    rank: Annotated[str | None, _number("--rank", "the rank that sends")] = None,
+    ranks: Annotated[str | None, _number("--ranks", "the rank count")] = None,
+    workspace: Annotated[str, _number("--workspace", "the workspace address")] = "0",
+    scratch: Annotated[str, _number("--scratch", "the scratch address")] = "0",
+    as_hex: Annotated[bool, typer.Option("--hex", help="Write hex text instead of bytes.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Make sealed messages from call lines or records.
+
+    An alltoallv is followed by its HcclMsgExt. Without -o, the bytes go to stdout if that is a
+    pipe, and are shown as hex on a terminal.
+    """
+    from ccutool.analysis import encode
+    from ccutool.analysis.decode import Reading, records_of
+    from ccutool.files.documents import read_records
+    from ccutool.files.output import write_file
+    from ccutool.files.source import open_source
+    from ccutool.formats.ccu import Target
+    from ccutool.words import integer
+
+    if (
+        bool(calls) == (records is not None)
+        or (records is not None and (ccu or kind))
+        or (ccu and kind)
+    ):
+        raise CcuToolError(
+            "give call lines, --ccu and call lines, --as and key=value words, or --from FILE"
+        )
+    if ccu != (rank is not None) or ccu != (ranks is not None):
+        raise CcuToolError("--ccu, --rank and --ranks go together")
+    encoder, made = encode.Encoder(raw), None
+    if records is not None:
+        with open_source(records) as source:
+            for place, record in read_records(source):
+                with located(place):
+                    encoder.add(record)
+    elif ccu:
+        given = {"--rank": rank, "--ranks": ranks, "--workspace": workspace, "--scratch": scratch}
+        target = Target(*(integer(value, name) for name, value in given.items()))
+        made = list(encode.ccu_records(calls or [], target, encoder.warnings))
+        for record in made:
+            encoder.add(record)
+    elif kind is not None and kind.lower() != "msg":
+        encoder.add(encode.keyed_record(kind, calls or []))
+    else:
+        encoder = encode.encode_calls(calls or [], raw)
+    data = encoder.result()
+    for message in dict.fromkeys(finding.message for finding in encoder.warnings):
+        terminal.complain(message, "warning")
+    to_file = output not in (None, "-")
+    if as_json:
+        made = made or list(records_of(data, Reading(encoder.only_kind)))
+    if as_hex or (not to_file and terminal.is_terminal()):
+        data = "".join(
+            f"{data[at : at + _HEX_ROW].hex()}\n" for at in range(0, len(data), _HEX_ROW)
+        ).encode()
+    if to_file:
+        write_file(output or "", [data])
+    if as_json:
+        terminal.write_records(made or [])
+    elif not to_file:
+        terminal.write_bytes(data)

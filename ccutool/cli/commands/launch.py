@@ -1,0 +1,119 @@
+from typing import Annotated, Any
+
+import typer
+
+from ccutool.cli import terminal
+from ccutool.cli.options import Json
+from ccutool.errors import CcuToolError
+
+EXAMPLES = """
+ccutool launch --die-mask 1
+ccutool launch --tag allreduce_die1 --die-mask 2 --arg 0x1000 --arg 64
+ccutool launch --fail register
+ccutool launch --from launches.json --json
+"""
+
+
+def _value(name: str, text: str, metavar: str = "N") -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
+def command(
+    die_mask: Annotated[
+        str | None, _value("--die-mask", "1 for die 0 (the default), 2 for die 1.")
+    ] = None,
+    num_blocks: Annotated[
+        str | None, _value("--num-blocks", "Only 1, the default, is accepted.")
+    ] = None,
+    tag: Annotated[str | None, _value("--tag", "Hash this into the cache tag.", "TEXT")] = None,
+    cache_tag: Annotated[
+        str | None, _value("--cache-tag", "The cache tag; 0, the default, turns the cache off.")
+    ] = None,
+    kernel: Annotated[str | None, _value("--kernel", "The kernel's name.", "TEXT")] = None,
+    args: Annotated[
+        list[str] | None, _value("--arg", "A 64-bit argument. Repeatable.", "WORD")
+    ] = None,
+    fail: Annotated[
+        str | None,
+        _value(
+            "--fail",
+            "Make a step fail: api-missing, register-start, register, register-end, task-args-num, "
+            "zero-handle, kernel-missing, generate, exception, multi-task or runtime.",
+            "STEP",
+        ),
+    ] = None,
+    null: Annotated[
+        list[str] | None,
+        _value("--null", "Pass null for kernel, cfg, args or stream. Repeatable.", "WHAT"),
+    ] = None,
+    instructions: Annotated[
+        str | None, _value("--instructions", "The kernel's length (default 4).")
+    ] = None,
+    arg_size: Annotated[
+        str | None, _value("--arg-size", "The task's argSize (default 13).")
+    ] = None,
+    no_context: Annotated[
+        bool, typer.Option("--no-context", help="Launch from a thread with no context.")
+    ] = False,
+    foreign_stream: Annotated[
+        bool, typer.Option("--foreign-stream", help="Use another context's stream.")
+    ] = False,
+    legacy: Annotated[
+        bool, typer.Option("--legacy", help="Go through HcommCcuHostKernelLaunch.")
+    ] = False,
+    file: Annotated[
+        str | None,
+        _value("--from", 'Run the launches in {"launches": [...]}, which share one cache.', "FILE"),
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    """Simulate the launch of a CCU kernel.
+
+    Shows each step of the host path, the one that refuses the launch and its fix, the cache's
+    traps, and the SQE. The defaults succeed. The exit status is 1 if any launch fails.
+    """
+    from ccutool.files.documents import read_document
+    from ccutool.files.source import open_source
+    from ccutool.launcher.host import Launcher
+    from ccutool.launcher.request import Launch, read_launches
+    from ccutool.words import choose
+
+    if tag is not None and cache_tag is not None:
+        raise CcuToolError("give --tag or --cache-tag, not both")
+    values: dict[str, Any] = {
+        "die_mask": die_mask,
+        "num_blocks": num_blocks,
+        "tag": tag,
+        "cache_tag": cache_tag,
+        "kernel": kernel,
+        "args": args,
+        "fail": fail,
+        "instructions": instructions,
+        "arg_size": arg_size,
+        "context": False if no_context else None,
+        "foreign_stream": foreign_stream or None,
+        "legacy": legacy or None,
+    }
+    values = {key: value for key, value in values.items() if value is not None}
+    nulls = {"kernel": None, "cfg": False, "args": None, "stream": False}
+    for name in null or ():
+        key = choose(name, "pointer", nulls)
+        values[key] = nulls[key]
+    if file is None:
+        launches = [Launch(**values)]
+    elif values:
+        raise CcuToolError(
+            "--from takes each launch's values from the file; leave out the other options"
+        )
+    else:
+        with open_source(file) as source:
+            launches = read_launches(read_document(source))
+    launcher = Launcher()
+    results = [launcher.launch(launch) for launch in launches]
+    if as_json:
+        terminal.write_records(result.record() for result in results)
+    else:
+        from ccutool.cli.views.launch import show_launches
+
+        show_launches(results)
+    return 0 if all(result.ok for result in results) else 1

@@ -1,0 +1,121 @@
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ccutool.cli import terminal
+from ccutool.cli.options import Json, Limit
+from ccutool.errors import CcuToolError
+
+if TYPE_CHECKING:
+    from ccutool.sim.result import Simulation
+
+EXAMPLES = """
+ccutool simulate kernel.toml
+ccutool simulate kernel.toml --out areas --logs --trace trace.json
+ccutool simulate kernel.toml --input x=x.npy --save results
+ccutool simulate cores.toml --schedules 100
+"""
+
+
+def _write(
+    result: "Simulation", out: str | None, logs: bool, save: str | None, trace: str | None
+) -> None:
+    from ccutool.files.output import Outputs
+    from ccutool.sim import exports
+
+    if out is not None and not result.areas and result.verdict != "error":
+        raise CcuToolError("--out writes message areas, and only an hccl scenario has them")
+    written = set()
+    with Outputs() as outputs:
+        wanted = (
+            (out, exports.area_files),
+            (out if logs else None, exports.log_files),
+            (save, exports.array_files),
+        )
+        for folder, files in wanted:
+            for name, chunks in files(result) if folder is not None else ():
+                outputs.write(os.path.join(folder or "", name), chunks, make_folders=True)
+                written.add(name)
+        if trace is not None:
+            outputs.write(trace, exports.trace_chunks(result))
+    if (
+        out
+        and written
+        and (
+            old := sorted(
+                n
+                for n in os.listdir(out)
+                if n.startswith(("rank", "group-"))
+                and n not in {w.partition("/")[0] for w in written}
+            )
+        )
+    ):
+        terminal.complain(
+            f"{out} also holds {old[0]} from before, which `diagnose` would read too", "warning"
+        )
+
+
+def command(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A scenario in JSON or TOML; - is stdin.")
+    ],
+    out: Annotated[
+        str | None,
+        typer.Option("--out", metavar="DIR", help="Write each rank's area as rankN.bin."),
+    ] = None,
+    logs: Annotated[
+        bool, typer.Option("--logs", help="With --out, write queue dumps as rankN.log too.")
+    ] = False,
+    trace: Annotated[
+        str | None,
+        typer.Option("--trace", metavar="FILE", help="Write a timeline that Perfetto opens."),
+    ] = None,
+    data: Annotated[
+        bool, typer.Option("--data", help="Hold real values in the buffers, and move them.")
+    ] = False,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--input", metavar="NAME=FILE", help="Fill a buffer from a .npy file. Repeatable."
+        ),
+    ] = None,
+    save: Annotated[
+        str | None,
+        typer.Option("--save", metavar="DIR", help="Write each buffer's final values as NAME.npy."),
+    ] = None,
+    schedules: Annotated[
+        str, typer.Option("--schedules", metavar="N", help="Try this many interleavings.")
+    ] = "1",
+    seed: Annotated[
+        str | None, typer.Option("--seed", metavar="S", help="The first interleaving's seed.")
+    ] = None,
+    limit: Limit = "6",
+    as_json: Json = False,
+) -> int:
+    """Run a kernel's calls with no device.
+
+    A scenario's kind is hccl (ranks, their queues and their cores), cores, memory or threads.
+    The exit status is 0 for the verdict ok; deadlock and error give 1.
+    """
+    from ccutool.sim.buffers import Options
+    from ccutool.sim.simulate import simulate_file
+    from ccutool.words import integer
+
+    if logs and out is None:
+        raise CcuToolError("--logs needs --out DIR")
+    if odd := [item for item in inputs or () if "=" not in item]:
+        raise CcuToolError(f"--input takes NAME=FILE, not '{odd[0]}'")
+    most = integer(limit, "--limit")
+    arrays = dict(item.split("=", 1) for item in inputs or ())
+    options = Options(file, trace is not None or not as_json, data or save is not None, arrays)
+    first = None if seed is None else integer(seed, "--seed")
+    result = simulate_file(file, options, integer(schedules, "--schedules"), first)
+    _write(result, out, logs, save, trace)
+    if as_json:
+        terminal.write_records([result.record()])
+    else:
+        from ccutool.cli.views.simulation import show_simulation
+
+        show_simulation(result, most or None)
+    return 0 if result.verdict == "ok" else 1

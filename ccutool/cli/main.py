@@ -1,0 +1,67 @@
+"""The entry point: every way of ending becomes an exit status here, and never a traceback."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+import typer
+
+from ccutool.cli import terminal
+from ccutool.cli.app import build_command
+from ccutool.errors import CcuToolError, os_cause
+
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    command = build_command(arguments[0] if arguments else None)
+    try:
+        status = command.main(list(arguments), "ccutool", standalone_mode=False)
+    except typer.TyperException as error:
+        if not arguments:
+            terminal.write_stderr(error.format_message() + "\n")
+            return BAD_INPUT
+        context = getattr(error, "ctx", None)
+        hint = f" (see '{context.command_path} --help')" if context else ""
+        raise CcuToolError(" ".join(error.format_message().split()).rstrip(".") + hint) from None
+    terminal.flush()
+    return status if isinstance(status, int) else 0
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        return _dispatch(arguments)
+    except terminal.ClosedPipe:
+        return CLOSED_PIPE
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except CcuToolError as error:
+        cause = str(error)
+    except MemoryError:
+        cause = "out of memory"
+    except OSError as error:
+        cause = os_cause(error)
+    except Exception as error:
+        if os.environ.get("CCUTOOL_TRACEBACK"):
+            raise
+        cause = f"internal error ({error!r}); please report it, with CCUTOOL_TRACEBACK=1 set"
+    finally:
+        terminal.stop_progress()
+    terminal.complain(cause)
+    return BAD_INPUT
+
+
+def run() -> None:
+    # numpy is used for bit operations only, so its linear algebra threads just slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Results are large and long-lived and hold few cycles; collecting often finds nothing.
+    gc.set_threshold(200_000, 50, 50)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that staged files are removed
+    status = main(sys.argv[1:])
+    with suppress(terminal.ClosedPipe, CcuToolError):
+        terminal.flush()
+    gc.freeze()
+    sys.exit(status)

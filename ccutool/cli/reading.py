@@ -1,0 +1,81 @@
+"""What `decode`, `scan` and `verify` share: going through the inputs, past any that fail."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ccutool.analysis.items import Found, Item, MessageRun
+from ccutool.analysis.verify import BULK
+from ccutool.cli import terminal
+from ccutool.errors import CcuToolError
+from ccutool.files.source import Progress, size_on_disk
+from ccutool.findings import Finding
+from ccutool.formats.names import NameTable, parse_name
+from ccutool.words import integer
+
+_MOST_NOTICES = 10
+
+
+def progress_for(files: list[str]) -> Progress | None:
+    return terminal.start_progress([size_on_disk(file) for file in files])
+
+
+def for_each(files: list[str], handle: Callable[[str], None]) -> bool:
+    """Whether every file could be read."""
+    readable = True
+    for file in files:
+        try:
+            handle(file)
+        except CcuToolError as error:
+            if error.where[:1] == ("stdout",):
+                raise
+            terminal.flush()
+            terminal.complain(error)
+            readable = False
+    return readable
+
+
+class Printer:
+    """Shows decoded items, as JSON while they are read or as tables afterwards."""
+
+    def __init__(self, as_json: bool, names: list[str] | None, limit: str) -> None:
+        self.count = 0
+        self._as_json = as_json
+        self._names = NameTable(map(parse_name, names)) if names else None
+        self._limit = integer(limit, "--limit") or None
+
+    def _without_notices(self, items: Iterable[Item]) -> Iterator[Found | MessageRun]:
+        notices = 0
+        for item in items:
+            if not isinstance(item, Finding):
+                self.count += 1
+                yield item
+            elif (notices := notices + 1) <= _MOST_NOTICES:
+                terminal.complain(f"{item.place}: {item.message}", "warning")
+        if notices > _MOST_NOTICES:
+            terminal.complain(
+                f"{notices - _MOST_NOTICES} more; `ccutool verify` lists them", "warning"
+            )
+
+    def show(self, items: Iterable[Item]) -> None:
+        if self._as_json:
+            for item in self._without_notices(items):
+                self._write_json(item)
+            return
+        from ccutool.cli.views.listing import Listing
+
+        listing = Listing(self._limit, self._names, self.count > 0)
+        try:
+            for item in self._without_notices(items):
+                listing.add(item)
+        except CcuToolError:
+            listing.show()  # what came before the damage
+            raise
+        listing.show()
+
+    def _write_json(self, item: Found | MessageRun) -> None:
+        if isinstance(item, MessageRun) and len(item) >= BULK and not self._names:
+            from ccutool.analysis.bulk_json import json_lines
+
+            terminal.write_bytes(json_lines(item))
+        else:
+            each = item if isinstance(item, MessageRun) else [item]
+            terminal.write_records(found.record(self._names) for found in each)

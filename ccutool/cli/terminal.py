@@ -1,0 +1,131 @@
+"""All writing to stdout and stderr. Text from an input never reaches either as an escape."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from ccutool.errors import CcuToolError, os_cause
+
+_PROGRESS_AFTER = 0.5
+
+
+class ClosedPipe(Exception):
+    """The reader has gone. Not an OSError, which typer and the readers would each take for theirs."""
+
+
+def safe(text: str) -> str:
+    """Text with every control character written out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def is_terminal() -> bool:
+    return sys.stdout is not None and sys.stdout.isatty()
+
+
+def _guarded(action: Callable[[], object]) -> None:
+    if sys.stdout is None:
+        raise ClosedPipe
+    try:
+        action()
+    except OSError as error:
+        # Python flushes stdout again at exit, and would complain of the same failure there.
+        with suppress(OSError, ValueError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise ClosedPipe from None
+        raise CcuToolError(f"cannot write: {os_cause(error)}", "stdout") from None
+
+
+def write_bytes(data: bytes) -> None:
+    if _bar.display and is_terminal():
+        stop_progress()
+    _guarded(lambda: sys.stdout.buffer.write(data))
+    if is_terminal():
+        flush()
+
+
+def write(text: str) -> None:
+    write_bytes(text.encode(getattr(sys.stdout, "encoding", None) or "utf-8", "backslashreplace"))
+
+
+def flush() -> None:
+    _guarded(lambda: sys.stdout.flush())
+
+
+def write_records(records: Iterable[dict[str, Any]]) -> None:
+    import json
+
+    for record in records:
+        write_bytes(json.dumps(record).encode() + b"\n")
+
+
+def write_stderr(text: str) -> None:
+    stop_progress()
+    with suppress(OSError, AttributeError):  # with stderr gone, there is nobody to tell
+        sys.stderr.write(text)
+        sys.stderr.flush()
+
+
+def complain(message: object, kind: str = "error") -> None:
+    write_stderr(f"ccutool: {kind}: {safe(str(message))}\n")
+
+
+class _ProgressBar:
+    """Shown only on a terminal, and only once the work has proved to be long."""
+
+    def __init__(self) -> None:
+        self.display: Any = None
+        self.reset(None)
+
+    def reset(self, total: int | None) -> None:
+        self.total, self.done = total, 0
+        self.due = time.monotonic() + _PROGRESS_AFTER
+
+    def advance(self, count: int) -> None:
+        self.done += count
+        if time.monotonic() < self.due:
+            return
+        self.due = time.monotonic() + 0.1
+        if self.display is None:
+            from rich import progress
+            from rich.console import Console
+
+            columns = (
+                progress.BarColumn(),
+                progress.DownloadColumn(True),
+                progress.TransferSpeedColumn(),
+            )
+            self.display = progress.Progress(
+                "reading",
+                *columns,
+                console=Console(stderr=True),
+                transient=True,
+                auto_refresh=False,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self.display.add_task("", total=self.total)
+            self.display.start()
+        self.display.update(self.display.task_ids[0], completed=self.done, refresh=True)
+
+
+_bar = _ProgressBar()
+
+
+def start_progress(sizes: list[int | None]) -> Callable[[int], None] | None:
+    """A callback for bytes read, given each input's size where that is known."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        return None
+    _bar.reset(None if None in sizes else sum(size or 0 for size in sizes))
+    return _bar.advance
+
+
+def stop_progress() -> None:
+    if _bar.display:
+        _bar.display.stop()
+        _bar.display, _bar.due = None, time.monotonic() + _PROGRESS_AFTER

@@ -1,0 +1,74 @@
+"""Findings as text."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from ccutool.cli.views.page import BAD, DOUBT, QUIET, Page, styled
+from ccutool.findings import Finding
+
+_STYLES = {"error": BAD, "warning": DOUBT, "note": QUIET}
+
+
+def _label(finding: Finding) -> Text:
+    word = "consequence" if finding.consequence else finding.severity
+    return styled(
+        f"{word} [{finding.code}]", DOUBT if finding.consequence else _STYLES[finding.severity]
+    )
+
+
+def show_located(finding: Finding) -> None:
+    """One finding of `verify`: where, then what."""
+    with Page() as page:
+        slot = "" if finding.slot is None else f", slot {finding.slot}"
+        page.line(f"{finding.place}{slot}: ", _label(finding))
+        page.line(finding.message + (f". {finding.advice}" if finding.advice else ""), indent=2)
+
+
+def add_details(page: Page, finding: Finding) -> None:
+    """The evidence for the finding that leads a report."""
+    rows: list[tuple[str, object]] = [
+        ("finding", finding.code + (f" in group {finding.group}" if finding.group else ""))
+    ]
+    if finding.expected is not None and finding.found is not None:
+        rows += [("expected", finding.expected), ("found", finding.found)]
+    rows += [("where", finding.place)] if finding.file else []
+    quoted = [line.removeprefix(f"{finding.place}: ") for line in finding.evidence]
+    rows += [("" if number else "evidence", line) for number, line in enumerate(quoted)]
+    page.gap()
+    page.table(["", ""], [(styled(key, QUIET), value) for key, value in rows], indent=2)
+
+
+def add_others(
+    page: Page,
+    findings: Sequence[Finding],
+    limit: int | None,
+    title: str = "Also",
+    lead: Finding | None = None,
+) -> None:
+    if not findings:
+        return
+    page.heading(title)
+    # What was assumed or skipped qualifies the whole answer, so it is never left out.
+    kept = [
+        f
+        for number, f in enumerate(findings)
+        if limit is None or number < limit or f.code.startswith(("assumed", "skipped"))
+    ]
+    for finding in kept:
+        group = (
+            f" (group {finding.group})"
+            if finding.group and finding.group != (lead and lead.group)
+            else ""
+        )
+        group += (
+            f" (--seed {finding.seed})" if finding.seed not in (None, lead and lead.seed) else ""
+        )
+        place = (
+            f" ({finding.place})"
+            if finding.file and finding.code.startswith(("skipped", "unrecognised"))
+            else ""
+        )
+        page.line(_label(finding), f" {finding.message}{group}{place}", indent=2, hang=2)
+    if len(kept) < len(findings):
+        page.line(f"{len(findings) - len(kept)} more: --limit 0 shows all.", indent=2)

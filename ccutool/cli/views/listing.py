@@ -1,0 +1,165 @@
+"""What an input holds: a few things in full, many as a row each, and too many as a tally."""
+
+from collections import Counter
+from itertools import groupby
+
+from ccutool.analysis.items import Found, MessageRun
+from ccutool.analysis.verify import BULK
+from ccutool.cli.views.area import add_area
+from ccutool.cli.views.items import add_item, bytes_per_turn, state_cell
+from ccutool.cli.views.page import Cell, Page
+from ccutool.findings import Record
+from ccutool.formats import enums
+from ccutool.formats.area import Area
+from ccutool.formats.message import Message
+from ccutool.formats.names import NameTable
+from ccutool.words import byte_size
+
+_WIDE = 120
+_MOST_TALLIES = 20
+
+
+def _where(record: Record) -> Cell:
+    if "slot" in record:
+        return (
+            f"{record['queue']}/{record['slot']}" if record.get("multi_queue") else record["slot"]
+        )
+    return record.get("offset", record.get("line"))
+
+
+def _queue_row(found: Found, record: Record) -> list[Cell]:
+    start = [_where(record), state_cell(record["state"])]
+    if not isinstance(msg := found.value, Message):
+        return [*start, "(HcclMsgExt)", *[""] * 7]
+    finished = "final" if record.get("finalized") else record.get("finished")
+    counters = ["", ""] if record.get("multi_queue") else [record.get("commit"), finished]
+    if msg.is_control or record["state"] == "empty":
+        return [*start, "" if record["state"] == "empty" else msg.name, *[""] * 5, *counters]
+    batch, size = msg.type == enums.BATCH_WRITE, bytes_per_turn(msg)
+    op = record["op"] if msg.type in enums.REDUCTIONS else ""
+    sized = "" if "commit" in record or not size else byte_size(size)
+    return [
+        *start,
+        msg.name,
+        msg.count,
+        "" if batch else record["dtype"],
+        op,
+        msg.repeat,
+        sized,
+        *counters,
+    ]
+
+
+class Listing:
+    def __init__(self, limit: int | None, names: NameTable | None, continues: bool) -> None:
+        self._limit, self._names, self._continues = limit, names, continues
+        self._kept: list[Found] = []
+        self._tally: Counter[tuple[str, str]] = Counter()
+
+    def add(self, item: Found | MessageRun) -> None:
+        if isinstance(item, MessageRun) and len(item) >= BULK and self._limit:
+            from ccutool.analysis.bulk_check import tally
+
+            self._kept += map(item.at, range(min(len(item), self._limit - len(self._kept))))
+            self._tally.update(tally(item.data))
+            return
+        for found in item if isinstance(item, MessageRun) else [item]:
+            if self._limit is None or len(self._kept) < self._limit:
+                self._kept.append(found)
+            value = found.value
+            name = (
+                enums.TYPE.names.get(value.type, "unknown")
+                if isinstance(value, Message)
+                else found.kind
+            )
+            self._tally[name, getattr(value, "state", None) or ""] += 1
+
+    def show(self) -> None:
+        kinds, total = [found.kind for found in self._kept], self._tally.total()
+        with Page(self._continues) as page:
+            if (
+                total == len(kinds)
+                and kinds != ["area"]
+                and (total == 1 or kinds == ["msg", "ext"])
+            ):
+                for found in self._kept:
+                    add_item(page, found, self._names)
+            else:
+                self._add_rows(page)
+            if total > len(kinds):
+                page.heading(
+                    f"Showing {len(kinds):,} of {total:,}; --limit 0 or --json gives them all."
+                )
+                common = self._tally.most_common(_MOST_TALLIES)
+                page.table(
+                    ["what", "state", ">number"],
+                    [(name, state and state_cell(state), f"{n:,}") for (name, state), n in common],
+                )
+
+    def _add_rows(self, page: Page) -> None:
+        multi_queue = False
+        for (kind, in_area), group in groupby(
+            self._kept, lambda f: ("msg" if f.kind == "ext" else f.kind, "slot" in f.extra)
+        ):
+            items = list(group)
+            records = [found.record(self._names) | {"multi_queue": multi_queue} for found in items]
+            where = ">slot" if in_area else ">offset" if "offset" in records[0] else ">line"
+            if kind in ("msg", "sqe", "ccu") and not in_area:
+                page.heading(items[0].place.file or "")
+            page.gap()
+            if kind == "msg":
+                self._add_queue(page, where, items, records)
+            elif kind == "sqe":
+                keys = ["dieId", "missionId", "instStartId", "instCnt", "timeout"]
+                rows = [
+                    [_where(r), r["form"], r["taskId"], *(r["info"][key] for key in keys)]
+                    for r in records
+                ]
+                page.table([where, "form", ">taskId", *(f">{key}" for key in keys)], rows)
+            elif kind == "ccu":
+                keys, checks = (
+                    ["type", "dtype", "send", "recv", "bytes"],
+                    {True: "ok", False: "BAD", None: "cut"},
+                )
+                page.table(
+                    [where, *keys, "size"],
+                    [[_where(r), *map(r.get, keys), checks[r["consistent"]]] for r in records],
+                )
+            for found in items if kind not in ("msg", "sqe", "ccu") else ():
+                if isinstance(found.value, Area):
+                    multi_queue = found.value.multi_queue
+                    add_area(page, found, found.value)
+                else:
+                    add_item(page, found, self._names)
+
+    def _add_queue(self, page: Page, where: str, items: list[Found], records: list[Record]) -> None:
+        headers = [
+            where,
+            "state",
+            "type",
+            ">count",
+            "dtype",
+            "op",
+            ">repeat",
+            ">a turn",
+            ">commit",
+            ">finished",
+        ]
+        rows = [_queue_row(found, record) for found, record in zip(items, records, strict=True)]
+        buffers = [
+            [record.get(f"{key}_name") or record.get(key) for key in ("send", "recv")]
+            for record in records
+        ]
+        if page.width >= _WIDE:
+            page.table(
+                [*headers, "send", "recv"],
+                [row + both for row, both in zip(rows, buffers, strict=True)],
+            )
+            return
+        page.table(headers, rows)
+        if self._names:
+            page.gap()
+            page.table(
+                [where, "send", "recv"],
+                [[row[0], *both] for row, both in zip(rows, buffers, strict=True) if any(both)],
+            )

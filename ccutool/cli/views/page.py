@@ -1,0 +1,102 @@
+"""Text and tables laid out by rich. Every string is taken as plain text, never as markup."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from types import TracebackType
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ccutool.cli import terminal
+
+Cell = object  # shown with str(); a Text keeps its style
+
+GOOD, BAD, DOUBT, QUIET = "bold green", "bold red", "yellow", "dim"
+
+_LONG_WORD = re.compile(r"\S{20,}")
+_MARGIN = 12
+
+
+@cache
+def _console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def styled(value: object, style: str = "") -> Text:
+    if isinstance(value, Text):
+        return value
+    text = terminal.safe("" if value is None else str(value))
+    return Text(_LONG_WORD.sub(_break_path, text), style)
+
+
+def _break_path(match: re.Match[str]) -> str:
+    """A path too long for its line breaks before the file's name, which then stays whole."""
+    folder, slash, name = match[0].rpartition("/")
+    return (
+        f"{folder}/\n{name}" if slash and len(match[0]) > _console().width - _MARGIN else match[0]
+    )
+
+
+class Page:
+    """Collects output, and writes it when the block ends."""
+
+    def __init__(self, continues: bool = False) -> None:
+        self._continues = continues  # output has gone before, so a first heading needs its gap
+        self.width = _console().width
+        self._parts: list[str] = []
+
+    def __enter__(self) -> "Page":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if kind is None:
+            terminal.write("".join(self._parts))
+
+    def _add(self, renderable: Any, indent: int = 0, hang: int = 0) -> None:
+        with _console().capture() as capture:
+            _console().print(renderable, width=max(self.width - indent - hang, 10))
+        for number, line in enumerate(capture.get().splitlines()):
+            self._parts.append((" " * (indent + hang * bool(number)) + line).rstrip() + "\n")
+
+    def gap(self) -> None:
+        if self._parts[-1] != "\n" if self._parts else self._continues:
+            self._parts.append("\n")
+
+    def line(self, *parts: Cell, indent: int = 0, hang: int = 0) -> None:
+        self._add(Text.assemble(*map(styled, parts), overflow="fold"), indent, hang)
+
+    def heading(self, text: str, style: str = "bold") -> None:
+        self.gap()
+        self.line(styled(text, style))
+
+    def table(
+        self, headers: Sequence[str], rows: Iterable[Sequence[Cell]], indent: int = 0
+    ) -> None:
+        """Columns that are empty throughout are left out. A `>` before a header aligns it right."""
+        cells = [[styled(cell) for cell in row] for row in rows]
+        used = [index for index in range(len(headers)) if any(row[index].plain for row in cells)]
+        table = Table(
+            box=None, pad_edge=False, header_style="bold", show_header=any(headers), padding=(0, 1)
+        )
+        for index in used:
+            right = headers[index].startswith(">")
+            # Only the widest columns give way, and they fold: a value is never cut.
+            word = max(len(word) for row in cells for word in (*row[index].plain.split(), ""))
+            table.add_column(
+                styled(headers[index].lstrip(">")),
+                justify="right" if right else "left",
+                overflow="fold",
+                min_width=min(word, self.width // max(len(used), 3)),
+            )
+        for row in cells:
+            table.add_row(*(row[index] for index in used))
+        if used:
+            self._add(table, indent)
