@@ -1,6 +1,6 @@
 """Screens messages in bulk, so that only the suspect ones go through `checks`.
 
-A property test holds this to `checks.check_message`: it may flag too much, never too little.
+A property test holds this equal to `checks.check_message`.
 """
 
 from collections import Counter
@@ -22,36 +22,35 @@ def _among(column: Column, values: Iterable[int]) -> Column:
 
 
 def _unremarkable(columns: Columns) -> Column:
-    type_, version, count = (columns[V0[key]] for key in ("type", "version", "count"))
+    type_, version = columns[V0["type"]], columns[V0["version"]]
     modern = version != 0
-    dtype, repeat = (
-        columns[V1[key]] * modern + columns[V0[key]] * ~modern for key in ("dtype", "repeat")
-    )
-    stride = columns[V0["stride"]]
+    dtype, repeat = (columns[V1[key]] * modern + columns[V0[key]] * ~modern for key in ("dtype", "repeat"))
     fine: Column = _among(type_, KNOWN_TYPES)
     fine &= _among(dtype, enums.ELEMENT_BYTES) | (type_ == enums.BATCH_WRITE)
     fine &= version <= LAST_VERSION
-    fine &= (columns[V0["send"]] != 0) & (columns[V0["recv"]] != 0)
-    fine &= (count != 0) | (type_ == enums.ALLTOALLV)
+    fine &= columns.nonzero(V0["send"]) & columns.nonzero(V0["recv"])
+    fine &= columns.nonzero(V0["count"]) | (type_ == enums.ALLTOALLV)
     fine &= repeat != 0
     fine &= (columns[V0["op"]] < enums.NO_OP) | ~_among(type_, enums.REDUCTIONS)
     fine &= columns[V0["handle"]].view(np.uint8) <= LAST_HANDLE
-    fine &= (columns[V1["tiling"]] != 0) | ~modern
-    fine &= (stride == 0) | (stride >= count)
+    fine &= columns.nonzero(V1["tiling"]) | ~modern
+    if (strided := columns.nonzero(V0["stride"])).any():
+        fine &= ~strided | (columns[V0["stride"]] >= columns[V0["count"]])
     fine |= type_ - np.uint32(min(enums.CONTROLS)) < len(enums.CONTROLS)
     return fine
 
 
-def screen(data: memoryview) -> tuple[int, list[int]]:
-    """How many messages are surely fine, and the indices of the others that are not empty."""
+def screen(data: memoryview) -> tuple[int, list[int], list[int]]:
+    """How many messages are fine, which are damaged, and which are sealed but doubtful."""
     columns = Columns(data)
     valid = columns[V0["valid"]]
-    good = ((valid == MASK) | (valid == READ)) & columns.checksum_good(valid)
-    good &= _unremarkable(columns)
-    count = int(np.count_nonzero(good))
-    if count == len(good):
-        return count, []
-    return count, np.flatnonzero(~(good | columns.empty())).tolist()
+    sealed = ((valid == MASK) | (valid == READ)) & columns.checksum_good(valid)
+    fine = sealed & _unremarkable(columns)
+    count = int(np.count_nonzero(fine))
+    if count == len(fine):
+        return count, [], []
+    damaged, doubtful = ~(sealed | columns.empty()), sealed & ~fine
+    return count, np.flatnonzero(damaged).tolist(), np.flatnonzero(doubtful).tolist()
 
 
 def tally(data: memoryview) -> Counter[tuple[str, str]]:

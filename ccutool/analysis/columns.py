@@ -10,7 +10,7 @@ from ccutool.formats.layout import Field
 from ccutool.formats.message import MASK, READ, V0, state_of
 
 Column = NDArray[Any]
-_WORD = 8
+_WORD = 4
 _VALIDS = (MASK, READ, 0, 1)  # the last stands for any other value
 STATES = np.array(
     [state_of(valid, good, False) for valid in _VALIDS for good in (False, True)] + ["empty"],
@@ -19,23 +19,29 @@ STATES = np.array(
 
 
 class Columns:
-    """Each 64-bit word of the messages as one contiguous row, which numpy works on fastest."""
+    """Each 32-bit word of the messages as one contiguous row, which numpy works on fastest."""
 
     def __init__(self, data: memoryview) -> None:
-        self.words = np.frombuffer(data, "<u8").reshape(-1, message.SIZE // _WORD).T.copy()
+        self._data = data
+        self.words = np.frombuffer(data, "<u4").reshape(-1, message.SIZE // _WORD).T.copy()
 
     def __getitem__(self, field: Field) -> Column:
         row, within = divmod(field.offset, _WORD)
-        if field.size == _WORD:
-            return self.words[row]  # type: ignore[no-any-return]
-        shifted = self.words[row] >> np.uint64(8 * within) if within else self.words[row]
-        return shifted.astype(f"<{field.code}")  # type: ignore[no-any-return]
+        type_ = f"<{'i' if field.code.islower() else 'u'}{field.size}"
+        if field.size > _WORD:
+            return np.frombuffer(self._data, type_)[field.offset // field.size :: message.SIZE // field.size]
+        column: Column = self.words[row] >> np.uint32(8 * within) if within else self.words[row]
+        return column.astype(type_, copy=False)
+
+    def nonzero(self, field: Field) -> Column:
+        """For a 64-bit field."""
+        row = field.offset // _WORD
+        nonzero: Column = self.words[row] | self.words[row + 1] != 0
+        return nonzero
 
     def checksum_good(self, valid: Column) -> Column:
         """All 16 words, the stored checksum among them, XOR to `valid` ^ MASK when it is right."""
-        folded = np.bitwise_xor.reduce(self.words, axis=0)
-        folded ^= folded >> np.uint64(32)
-        good: Column = folded.astype(f"<{V0['xor'].code}") ^ valid == MASK
+        good: Column = np.bitwise_xor.reduce(self.words, axis=0) ^ valid == MASK
         return good
 
     def empty(self) -> Column:

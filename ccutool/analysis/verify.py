@@ -1,12 +1,13 @@
 """Every finding about one input, each with its place."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ccutool.analysis import checks
 from ccutool.analysis.decode import NothingFound, Reading, decode
 from ccutool.analysis.items import Found, MessageRun
 from ccutool.files.source import Input, Progress, input_name
-from ccutool.findings import Finding, error, warning
+from ccutool.findings import Finding, by_severity, error, warning
 from ccutool.formats import ccu
 from ccutool.formats.area import Area
 from ccutool.formats.ext import Ext
@@ -48,35 +49,53 @@ def check(found: Found) -> list[Finding]:
 
 
 class Verifier:
-    """Counts what it checks, so that an input with nothing in it is not passed as good."""
+    """Counts what it checks. Past `limit` of a severity it only counts, which is far quicker."""
 
-    def __init__(self, reading: Reading, progress: Progress | None = None) -> None:
+    def __init__(self, reading: Reading, progress: Progress | None = None, limit: int | None = None) -> None:
         self.checked = 0
-        self._reading = reading
-        self._progress = progress
+        self.flagged: Counter[str] = Counter()  # things, by the severity of their worst finding
+        self._reading, self._progress, self._limit = reading, progress, limit
 
     def findings(self, item: Input) -> Iterator[Finding]:
         before, why = self.checked, "every slot is empty"
         try:
             for part in decode(item, self._reading, self._progress):
                 if isinstance(part, Finding):
-                    yield part
+                    yield from self._listed([part])
                 else:
                     for found in self._suspects(part) if isinstance(part, MessageRun) else [part]:
-                        yield from self._check(found)
+                        yield from self._listed(self._check(found))
         except NothingFound as nothing:
             why = nothing.cause
         if self.checked == before:
+            self.flagged["error"] += 1
             yield error("no-message", f"There is no message: {why}", file=input_name(item))
+
+    def _room(self, severity: str) -> int | None:
+        return None if self._limit is None else max(0, self._limit - self.flagged[severity])
+
+    def _listed(self, findings: list[Finding]) -> list[Finding]:
+        if not findings:
+            return []
+        worst = by_severity(findings)[0].severity
+        room = self._room(worst)
+        self.flagged[worst] += 1
+        return [] if room == 0 else findings
 
     def _suspects(self, run: MessageRun) -> Iterator[Found]:
         if len(run) < BULK:
-            return iter(run)
+            yield from run
+            return
         from ccutool.analysis.bulk_check import screen
 
-        good, suspects = screen(run.data)
-        self.checked += good
-        return map(run.at, suspects)
+        fine, damaged, doubtful = screen(run.data)
+        self.checked += fine
+        flagged = {"error": damaged, "warning": doubtful}
+        listed = {severity: rows[: self._room(severity)] for severity, rows in flagged.items()}
+        yield from map(run.at, sorted(listed["error"] + listed["warning"]))
+        for severity, rows in flagged.items():
+            self.checked += len(rows) - len(listed[severity])
+            self.flagged[severity] += len(rows) - len(listed[severity])
 
     def _check(self, found: Found) -> list[Finding]:
         empty = isinstance(found.value, Message | Ext) and found.value.state == "empty"

@@ -1,4 +1,3 @@
-from collections import Counter
 from typing import Annotated
 
 import typer
@@ -29,27 +28,26 @@ def command(
     from ccutool.analysis.decode import Reading
     from ccutool.analysis.verify import Verifier
     from ccutool.cli.reading import for_each, progress_for
-    from ccutool.words import counted, integer
+    from ccutool.words import integer
 
-    verifier = Verifier(Reading.from_options(kind, offset, ranks), progress_for(files))
-    most, counts = integer(limit, "--limit"), Counter[str]()
+    most = None if as_json else integer(limit, "--limit") or None
+    verifier = Verifier(Reading.from_options(kind, offset, ranks), progress_for(files), most)
 
     def check(file: str) -> None:
         for finding in verifier.findings(file):
-            counts[finding.severity] += 1
             if as_json:
                 terminal.write_records([finding.record()])
-            elif not most or counts[finding.severity] <= most:
+            else:
                 from ccutool.cli.views.findings import show_located
 
                 show_located(finding)
 
     readable = for_each(files, check)
-    failed = counts["error"] or (strict and counts["warning"])
+    bad, doubtful = verifier.flagged["error"], verifier.flagged["warning"]
+    failed = bad or (strict and doubtful)
     if not as_json and (readable or verifier.checked):
-        tally = f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}"
         word = "FAILED" if failed or not readable else "OK"
-        terminal.write(f"{word}: {verifier.checked:,} checked, {tally}\n")
-        if most and max(counts.values(), default=0) > most:
+        terminal.write(f"{word}: {verifier.checked:,} checked, {bad:,} bad, {doubtful:,} with warnings\n")
+        if most and max(bad, doubtful) > most:
             terminal.write("Not all are shown; --limit 0 or --json gives the rest.\n")
     return 2 if not readable else 1 if failed else 0

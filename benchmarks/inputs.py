@@ -1,0 +1,133 @@
+"""Makes one benchmark input: `python inputs.py KIND SIZE PATH`. All are seeded."""
+
+import json
+import random
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import ccutool
+
+MIB = 1 << 20
+CALLS = ("allreduce op=sum", "allgather", "reduce_scatter op=max", "alltoall")
+
+
+def _write(path: Path, chunks: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(chunks)
+
+
+def _repeated(block: bytes, size: int) -> Iterator[bytes]:
+    for start in range(0, size, len(block)):
+        yield block[: size - start]
+
+
+def _area() -> bytes:
+    lines = ["allreduce send=0x1000 recv=0x2000 count=8 dtype=fp16 commit", "finalize"]
+    return ccutool.simulate({"kind": "hccl", "ranks": 1, "programs": {"all": lines}}).areas[0].data
+
+
+def dump(mib: int, path: Path) -> None:
+    """Random and zero mebibytes in turn, then one area at an odd offset."""
+    chance = random.Random(1)
+    halves = (bytes(MIB) if index % 2 else chance.randbytes(MIB) for index in range(mib))
+    _write(path, halves)
+    with path.open("ab") as file:
+        file.write(b"odd" + _area())
+
+
+def messages(count: int, path: Path) -> None:
+    """Good messages of every version, with no two neighbours alike."""
+    chance = random.Random(2)
+    calls = [
+        f"{chance.choice(CALLS)} send={chance.getrandbits(46) + 1} recv={chance.getrandbits(46) + 1} "
+        f"count={chance.randrange(1, 1 << 22)} dtype=fp16 repeat={chance.randrange(1, 5)} "
+        f"handle={index % 63} seq={index % 256} state={chance.choice(('pending', 'consumed'))} "
+        + chance.choice(("", "version=1 tiling=0x12c000200000", "tiling=0x440"))
+        for index in range(5003)
+    ]
+    _write(path, _repeated(ccutool.encode(*calls), 64 * count))
+
+
+def _log_block(chance: random.Random, pid: int) -> bytes:
+    """INFO lines, with one WARNING in 2,000."""
+    lines = (
+        f"[{'INFO' if index % 2000 else 'WARNING'}] RUNTIME({pid},python3):2026-03-14-09:"
+        f"{index // 600 % 60:02}:{index // 10 % 60:02}.{index % 1000:03}.250 "
+        f"[api_impl.cc:{chance.randrange(4000)}]{pid} KernelLaunch:launch kernel, device_id=3, "
+        f"stream_id={index % 64}, task_id={index % 65536}, hash={chance.getrandbits(63)}\n"
+        for index in range(6000)
+    )
+    return "".join(lines).encode()
+
+
+def logs(megabytes: int, path: Path) -> None:
+    """Eight ranks' logs. Each ends in a queue dump, and rank 5 misses a commit."""
+    hang(8, path)
+    chance = random.Random(3)
+    for rank in range(8):
+        log, block = path / f"rank{rank}.log", _log_block(chance, 1000 + rank)
+        queue_dump = log.read_bytes()
+        _write(log, [block] * round(megabytes * 10**6 / 8 / len(block)) + [queue_dump])
+        (path / f"rank{rank}.bin").unlink()
+
+
+def _collectives(count: int) -> list[str]:
+    return [
+        line
+        for handle in range(count)
+        for line in (
+            f"{CALLS[handle % 4]} send=0x1000 recv=0x9000 count={handle + 1} dtype=fp16",
+            f"commit {handle}",
+            f"wait {handle}",
+        )
+    ]
+
+
+def hang(ranks: int, path: Path) -> None:
+    """Areas and queue dumps of 32 collectives, the last of which rank 5 never commits."""
+    good = [*_collectives(32), "finalize"]
+    programs = {"all": good, "rank5": [line for line in good if line != "commit 31"]}
+    scenario = json.dumps({"kind": "hccl", "ranks": ranks, "programs": programs})
+    command = [sys.executable, "-m", "ccutool", "simulate", "-", "--out", path, "--logs", "--json"]
+    done = subprocess.run(command, input=scenario.encode(), stdout=subprocess.PIPE, check=False)
+    assert json.loads(done.stdout)["verdict"] == "deadlock"
+
+
+def queue(ranks: int, path: Path) -> None:
+    programs = {"all": [*_collectives(63), "finalize"]}
+    path.write_text(json.dumps({"kind": "hccl", "ranks": ranks, "programs": programs}))
+
+
+def kernel(tiles: int, path: Path) -> None:
+    """8 ranks of 25 mixed blocks: cubes feed vectors, which fill the tile that is reduced."""
+    piece, tile = 256, 50 * 256
+    cube = [
+        line
+        for at in range(tiles)
+        for line in (f"write mm {at * tile} {2 * piece} per_core={2 * piece}", "cross_set 2 0", "cross_wait 1")
+    ]
+
+    def vector(leads: bool) -> list[str]:
+        lines = [f"allreduce send=x recv=y count={tile // 2} repeat={tiles}"] * leads
+        for at in range(tiles):
+            own = f"{at * tile} {piece} per_core={piece}"
+            lines += ["cross_wait 0", f"read mm {own}", f"write x {own}", "cross_set 2 1", "sync_all"]
+            lines += ["commit 0"] * leads
+        lines += ["wait 0"] * tiles * leads + ["sync_all"]
+        lines += [f"read y {at * tile} {piece} per_core={piece}" for at in range(tiles)]
+        return lines + ["finalize"] * leads
+
+    buffers = {name: {"dtype": "fp16", "size": tiles * tile} for name in ("mm", "x", "y")}
+    programs = {"all": {"aic": cube, "aiv": vector(False), "aiv0": vector(True)}}
+    scenario = {"kind": "hccl", "ranks": 8, "mode": "mix", "blocks": 25}
+    path.write_text(json.dumps(scenario | {"buffers": buffers, "programs": programs}))
+
+
+MAKERS: dict[str, Callable[[int, Path], None]] = {
+    maker.__name__: maker for maker in (dump, messages, logs, hang, queue, kernel)
+}
+
+if __name__ == "__main__":
+    MAKERS[sys.argv[1]](int(sys.argv[2]), Path(sys.argv[3]))

@@ -1,0 +1,150 @@
+"""Runs ccutool beside each peer and prints a Markdown table: `python benchmarks/run.py`.
+
+Whole processes are timed, alternating, after one run that warms the page cache. Output goes
+down a pipe and is thrown away. Needs Linux, grep and a C compiler; ripgrep is optional.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).parent
+CCUTOOL = str(Path(sys.executable).with_name("ccutool"))
+MASKS = r"\x3a\x12\xdf\x5c|\xc5\xed\x20\xa3"
+MARKERS = ("[ERROR]", "msgArea", "Task run failed", "kernel_name", "HcclCommInit")
+
+Command = list[str]
+
+
+class Case(NamedTuple):
+    title: str
+    command: Command
+    status: int
+    peers: dict[str, Command]
+    smaller: Command | None = None  # the same work at a tenth of the size
+
+
+class Timing(NamedTuple):
+    seconds: float
+    mib: float
+
+
+class Inputs:
+    def __init__(self, folder: Path, scale: float) -> None:
+        self.folder, self.scale = folder, scale
+
+    def make(self, kind: str, size: float, scaled: bool = True) -> str:
+        """In another process: a child's peak memory starts from its parent's."""
+        count = max(1, round(size * (self.scale if scaled else 1)))
+        path = self.folder / f"{kind}-{count}"
+        if not path.exists():
+            subprocess.run([sys.executable, HERE / "inputs.py", kind, str(count), path], check=True)
+        return str(path)
+
+    def files(self, kind: str, size: int, suffix: str, scaled: bool = True) -> list[str]:
+        return sorted(map(str, Path(self.make(kind, size, scaled)).glob(f"*{suffix}")))
+
+
+def hash_case(inputs: Inputs) -> Iterator[Case]:
+    yield Case("`hash x`", [CCUTOOL, "hash", "x"], 0, {"`python -c pass`": [sys.executable, "-c", "pass"]})
+
+
+def scan_case(inputs: Inputs) -> Iterator[Case]:
+    file = inputs.make("dump", 1024)
+    peers = {"`grep -caP`": ["env", "LC_ALL=C", "grep", "-caP", MASKS, file], "`cat`": ["sh", "-c", 'cat "$0" >/dev/null', file]}
+    if shutil.which("rg"):
+        peers["ripgrep"] = ["rg", "-ca", f"(?-u){MASKS}", file]
+    yield Case("`scan`, 1 GiB", [CCUTOOL, "scan", file], 0, peers, [CCUTOOL, "scan", inputs.make("dump", 102.4)])
+
+
+def decode_case(inputs: Inputs) -> Iterator[Case]:
+    file, command = inputs.make("messages", 500_000), [CCUTOOL, "decode", "--json"]
+    peers = {"`struct` + `json`": [sys.executable, str(HERE / "plain_decode.py"), file]}
+    yield Case("`decode --json`, 500,000 messages", [*command, file], 0, peers, [*command, inputs.make("messages", 50_000)])
+
+
+def verify_case(inputs: Inputs) -> Iterator[Case]:
+    file, program = inputs.make("messages", 1 << 24), str(inputs.folder / "plain_verify")
+    subprocess.run(["cc", "-O2", "-o", program, HERE / "plain_verify.c"], check=True)
+    smaller = [CCUTOOL, "verify", inputs.make("messages", (1 << 24) / 10)]
+    yield Case("`verify`, 1 GiB", [CCUTOOL, "verify", file], 0, {"C at -O2": [program, file]}, smaller)
+
+
+def logs_case(inputs: Inputs) -> Iterator[Case]:
+    grep = ["grep", "-cF", *(f"-e{marker}" for marker in MARKERS), *inputs.files("logs", 500, ".log")]
+    full, smaller = ([CCUTOOL, "diagnose", inputs.make("logs", size)] for size in (500, 50))
+    yield Case("`diagnose`, 500 MB of logs", full, 1, {"`grep -cF`": grep}, smaller)
+
+
+def ranks_case(inputs: Inputs) -> Iterator[Case]:
+    for what, suffix in (("areas", ".bin"), ("logs", ".log")):
+        many, few = ([CCUTOOL, "diagnose", *inputs.files("hang", n, suffix, False)] for n in (256, 32))
+        yield Case(f"`diagnose`, 256 ranks' {what}", many, 1, {"32 ranks": few})
+
+
+def simulate_case(inputs: Inputs) -> Iterator[Case]:
+    for title, kind, size in (("256 ranks x 63 collectives", "queue", 256), ("8 ranks x 25 mixed blocks x 16 tiles", "kernel", 16)):
+        full, smaller = ([CCUTOOL, "simulate", inputs.make(kind, n, False)] for n in (size, size / 10))
+        yield Case(f"`simulate`, {title}", full, 0, {}, smaller)
+
+
+CASES: dict[str, Callable[[Inputs], Iterator[Case]]] = {
+    case.__name__.removesuffix("_case"): case
+    for case in (hash_case, scan_case, decode_case, verify_case, logs_case, ranks_case, simulate_case)
+}
+
+
+def run_once(command: Command, statuses: tuple[int, ...]) -> Timing:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as process:
+        assert process.stdout
+        while process.stdout.read(1 << 16):
+            pass
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in statuses:
+        sys.exit(f"{' '.join(command[:4])} ended with status {process.returncode}")
+    return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def measure(case: Case, runs: int) -> str:
+    commands = [(case.command, (case.status,)), *((peer, (0, 1)) for peer in case.peers.values())]
+    commands += [(case.smaller, (case.status,))] if case.smaller else []
+    rounds = [[run_once(*command) for command in commands] for _ in range(runs + 1)][1:]
+    own, *others = (
+        Timing(statistics.median(t.seconds for t in timings), max(t.mib for t in timings))
+        for timings in zip(*rounds, strict=True)
+    )
+    peers = "; ".join(f"{own.seconds / peer.seconds:.2f} x {name} ({peer.seconds:.3f} s)" for name, peer in zip(case.peers, others, strict=False))
+    tenth = f"{others[-1].seconds:.2f} s, {others[-1].mib:.0f} MiB" if case.smaller else ""
+    return f"| {case.title} | {own.seconds:.2f} s | {own.mib:.0f} MiB | {peers} | {tenth} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; default: all")
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--scale", type=float, default=1, help="multiply the streaming inputs")
+    parser.add_argument("--keep", type=Path, help="keep the inputs (3 GB) in this folder")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - CASES.keys():
+        parser.error(f"unknown case {unknown.pop()}")
+    with tempfile.TemporaryDirectory() as temporary:
+        inputs = Inputs(options.keep or Path(temporary), options.scale)
+        inputs.folder.mkdir(parents=True, exist_ok=True)
+        print("| Work | Median | Peak memory | Against | At a tenth of the size |\n|---|---|---|---|---|")
+        for name in options.cases or CASES:
+            for case in CASES[name](inputs):
+                print(measure(case, options.runs), flush=True)
+
+
+if __name__ == "__main__":
+    main()
