@@ -41,7 +41,8 @@ def messages(count: int, path: Path) -> None:
     """Good messages of every version, with no two neighbours alike."""
     chance = random.Random(2)
     calls = [
-        f"{chance.choice(CALLS)} send={chance.getrandbits(46) + 1} recv={chance.getrandbits(46) + 1} "
+        f"{chance.choice(CALLS)} send={chance.getrandbits(46) + 1} "
+        f"recv={chance.getrandbits(46) + 1} "
         f"count={chance.randrange(1, 1 << 22)} dtype=fp16 repeat={chance.randrange(1, 5)} "
         f"handle={index % 63} seq={index % 256} state={chance.choice(('pending', 'consumed'))} "
         + chance.choice(("", "version=1 tiling=0x12c000200000", "tiling=0x440"))
@@ -106,14 +107,24 @@ def kernel(tiles: int, path: Path) -> None:
     cube = [
         line
         for at in range(tiles)
-        for line in (f"write mm {at * tile} {2 * piece} per_core={2 * piece}", "cross_set 2 0", "cross_wait 1")
+        for line in (
+            f"write mm {at * tile} {2 * piece} per_core={2 * piece}",
+            "cross_set 2 0",
+            "cross_wait 1",
+        )
     ]
 
     def vector(leads: bool) -> list[str]:
         lines = [f"allreduce send=x recv=y count={tile // 2} repeat={tiles}"] * leads
         for at in range(tiles):
             own = f"{at * tile} {piece} per_core={piece}"
-            lines += ["cross_wait 0", f"read mm {own}", f"write x {own}", "cross_set 2 1", "sync_all"]
+            lines += [
+                "cross_wait 0",
+                f"read mm {own}",
+                f"write x {own}",
+                "cross_set 2 1",
+                "sync_all",
+            ]
             lines += ["commit 0"] * leads
         lines += ["wait 0"] * tiles * leads + ["sync_all"]
         lines += [f"read y {at * tile} {piece} per_core={piece}" for at in range(tiles)]

@@ -4,7 +4,22 @@ import json
 import struct
 import sys
 
-KEYS = ("type", "op", "send", "recv", "count", "stride", "tiling", "valid", "dtype", "repeat", "handle", "seq", "version", "xor")
+KEYS = (
+    "type",
+    "op",
+    "send",
+    "recv",
+    "count",
+    "stride",
+    "tiling",
+    "valid",
+    "dtype",
+    "repeat",
+    "handle",
+    "seq",
+    "version",
+    "xor",
+)
 
 with open(sys.argv[1], "rb") as file:
     for values in struct.iter_unpack("<IIQQQQQIIBbBBI", file.read()):

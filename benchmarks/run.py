@@ -18,6 +18,8 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent
 CCUTOOL = str(Path(sys.executable).with_name("ccutool"))
+# Settings such as PYTHONUNBUFFERED would slow either side for reasons of their own.
+ENVIRONMENT = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
 MASKS = r"\x3a\x12\xdf\x5c|\xc5\xed\x20\xa3"
 MARKERS = ("[ERROR]", "msgArea", "Task run failed", "kernel_name", "HcclCommInit")
 
@@ -54,57 +56,96 @@ class Inputs:
 
 
 def hash_case(inputs: Inputs) -> Iterator[Case]:
-    yield Case("`hash x`", [CCUTOOL, "hash", "x"], 0, {"`python -c pass`": [sys.executable, "-c", "pass"]})
+    yield Case(
+        "`hash x`", [CCUTOOL, "hash", "x"], 0, {"`python -c pass`": [sys.executable, "-c", "pass"]}
+    )
 
 
 def scan_case(inputs: Inputs) -> Iterator[Case]:
     file = inputs.make("dump", 1024)
-    peers = {"`grep -caP`": ["env", "LC_ALL=C", "grep", "-caP", MASKS, file], "`cat`": ["sh", "-c", 'cat "$0" >/dev/null', file]}
+    peers = {
+        "`grep -caP`": ["env", "LC_ALL=C", "grep", "-caP", MASKS, file],
+        "`cat`": ["sh", "-c", 'cat "$0" >/dev/null', file],
+    }
     if shutil.which("rg"):
         peers["ripgrep"] = ["rg", "-ca", f"(?-u){MASKS}", file]
-    yield Case("`scan`, 1 GiB", [CCUTOOL, "scan", file], 0, peers, [CCUTOOL, "scan", inputs.make("dump", 102.4)])
+    yield Case(
+        "`scan`, 1 GiB",
+        [CCUTOOL, "scan", file],
+        0,
+        peers,
+        [CCUTOOL, "scan", inputs.make("dump", 102.4)],
+    )
 
 
 def decode_case(inputs: Inputs) -> Iterator[Case]:
     file, command = inputs.make("messages", 500_000), [CCUTOOL, "decode", "--json"]
     peers = {"`struct` + `json`": [sys.executable, str(HERE / "plain_decode.py"), file]}
-    yield Case("`decode --json`, 500,000 messages", [*command, file], 0, peers, [*command, inputs.make("messages", 50_000)])
+    yield Case(
+        "`decode --json`, 500,000 messages",
+        [*command, file],
+        0,
+        peers,
+        [*command, inputs.make("messages", 50_000)],
+    )
 
 
 def verify_case(inputs: Inputs) -> Iterator[Case]:
     file, program = inputs.make("messages", 1 << 24), str(inputs.folder / "plain_verify")
     subprocess.run(["cc", "-O2", "-o", program, HERE / "plain_verify.c"], check=True)
     smaller = [CCUTOOL, "verify", inputs.make("messages", (1 << 24) / 10)]
-    yield Case("`verify`, 1 GiB", [CCUTOOL, "verify", file], 0, {"C at -O2": [program, file]}, smaller)
+    yield Case(
+        "`verify`, 1 GiB", [CCUTOOL, "verify", file], 0, {"C at -O2": [program, file]}, smaller
+    )
 
 
 def logs_case(inputs: Inputs) -> Iterator[Case]:
-    grep = ["grep", "-cF", *(f"-e{marker}" for marker in MARKERS), *inputs.files("logs", 500, ".log")]
+    grep = [
+        "grep",
+        "-cF",
+        *(f"-e{marker}" for marker in MARKERS),
+        *inputs.files("logs", 500, ".log"),
+    ]
     full, smaller = ([CCUTOOL, "diagnose", inputs.make("logs", size)] for size in (500, 50))
     yield Case("`diagnose`, 500 MB of logs", full, 1, {"`grep -cF`": grep}, smaller)
 
 
 def ranks_case(inputs: Inputs) -> Iterator[Case]:
     for what, suffix in (("areas", ".bin"), ("logs", ".log")):
-        many, few = ([CCUTOOL, "diagnose", *inputs.files("hang", n, suffix, False)] for n in (256, 32))
+        many, few = (
+            [CCUTOOL, "diagnose", *inputs.files("hang", n, suffix, False)] for n in (256, 32)
+        )
         yield Case(f"`diagnose`, 256 ranks' {what}", many, 1, {"32 ranks": few})
 
 
 def simulate_case(inputs: Inputs) -> Iterator[Case]:
-    for title, kind, size in (("256 ranks x 63 collectives", "queue", 256), ("8 ranks x 25 mixed blocks x 16 tiles", "kernel", 16)):
-        full, smaller = ([CCUTOOL, "simulate", inputs.make(kind, n, False)] for n in (size, size / 10))
+    for title, kind, size in (
+        ("256 ranks x 63 collectives", "queue", 256),
+        ("8 ranks x 25 mixed blocks x 16 tiles", "kernel", 16),
+    ):
+        full, smaller = (
+            [CCUTOOL, "simulate", inputs.make(kind, n, False)] for n in (size, size / 10)
+        )
         yield Case(f"`simulate`, {title}", full, 0, {}, smaller)
 
 
 CASES: dict[str, Callable[[Inputs], Iterator[Case]]] = {
     case.__name__.removesuffix("_case"): case
-    for case in (hash_case, scan_case, decode_case, verify_case, logs_case, ranks_case, simulate_case)
+    for case in (
+        hash_case,
+        scan_case,
+        decode_case,
+        verify_case,
+        logs_case,
+        ranks_case,
+        simulate_case,
+    )
 }
 
 
 def run_once(command: Command, statuses: tuple[int, ...]) -> Timing:
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0, env=ENVIRONMENT) as process:
         assert process.stdout
         while process.stdout.read(1 << 16):
             pass
@@ -123,7 +164,10 @@ def measure(case: Case, runs: int) -> str:
         Timing(statistics.median(t.seconds for t in timings), max(t.mib for t in timings))
         for timings in zip(*rounds, strict=True)
     )
-    peers = "; ".join(f"{own.seconds / peer.seconds:.2f} x {name} ({peer.seconds:.3f} s)" for name, peer in zip(case.peers, others, strict=False))
+    peers = "; ".join(
+        f"{own.seconds / peer.seconds:.2f} x {name} ({peer.seconds:.3f} s)"
+        for name, peer in zip(case.peers, others, strict=False)
+    )
     tenth = f"{others[-1].seconds:.2f} s, {others[-1].mib:.0f} MiB" if case.smaller else ""
     return f"| {case.title} | {own.seconds:.2f} s | {own.mib:.0f} MiB | {peers} | {tenth} |"
 
@@ -140,7 +184,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         inputs = Inputs(options.keep or Path(temporary), options.scale)
         inputs.folder.mkdir(parents=True, exist_ok=True)
-        print("| Work | Median | Peak memory | Against | At a tenth of the size |\n|---|---|---|---|---|")
+        print(
+            "| Work | Median | Peak memory | Against | At a tenth of the size "
+            "|\n|---|---|---|---|---|"
+        )
         for name in options.cases or CASES:
             for case in CASES[name](inputs):
                 print(measure(case, options.runs), flush=True)

@@ -24,7 +24,9 @@ def _among(column: Column, values: Iterable[int]) -> Column:
 def _unremarkable(columns: Columns) -> Column:
     type_, version = columns[V0["type"]], columns[V0["version"]]
     modern = version != 0
-    dtype, repeat = (columns[V1[key]] * modern + columns[V0[key]] * ~modern for key in ("dtype", "repeat"))
+    dtype, repeat = (
+        columns[V1[key]] * modern + columns[V0[key]] * ~modern for key in ("dtype", "repeat")
+    )
     fine: Column = _among(type_, KNOWN_TYPES)
     fine &= _among(dtype, enums.ELEMENT_BYTES) | (type_ == enums.BATCH_WRITE)
     fine &= version <= LAST_VERSION

@@ -2,39 +2,16 @@
 
 from collections.abc import Iterator
 
+from ccutool.analysis.damage import damage
 from ccutool.findings import Finding, Record, error, warning
 from ccutool.formats import ccu, enums, structs
 from ccutool.formats.enums import DTYPE, ELEMENT_BYTES, TYPE
 from ccutool.formats.ext import MAX_RANKS, Ext
-from ccutool.formats.message import DAMAGED, LAST_HANDLE, LAST_VERSION, MASK, READ, Message
+from ccutool.formats.message import LAST_HANDLE, LAST_VERSION, Message
 from ccutool.formats.sqe import Sqe
 from ccutool.launcher.runtime import task_refusal
 
 KNOWN_TYPES = frozenset(TYPE.names) - {TYPE["invalid"]}
-
-
-def checksum_gap(stored: int, computed: int) -> str:
-    difference = stored ^ computed
-    text = f"stored checksum {stored:#x}, computed {computed:#x}, XOR {difference:#x}"
-    if difference.bit_count() == 1:
-        text += f" (one flipped bit: bit {difference.bit_length() - 1} of some word)"
-    return text
-
-
-def damage(what: str, item: Message | Ext) -> Finding | None:
-    """Why a torn or corrupt item is so."""
-    if item.state not in DAMAGED or item.valid is None or item.xor is None:
-        return None
-    reasons, expected, found = [], item.computed_xor, item.xor
-    if item.valid not in (MASK, READ):
-        reasons.append(f"valid is {item.valid:#x}, not {MASK:#x} or {READ:#x}")
-    if found != expected:
-        reasons.append(checksum_gap(found, expected))
-    else:
-        expected, found = MASK, item.valid
-    text = f"{what} is {item.state}: {'; '.join(reasons)}"
-    code = "torn-message" if item.state == "torn" else "corrupt-message"
-    return error(code, text, expected=hex(expected), found=hex(found))
 
 
 def oddities(msg: Message) -> Iterator[Finding]:

@@ -29,7 +29,9 @@ class Columns:
         row, within = divmod(field.offset, _WORD)
         type_ = f"<{'i' if field.code.islower() else 'u'}{field.size}"
         if field.size > _WORD:
-            return np.frombuffer(self._data, type_)[field.offset // field.size :: message.SIZE // field.size]
+            return np.frombuffer(self._data, type_)[
+                field.offset // field.size :: message.SIZE // field.size
+            ]
         column: Column = self.words[row] >> np.uint32(8 * within) if within else self.words[row]
         return column.astype(type_, copy=False)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ccutool.analysis import detect, sequences
 from ccutool.analysis.items import Found, Item, MessageRun
 from ccutool.analysis.scan import expanded, scan
+from ccutool.analysis.text_input import from_hex, text_kind
 from ccutool.errors import CcuToolError
 from ccutool.files.source import Input, Progress, Source, open_source, require_content
 from ccutool.findings import Finding, Record
@@ -46,17 +47,17 @@ def _as_bytes(source: Source, reading: Reading) -> Source | None:
     require_content(source)
     lone_message = len(source.peek(message.SIZE + 1)) == message.SIZE
     if reading.kind in ("hex", "log"):
-        text_kind = reading.kind
+        written_as = reading.kind
     elif lone_message and (reading.kind == "msg" or message.resembles_message(source.peek(64))):
-        text_kind = None
+        written_as = None
     else:
-        text_kind = detect.text_kind(source)
-    if text_kind == "log":
+        written_as = text_kind(source)
+    if written_as == "log":
         if reading.offset:
             raise CcuToolError("an offset applies to bytes, and this is text")
         return None
-    if text_kind == "hex":
-        source = detect.from_hex(source)
+    if written_as == "hex":
+        source = from_hex(source)
     source.skip(reading.offset)
     if not source.peek(1):
         raise CcuToolError(f"nothing is left at offset {reading.offset}")
@@ -136,6 +137,6 @@ def records_of(item: Input, reading: Reading) -> Iterator[Record]:
 def scan_input(item: Input, reading: Reading, progress: Progress | None = None) -> Iterator[Found]:
     with open_source(item, progress) as source:
         require_content(source)
-        data = detect.from_hex(source) if detect.text_kind(source) == "hex" else source
+        data = from_hex(source) if text_kind(source) == "hex" else source
         data.skip(reading.offset)
         yield from expanded(scan(data, reading.ranks))

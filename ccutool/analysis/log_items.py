@@ -6,10 +6,11 @@ from ccutool.analysis.items import Found, area_items
 from ccutool.files.source import Source
 from ccutool.findings import Finding, warning
 from ccutool.formats.ext import Ext
-from ccutool.formats.logs import singles
+from ccutool.formats.logs import dumps, singles
+from ccutool.formats.logs.bodies import Modified
 from ccutool.formats.logs.dumps import Dump, DumpReader
 from ccutool.formats.logs.line import read_lines
-from ccutool.formats.logs.singles import Modified, Single, SingleReader
+from ccutool.formats.logs.singles import Single, SingleReader
 from ccutool.formats.message import Message
 from ccutool.formats.sqe import Sqe
 
@@ -35,10 +36,10 @@ def _items(results: Iterable[Dump | Single | Finding]) -> Iterator[Found | Findi
 
 
 def read_log(source: Source) -> Iterator[Found | Finding]:
-    dumps, lone = DumpReader(), SingleReader()
-    for line in read_lines(source, singles.MARKERS):
+    queues, lone = DumpReader(), SingleReader()
+    for line in read_lines(source, (*dumps.MARKERS, *singles.MARKERS)):
         lowered = line.body.lower()
         yield from _items(
-            dumps.results() if dumps.feed(line, lowered) else lone.feed(line, lowered)
+            queues.results() if queues.feed(line, lowered) else lone.feed(line, lowered)
         )
-    yield from _items([*dumps.results(final=True), *lone.unfinished()])
+    yield from _items([*queues.results(final=True), *lone.unfinished()])

@@ -3,7 +3,7 @@
 import mmap
 from collections.abc import Iterator
 
-import stringzilla
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from ccutool.analysis import area_finder
 from ccutool.analysis.area_finder import LOOK_AHEAD, LOOK_BEHIND
@@ -19,12 +19,17 @@ from ccutool.formats.ext import Ext
 from ccutool.formats.message import Message
 
 _CAPACITY = 24 << 20
+_NEEDLE_BYTES = 4
 # Each needle, and how far before it the slot that it speaks of begins.
 _NEEDLES = {
-    message.MASK.to_bytes(4, "little"): message.VALID_AT,
-    message.READ.to_bytes(4, "little"): message.VALID_AT,
-    layout.COMMIT_VALID.to_bytes(4, "little"): layout.SINGLE["commit"].offset,
+    message.MASK: message.VALID_AT,
+    message.READ: message.VALID_AT,
+    layout.COMMIT_VALID: layout.SINGLE["commit"].offset,
 }
+_DISTANCES = list(_NEEDLES.values())
+_SEARCHER = BytesAhoCorasick(
+    [needle.to_bytes(_NEEDLE_BYTES, "little") for needle in _NEEDLES], MatchKind.LeftmostFirst
+)
 
 
 class _Window:
@@ -61,13 +66,9 @@ class _Window:
 
     def hits(self, low: int, high: int) -> list[tuple[int, int]]:
         """(position, distance back to the slot) for each needle that starts in a range."""
-        data, found = self.data, []
-        for needle, distance in _NEEDLES.items():
-            at, end = low - self.start, min(high + len(needle) - 1, self.end) - self.start
-            while at < end and (at := stringzilla.find(data, needle, at, end)) >= 0:
-                found.append((self.start + at, distance))
-                at += 1
-        return sorted(found)
+        end = min(high + _NEEDLE_BYTES - 1, self.end)
+        found = _SEARCHER.find_matches_as_indexes(self._view[low - self.start : end - self.start])
+        return [(low + at, _DISTANCES[needle]) for needle, at, _ in found]
 
 
 def _loose(data: memoryview, at: int, place: Place, ranks: int | None) -> Found | None:
@@ -116,8 +117,7 @@ def scan(source: Source, ranks: int | None = None, loose: bool = True) -> Iterat
                 yield Found("area", place, area, {"context": context._asdict()} if context else {})
                 floor = window.start + start + size
             elif loose and distance == message.VALID_AT:
-                if found := _loose(data, at, Place(source.name, anchor), ranks):
-                    yield found
+                yield from filter(None, [_loose(data, at, Place(source.name, anchor), ranks)])
         cursor = max(high, floor)
     if window.failure:
         raise window.failure

@@ -13,7 +13,7 @@ from ccutool.formats.ext import Ext
 from ccutool.formats.message import MASK, READ, V0
 from ccutool.formats.sqe import Sqe
 
-_BLOCK = 512 * 1024
+_BLOCK = 1 << 20
 _CELL = message.SIZE
 
 

@@ -51,7 +51,9 @@ def check(found: Found) -> list[Finding]:
 class Verifier:
     """Counts what it checks. Past `limit` of a severity it only counts, which is far quicker."""
 
-    def __init__(self, reading: Reading, progress: Progress | None = None, limit: int | None = None) -> None:
+    def __init__(
+        self, reading: Reading, progress: Progress | None = None, limit: int | None = None
+    ) -> None:
         self.checked = 0
         self.flagged: Counter[str] = Counter()  # things, by the severity of their worst finding
         self._reading, self._progress, self._limit = reading, progress, limit

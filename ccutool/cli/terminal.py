@@ -13,7 +13,7 @@ _PROGRESS_AFTER = 0.5
 
 
 class ClosedPipe(Exception):
-    """The reader has gone. Not an OSError, which typer and the readers would each take for theirs."""
+    """The reader has gone. Not an OSError, which typer and the readers would catch."""
 
 
 def safe(text: str) -> str:
@@ -41,10 +41,17 @@ def _guarded(action: Callable[[], object]) -> None:
         raise CcuToolError(f"cannot write: {os_cause(error)}", "stdout") from None
 
 
+def _write_all(data: bytes) -> None:
+    """With PYTHONUNBUFFERED, one write may take only part of the data."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+
+
 def write_bytes(data: bytes) -> None:
     if _bar.display and is_terminal():
         stop_progress()
-    _guarded(lambda: sys.stdout.buffer.write(data))
+    _guarded(lambda: _write_all(data))
     if is_terminal():
         flush()
 

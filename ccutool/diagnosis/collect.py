@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ccutool import limits
-from ccutool.analysis import detect
-from ccutool.analysis.scan import scan
+from ccutool.analysis.text_input import from_hex, text_kind
 from ccutool.diagnosis import identity, symptoms
 from ccutool.diagnosis.attribution import FileAttribution, ProcessTable
 from ccutool.diagnosis.origin import Origin, origin_of
@@ -18,10 +17,10 @@ from ccutool.files.walk import Walker
 from ccutool.findings import Finding, Place, Record
 from ccutool.formats import area_layout
 from ccutool.formats.area import Area, parse_area
+from ccutool.formats.logs import bodies, dumps
 from ccutool.formats.logs.dumps import Dump, DumpReader
 from ccutool.formats.logs.line import LogLine, read_lines
-from ccutool.formats.logs.singles import Modified, SingleReader
-from ccutool.formats.message import DAMAGED, Message
+from ccutool.formats.message import DAMAGED
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Evidence:
     dump_files: list[DumpFile] = field(default_factory=list)
     skipped: list[Finding] = field(default_factory=list)
     skipped_lines: int = 0
-    files: int = 0
+    damaged: bool = False  # a line was skipped that should have been whole
     unrecognised: list[str] = field(default_factory=list)
     errors: list[CcuToolError] = field(default_factory=list)
 
@@ -52,13 +51,15 @@ class _LogReader:
         self.recognised = False
         self._evidence = evidence
         self._attribution = attribution
-        self._dumps, self._singles = DumpReader(), SingleReader()
+        self._dumps = DumpReader()
         self._identities, self._waits = identity.IdentityReader(), WaitReader()
         self._owners: dict[tuple[object, ...], Process] = {}
 
     def read(self, source: Source) -> None:
         try:
-            for line in read_lines(source, (*identity.MARKERS, *symptoms.markers())):
+            for line in read_lines(
+                source, (*dumps.MARKERS, *identity.MARKERS, *symptoms.markers())
+            ):
                 self._line(line, line.body.lower())
         finally:
             self._take_dumps(final=True)
@@ -90,13 +91,14 @@ class _LogReader:
             process.recognised = self.recognised = True
 
     def _rejection(self, process: Process, line: LogLine, lowered: str) -> None:
-        for single in self._singles.feed(line, lowered):
-            if isinstance(single, Finding):
-                self._skip(single)
-            elif isinstance(single.value, Modified):
-                process.checksum_retry = single.place
-            elif isinstance(single.value, Message) and single.value.state in DAMAGED:
-                process.rejected = single.value, single.place
+        try:
+            for value, _ in bodies.parse_lone(lowered):
+                if isinstance(value, bodies.Modified):
+                    process.checksum_retry = line.place
+                elif value.state in DAMAGED:
+                    process.rejected = value, line.place
+        except CcuToolError as error:
+            self._skip(dumps.skipped(line.place, "a message", error))
 
     def _take_dumps(self, final: bool = False) -> None:
         for result in self._dumps.results(final):
@@ -107,6 +109,7 @@ class _LogReader:
 
     def _skip(self, finding: Finding) -> None:
         self._evidence.skipped_lines += 1
+        self._evidence.damaged |= finding.severity != "note"
         if len(self._evidence.skipped) < KEPT:
             self._evidence.skipped.append(finding)
 
@@ -130,8 +133,7 @@ class _Collector:
         return self._given_ranks[max(covering, key=len)] if covering else None
 
     def visit(self, source: Source) -> None:
-        self.evidence.files += 1
-        kind = detect.text_kind(source)
+        kind = text_kind(source)
         if kind == "log":
             reader = _LogReader(
                 self.evidence, FileAttribution(self.table, source.name, self.root, self._given)
@@ -139,11 +141,14 @@ class _Collector:
             reader.read(source)
             recognised = reader.recognised or origin_of(source.name, self.root).pid is not None
         else:
-            recognised = self._dump(detect.from_hex(source) if kind == "hex" else source)
+            recognised = self._dump(from_hex(source) if kind == "hex" else source)
         if not recognised:
             self.evidence.unrecognised.append(source.name)
 
     def _dump(self, source: Source) -> bool:
+        from ccutool.analysis.detect import is_whole_area
+        from ccutool.analysis.scan import scan
+
         file = DumpFile(
             source.name, origin_of(source.name, self.root), self._given(source.name), []
         )
@@ -155,7 +160,7 @@ class _Collector:
             self._areas += 1
             if self._areas > limits.AREAS:
                 raise CcuToolError(f"more than the limit of {limits.AREAS:,} areas")
-        if not file.areas and detect.is_whole_area(head):
+        if not file.areas and is_whole_area(head):
             file.areas.append((parse_area(head[: area_layout.SIZE], Place(source.name, 0)), None))
         return bool(file.areas)
 

@@ -47,10 +47,16 @@ def field_mismatch(messages: Mapping[int, Message], slot: int) -> Finding | None
         call = "the call" if key == "type" else f"the {next(iter(messages.values())).name}"
         found = list(dict.fromkeys(odd.values()))
         if expected is None:
-            text = f"Ranks disagree on the {key} of {call} in slot {slot}, with no majority: {camps(values)}"
+            text = (
+                f"Ranks disagree on the {key} of {call} in slot {slot}, with no majority: "
+                f"{camps(values)}"
+            )
         else:
             rest = numbered("rank", values.keys() - odd.keys())
-            text = f"{sentence(numbered('rank', odd))} gave {call} in slot {slot} the {key} {' or '.join(map(str, found[:4]))}; {rest} gave {expected}"
+            text = (
+                f"{sentence(numbered('rank', odd))} gave {call} in slot {slot} the {key} "
+                f"{' or '.join(map(str, found[:4]))}; {rest} gave {expected}"
+            )
         return error(
             f"{key}-mismatch",
             text,
@@ -86,7 +92,10 @@ def alltoallv_mismatch(counts: Mapping[int, Counts], slot: int) -> Finding | Non
         return None
     sender, receiver = pairs[0]
     sent, awaited = counts[sender].send[receiver], counts[receiver].recv[sender]
-    text = f"In the alltoallv in slot {slot}, rank {sender} sends {sent} elements to rank {receiver}, which expects {awaited}"
+    text = (
+        f"In the alltoallv in slot {slot}, rank {sender} sends {sent} elements to rank "
+        f"{receiver}, which expects {awaited}"
+    )
     text += f" ({len(pairs)} pairs disagree)" if len(pairs) > 1 else ""
     involved = sorted({rank for pair in pairs for rank in pair})
     return error(

@@ -147,7 +147,10 @@ def _assume_ranks(claims: list[_Claim]) -> list[Finding]:
                 by_holder[id(claim.holder)] = next(free)
             claim.rank, claim.assumed = by_holder[id(claim.holder)], True
     if by_holder:
-        text = f"No rank is stated for {counted(len(by_holder), 'input')}; numbered them in the order read"
+        text = (
+            f"No rank is stated for {counted(len(by_holder), 'input')}; numbered them in the "
+            "order read"
+        )
         notes.append(note("assumed-rank", text))
     return notes
 
@@ -175,7 +178,8 @@ def _assume_groups(claims: list[_Claim]) -> list[Finding]:
 
 
 def _content(area: Area) -> tuple[object, ...]:
-    held = [{key: value for key, (value, _) in part.items()} for part in (area.messages, area.exts)]  # type: ignore[attr-defined]
+    parts = (area.messages, area.exts)
+    held = [{key: value for key, (value, _) in part.items()} for part in parts]
     return held, area.record()
 
 
@@ -186,7 +190,8 @@ def _best(claims: list[_Claim]) -> Area:
         if _content(other) != _content(binary[0]):
             raise CcuToolError(
                 f"two different areas for rank {claims[0].rank}: {binary[0].place} and "
-                f"{other.place}; give one, set ranks with --rank, or put groups in group-NAME folders"
+                f"{other.place}; give one, set ranks with --rank, or put groups in group-NAME "
+                "folders"
             )
     dumps = [claim.dump for claim in claims[::-1] if claim.dump]
     if binary and (binary[0].complete or not dumps):

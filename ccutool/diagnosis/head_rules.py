@@ -62,7 +62,8 @@ def _not_started(standing: Standing, started: list[int]) -> list[Finding]:
     head = standing.head
     call = usual_message(standing, started, head)
     assert call is not None
-    uncommitted, absent = [], []
+    uncommitted: list[int] = []
+    absent: list[int] = []
     for rank, state in standing.behind.items():
         if rank not in started:
             own = state.collective(head)
@@ -110,7 +111,8 @@ def _all_started(standing: Standing) -> Finding:
             return finding
         if cut := [rank for rank, state in states.items() if head not in state.area.exts]:
             text = (
-                f"The alltoallv in slot {head} never finished. Its counts are missing or cut off for "
+                f"The alltoallv in slot {head} never finished. Its counts are missing or cut off "
+                "for "
                 f"{numbered('rank', cut)}, so a mismatch cannot be told from a stalled link"
             )
             return error(
@@ -122,9 +124,9 @@ def _all_started(standing: Standing) -> Finding:
             )
     turn = min(state.finished[head] for state in states.values()) + 1
     finding = causes.transport_stall(states, head, call.name, turn)
-    if turn == 1 and not any(state.commit[head] for state in states.values()):
-        if not standing.first_launch or not (standing.exact or first.area.size):
-            _add(finding, "It may also be that no rank committed it: the counters look the same")
+    certain = standing.first_launch and (standing.exact or first.area.size)
+    if turn == 1 and not certain and not any(state.commit[head] for state in states.values()):
+        _add(finding, "It may also be that no rank committed it: the counters look the same")
     return finding
 
 
@@ -140,7 +142,10 @@ def _held_by_sync(standing: Standing) -> Finding | None:
     if not held:
         return None
     sync = held[min(held)]
-    text = f"On {numbered('rank', held)}, slot {head} {'waits' if proven else 'may be waiting'} behind the sync on handle {sync.dep_handle} of group {sync.dep_group}"
+    text = (
+        f"On {numbered('rank', held)}, slot {head} {'waits' if proven else 'may be waiting'} "
+        f"behind the sync on handle {sync.dep_handle} of group {sync.dep_group}"
+    )
     return Finding(
         "sync-stall", "error" if proven else "note", text, slot=head - 1, ranks=sorted(held)
     )
@@ -152,16 +157,17 @@ def head_findings(standing: Standing) -> list[Finding]:
         return [_some_ahead(standing)]
     head, states = standing.head, standing.behind
     started = [rank for rank, state in states.items() if standing.has_started(state)]
-    if not standing.under_way and (len(started) in (0, len(states)) or not standing.exact):
-        if not standing.exact or len({state.cleared for state in states.values()}) == 1:
-            return []
-    if started and len(started) < len(states):
+    # Some ranks in a one-turn call at slot 0 leave no trace but their commit statistics.
+    if 0 < len(started) < len(states) and (standing.under_way or standing.exact):
         return _not_started(standing, started)
-    if started:
-        finding, sync = _all_started(standing), _held_by_sync(standing)
-        if sync is None or finding.code != "transport-stall":
-            return [finding]
-        return [sync] if sync.severity == "error" else [finding, sync]
+    finding = _all_started(standing) if len(started) == len(states) else None
+    if finding and finding.code.endswith("-mismatch"):
+        return [finding]
+    if not standing.under_way:
+        return []
+    if finding:
+        sync = _held_by_sync(standing)
+        return [sync] if sync and sync.severity == "error" else [finding, *filter(None, [sync])]
     if holding := [rank for rank, state in states.items() if state.collective(head)]:
         finding = _uncommitted(standing, holding, [])
         finding.ranks = list(states)
@@ -198,4 +204,7 @@ def _describe(standing: Standing, rank: int, state: RankState, slot: int) -> str
     if slot == standing.head and not state.commit[slot] and standing.has_started(state):
         commit += " (zeroed for the last turn)"
     size = "" if msg.type == ALLTOALLV else f"{msg.count} "
-    return f"{msg.name} of {size}{msg.shown('dtype')}, repeat {msg.repeat}; commit {commit}, finished {state.finished[slot]}"
+    return (
+        f"{msg.name} of {size}{msg.shown('dtype')}, repeat {msg.repeat}; commit {commit}, "
+        f"finished {state.finished[slot]}"
+    )

@@ -7,7 +7,7 @@ from ccutool.diagnosis.attribution import DEVICE_ID
 from ccutool.diagnosis.process import KEPT, Membership, Process
 from ccutool.formats.logs.line import LogLine
 
-MARKERS = ("cclCommInit", "SetupAgent", "hostPid")
+MARKERS = ("cclCommInit", "SetupAgent", "hostPid", "commName[")
 
 _FLAGS = re.I | re.A
 _PAIR = re.compile(r"\b([a-z_]{3,24}) ?:? ?\[([^\[\]]{0,256})\]", _FLAGS)

@@ -142,7 +142,10 @@ def _from_kernels(processes: list[Process]) -> Iterator[Ranked]:
     on_vector_cores = [kernel.lower().startswith("aiv_") for kernel in by_kernel]
     communicating = [is_communication_kernel(kernel) for kernel in by_kernel]
     if any(on_vector_cores) and sum(communicating) > 1:
-        text = f"{where}. An AIV collective and another communicating kernel probably compete for vector cores"
+        text = (
+            f"{where}. An AIV collective and another communicating kernel probably compete for "
+            "vector cores"
+        )
         yield _ranked(Tier.CONFLICT, "vector-core-conflict", text, everyone)
     elif any(communicating):
         tasks = {process.task for process, _ in everyone}
@@ -155,7 +158,10 @@ def _from_kernels(processes: list[Process]) -> Iterator[Ranked]:
             Tier.VICTIM, "kernel-stopped", f"{where}{same}, probably waiting for a peer", everyone
         )
     else:
-        text = f"Not a communication fault, as far as these logs show: {where}, which does not communicate"
+        text = (
+            f"Not a communication fault, as far as these logs show: {where}, which does not "
+            "communicate"
+        )
         yield _ranked(Tier.CONFLICT, "not-communication", text, everyone)
 
 
@@ -180,7 +186,10 @@ def _from_waits(graph: WaitGraph) -> Iterator[Ranked]:
         )
         call = f"the {tag.partition('_')[0]}" if tag else "a collective"
         sightings = [(process, wait.seen) for process, wait in stuck.values()]
-        text = f"{who([process for process, _ in sightings])} timed out in {call}; a rank that times out is usually a victim"
+        text = (
+            f"{who([process for process, _ in sightings])} timed out in {call}; a rank that times "
+            "out is usually a victim"
+        )
         ranked = _ranked(Tier.VICTIM, "collective-timeout", text, sightings)
         ranked.finding.group = graph.group
         yield ranked
@@ -205,37 +214,40 @@ def _bystanders(processes: list[Process]) -> Iterator[Ranked]:
         yield Ranked(Tier.HINT, "~", note("silent-rank", text, ranks=ranks_of(silent)))
 
 
+def _without_echoes(ranked: list[Ranked]) -> list[Ranked]:
+    """A symptom says more than the bare code or kernel name that comes with it."""
+    specific = [
+        item.finding
+        for item in ranked
+        if item.tier == Tier.CAUSE and item.finding.code != "runtime-error"
+    ]
+    explained = {rank for finding in specific for rank in finding.ranks}
+    codes = {finding.code for finding in specific}
+    return [
+        item._replace(tier=Tier.TIMEOUT)
+        if specific
+        and item.finding.code == "runtime-error"
+        and explained.issuperset(item.finding.ranks)
+        else item
+        for item in ranked
+        if item.tier != Tier.CONFLICT or item.finding.code not in codes
+    ]
+
+
+def _mark_consequences(ranked: list[Ranked]) -> None:
+    first_cause = next((str(item.order) for item in ranked if item.tier == Tier.CAUSE), "~")
+    for item in ranked[1:]:
+        later = item.tier == Tier.CAUSE and first_cause < str(item.order) < "~"
+        unproven = item.tier == Tier.OPEN_CHAIN and ranked[0].tier in (Tier.CAUSE, Tier.SUSPECT)
+        if later or unproven or item.tier >= Tier.VICTIM:
+            item.finding.consequence = item.finding.severity == "error"
+
+
 def log_findings(processes: list[Process], graphs: list[WaitGraph]) -> list[Ranked]:
     """The likeliest root first; what came later, or only suffered, is marked as a consequence."""
     ranked = [item for graph in graphs for item in _from_waits(graph)]
     ranked += [*_from_symptoms(processes), *_from_codes(processes), *_from_kernels(processes)]
-    if any(item.finding.code == "not-communication" and item.tier == Tier.CAUSE for item in ranked):
-        ranked = [
-            item
-            for item in ranked
-            if (item.finding.code, item.tier) != ("not-communication", Tier.CONFLICT)
-        ]
-    # A symptom says more than the bare code that goes with it, whichever was printed first.
-    specific = {
-        process_rank
-        for item in ranked
-        if item.tier == Tier.CAUSE and item.finding.code != "runtime-error"
-        for process_rank in (item.finding.ranks or [None])
-    }
-    ranked = [
-        item._replace(tier=Tier.TIMEOUT)
-        if item.finding.code == "runtime-error" and set(item.finding.ranks or [None]) <= specific
-        else item
-        for item in ranked
-    ]
-    ranked = sorted([*ranked, *_bystanders(processes)], key=lambda item: (item.tier, item.order))
-    causes = [item for item in ranked if item.tier == Tier.CAUSE]
-    for item in causes[1:]:
-        item.finding.consequence = str(causes[0].order) < str(item.order) < "~"
-    for item in ranked:
-        suffered = item.tier >= Tier.VICTIM or (
-            item.tier == Tier.OPEN_CHAIN and ranked[0].tier in (Tier.CAUSE, Tier.SUSPECT)
-        )
-        if suffered and item is not ranked[0]:
-            item.finding.consequence = item.finding.severity == "error"
+    ranked = [*_without_echoes(ranked), *_bystanders(processes)]
+    ranked.sort(key=lambda item: (item.tier, item.order))
+    _mark_consequences(ranked)
     return ranked

@@ -93,9 +93,9 @@ def _judge(group: Group, standing: Standing | None) -> tuple[str, list[Finding]]
     left_out = [rank for rank in partial if not standing or rank not in standing.ranks]
     verdict = "fault" if findings else "ok"
     # Blaming the links takes every rank's word.
-    if findings and findings[0].code == "transport-stall":
-        if group.missing or left_out or (len(group.areas) == 1 and group.size != 1):
-            findings[0].consequence, verdict = True, "fault" if group.missing else "unknown"
+    unheard = group.missing or left_out or (len(group.areas) == 1 and group.size != 1)
+    if unheard and findings and findings[0].code == "transport-stall":
+        findings[0].consequence, verdict = True, "fault" if group.missing else "unknown"
     if findings and findings[0].code == "insufficient-evidence":
         verdict = "unknown"
     if partial:
@@ -123,7 +123,10 @@ def _judge(group: Group, standing: Standing | None) -> tuple[str, list[Finding]]
             0, error("insufficient-evidence", f"A verdict needs {lacking}", ranks=partial)
         )
     if verdict == "ok":
-        text = f"{sentence(numbered('rank', group.areas))} finished the last launch. A later launch with every rank stuck at slot 0 can look the same"
+        text = (
+            f"{sentence(numbered('rank', group.areas))} finished the last launch. A later launch "
+            "with every rank stuck at slot 0 can look the same"
+        )
         findings.append(note("clean-finish", text, ranks=list(group.areas)))
     return verdict, findings
 

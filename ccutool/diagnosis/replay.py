@@ -135,7 +135,8 @@ class _Replay:
                 lines.append(f"barrier queue={queue}")
             elif queue not in closed:
                 lines.append(
-                    f"batch_write send={msg.send:#x} count={msg.count} queue={queue} tiling={msg.tiling:#x}"
+                    f"batch_write send={msg.send:#x} count={msg.count} queue={queue} "
+                    f"tiling={msg.tiling:#x}"
                 )
         return [*lines, self.ending(rank)]
 
@@ -191,7 +192,8 @@ def replay_scenario(diagnosis: Diagnosis) -> Record:
     verdict = next(filter(_replayable, diagnosis.groups), None)
     if verdict is None:
         raise CcuToolError(
-            "nothing to replay: that takes areas or queue dumps which show a fault in one group's calls"
+            "nothing to replay: that takes areas or queue dumps which show a fault in one "
+            "group's calls"
         )
     replay = _Replay(verdict)
     if replay.size > limits.RANKS:

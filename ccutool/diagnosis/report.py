@@ -74,15 +74,24 @@ def _lacking(evidence: Evidence, groups: list[GroupVerdict], logged: list[Ranked
     failed = any(process.first_error for process in evidence.processes)
     advice = None
     if groups and failed:
-        text = "The queues look finished, but the logs hold errors or timeouts: every rank may be stuck at slot 0 of a later launch, or the fault lies elsewhere"
+        text = (
+            "The queues look finished, but the logs hold errors or timeouts: every rank may be "
+            "stuck at slot 0 of a later launch, or the fault lies elsewhere"
+        )
     elif groups:
         text = "The queues look finished, but part of the input could not be read"
         advice = "Copy the damaged files again, or leave them out."
     elif any(item.tier < Tier.HINT for item in logged):
         text = "These logs show who stopped, but not the rank that held them up"
-        advice = "Collect plog from every node, and look for a rank that failed earlier or never got there. Device logs hold queue dumps."
+        advice = (
+            "Collect plog from every node, and look for a rank that failed earlier or never got "
+            "there. Device logs hold queue dumps."
+        )
     elif failed:
-        text = "The logs hold errors, but none of communication: this is probably not a communication fault"
+        text = (
+            "The logs hold errors, but none of communication: this is probably not a "
+            "communication fault"
+        )
         advice = (
             "Start with the earliest error. If the job hung, collect ascend/log from every node."
         )
@@ -127,7 +136,7 @@ def diagnose(
     others = [f for group in groups if group.verdict != "fault" for f in group.findings]
     for finding in suffered if faults else ():
         finding.consequence = finding.severity == "error"
-    doubtful = evidence.errors or evidence.skipped or any(p.first_error for p in evidence.processes)
+    doubtful = evidence.errors or evidence.damaged or any(p.first_error for p in evidence.processes)
     if faults or named:
         verdict = "fault"
     elif verdicts == {"ok"} and not doubtful:

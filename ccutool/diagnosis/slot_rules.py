@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ccutool.analysis.checks import damage
+from ccutool.analysis.damage import damage
 from ccutool.diagnosis import causes
 from ccutool.diagnosis.groups import Group
 from ccutool.diagnosis.process import Process

@@ -22,7 +22,8 @@ _KERNEL = re.compile(
 )
 _TASK = re.compile(r"stream_id=(\d{1,10}),.{0,40}?\btask_id=(\d{1,10}),", re.A)
 _CONSOLE_ERROR = re.compile(
-    r"^\W*traceback \(most|\b\w{0,60}(?:error|exception):|terminate called|\[error\]|segmentation fault",
+    r"^\W*traceback \(most|\b\w{0,60}(?:error|exception):"
+    r"|terminate called|\[error\]|segmentation fault",
     re.A,
 )
 

@@ -50,7 +50,10 @@ def call_mismatch(graph: WaitGraph) -> Finding | None:
         odd = [rank for rank, value in values.items() if value != expected]
         found, wait = compared[odd[0]]
         rest = numbered("rank", values.keys() - set(odd))
-        text = f"{sentence(numbered('rank', odd))} stopped in another call: {key} is {found}, against {expected} on {rest}"
+        text = (
+            f"{sentence(numbered('rank', odd))} stopped in another call: {key} is {found}, "
+            f"against {expected} on {rest}"
+        )
         finding = error(
             "call-mismatch", text, group=graph.group, ranks=odd, expected=expected, found=found
         )
@@ -75,13 +78,17 @@ def _chain(graph: WaitGraph, end: int, leading: list[int]) -> Finding:
     elif end in graph.local:
         state = "it waits only for its own streams"
     elif process.first_error:
-        state = f"it waits for nobody, and failed with: {' '.join(process.first_error.text.split())[:120].rstrip('.')}"
+        own_error = " ".join(process.first_error.text.split())[:120].rstrip(".")
+        state = f"it waits for nobody, and failed with: {own_error}"
     else:
         state = "it waits for nobody and logged no error, so it probably never made the call"
     text = f"{subject} is at the end of the wait chain: {state}"
     if link := next((wait.link for wait in direct if wait.link), None):
         text += f". {sentence(link)}"
-        advice = f"Check rank {end}'s log, then reachability and TLS settings between the two device ports."
+        advice = (
+            f"Check rank {end}'s log, then reachability and TLS settings between the two device "
+            "ports."
+        )
     if len(leading) > bool(link):
         text += f". {sentence(_who(leading))} {'wait' if len(leading) > 1 else 'waits'} for it"
     finding = error(

@@ -20,7 +20,7 @@ _SPACE = re.compile(r"[\s,]*")
 
 
 def _body(source: Source) -> str:
-    """The document's text, with a title or prompts around it blanked so lines keep their numbers."""
+    """The document's text, with titles and prompts blanked so that lines keep their numbers."""
     require_content(source)
     data = text.narrowed(source).read_all(limits.DOCUMENT_BYTES)
     lines = [text.clean(line) for line in re.split(r"\r\n?|\n", text.decode_whole(data))]

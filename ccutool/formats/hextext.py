@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from ccutool import limits
@@ -18,6 +18,7 @@ _GDB = re.compile(rf"(?:=> )?0x({_H}{{1,16}})(?: <.{{0,400}}>)?:((?:\s+0x{_H}+)+
 _XXD = re.compile(rf"(?:0x)?({_H}{{4,16}}):\s+({_H}{{2}}.*)")
 _COLUMNS = re.compile(rf"({_H}{{6,16}})((?:\s+{_H}{{2,22}})++)(\s+[|>].*)?")
 _OFFSET_ALONE = re.compile(rf"{_H}{{6,16}}")
+_ROW_START = re.compile(rf"(?:0x)?{_H}{{6,16}}(?::|\s+{_H}{{2}})")
 _PLAIN = re.compile(rf"(?:(?:0x)?{_H}++(?:u?l{{0,2}})[\s,:;-]*+)++")
 _PLAIN_TOKEN = re.compile(rf"(0x)?({_H}+)")
 _C_TYPE = re.compile(r"int(8|16|32|64)(?:_t)?\b|\b[us](8|16|32|64)\b|\b(char)\b")
@@ -80,9 +81,9 @@ def _xxd_row(line: str) -> _Row | None:
 def _squeezed_groups(tokens: list[str]) -> list[str]:
     for count in range(min(len(tokens) - 1, 256), 0, -1):
         digits = "".join(tokens[:count])
-        if len(digits) % 2 == 0 and re.fullmatch(f"{_H}+", digits):
-            if _text_column(bytes.fromhex(digits)).split() == tokens[count:]:
-                return tokens[:count]
+        whole = re.fullmatch(f"(?:{_H}{_H})+", digits)
+        if whole and _text_column(bytes.fromhex(digits)).split() == tokens[count:]:
+            return tokens[:count]
     return tokens
 
 
@@ -116,7 +117,7 @@ def _has_offset_column(head: list[tuple[int, str]]) -> bool:
     # Offsets as wide as the words: they must then count up, row by row.
     return len(rows) > 1 and all(
         int(second.offset, 16) - int(first.offset, 16) == len(first.data)
-        for (_, first), (_, second) in zip(rows[:2], rows[1:3], strict=False)
+        for (_, first), (_, second) in pairwise(rows[:3])
     )
 
 
@@ -148,7 +149,8 @@ class _OffsetDump:
             if not self._radixes:
                 raise _at(
                     number,
-                    f"offset {row.offset} does not follow {last.offset}: a line is lost, repeated or cut",
+                    f"offset {row.offset} does not follow {last.offset}: a line is lost, repeated "
+                    "or cut",
                 )
             if self._starred:
                 self._repeats.append((len(self._data), last.data, gaps))
@@ -193,9 +195,8 @@ def _read_rows(lines: Lines, parse_row: Callable[[str], _Row | None]) -> bytes:
             dump.star()
         elif started and parse_row is _column_row and _OFFSET_ALONE.fullmatch(line):
             dump.add(number, _Row(line, b"", ()))
-        elif _mostly_hex(line) or re.match(rf"(?:0x)?{_H}{{6,16}}(?::|\s+{_H}{{2}})", line):
-            if "cannot access memory" not in line:
-                raise _at(number, f"cannot read this row of the dump: {quote(line)}")
+        elif "cannot access memory" not in line and (_mostly_hex(line) or _ROW_START.match(line)):
+            raise _at(number, f"cannot read this row of the dump: {quote(line)}")
     return dump.finish(number)
 
 

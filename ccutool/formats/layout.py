@@ -67,8 +67,9 @@ class Layout:
 
 
 def _field(member: Any, offset: int) -> Field:
-    inner, items = member.subcon, None
+    inner: Any = member.subcon
+    items: Any = None
     if isinstance(inner, Array) and isinstance(inner.subcon, FormatField):
-        inner, items = inner.subcon, inner.count
+        items, inner = inner.count, inner.subcon
     code = inner.fmtstr[1] if isinstance(inner, FormatField) else "s"
     return Field(member.name, offset, member.sizeof(), code, items)

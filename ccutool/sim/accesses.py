@@ -29,10 +29,10 @@ def access(
 ) -> int | None:
     """Check and perform one access. Gives its length in bytes, or None if it was refused."""
     dtype = line.args.get("dtype")
-    length = count * (1 if dtype is None else ELEMENT_BYTES[dtype])
+    length: int = count * (1 if dtype is None else ELEMENT_BYTES[dtype])
     if not hint and 0 <= start + count <= buffer.size < start + length:
         hint = f"{count} bytes would fit: elements and bytes may be confused"
-    length += -length % line.args.get("align", 1)
+    length += -length % int(line.args.get("align", 1))
     if not in_bounds(run, actor, buffer, start, length, "a write" if writes else "a read", hint):
         return None
     touch(run, actor, buffer, start, length, writes)

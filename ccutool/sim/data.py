@@ -51,9 +51,8 @@ def _converted(values: Any, target: np.dtype[Any]) -> Array:
     source = np.asarray(values)
     if source.dtype == target:
         return source
-    if source.dtype.kind == "V" and not source.dtype.names and source.dtype.type is np.void:
-        if source.dtype.itemsize == target.itemsize:  # how numpy saves bfloat16
-            return source.view(target)
+    if source.dtype == np.dtype(f"V{target.itemsize}"):  # how numpy saves bfloat16
+        return source.view(target)
     try:
         if source.dtype.kind not in "biufV":
             raise TypeError

@@ -92,7 +92,7 @@ class _Host(Actor):
         if at.name in self._names.values and at.name not in self._memory.buffers:
             return (self._names.values[at.name] + at.offset) & U64
         buffer = self._buffer(at.name)
-        return buffer and buffer.address + at.offset
+        return buffer.address + at.offset if buffer else None
 
     def _alloc(self, line: Line) -> None:
         name, size = line.args["name"], line.args["size"]

@@ -110,9 +110,11 @@ class Language:
                     if not isinstance(text, str):
                         raise CcuToolError(f"a line must be text, not {quote(text)}")
                     call = self._grammar.parse(text)
-                    self._parsed[text] = call and self._arguments(call)
+                    self._parsed[text] = self._arguments(call) if call else None
             if parsed := self._parsed[text]:
-                lines.append(Line(*parsed, text.strip(), number, file))
+                lines.append(
+                    Line(*parsed, " ".join(text.split()) if "\n" in text else text, number, file)
+                )
         return lines
 
 

@@ -96,7 +96,7 @@ class Run:
     ) -> None:
         """Note a finding at the actor's line. Those with equal `key`, by default the line, fold."""
         line = actor.line
-        where = ", ".join(filter(None, [actor_names([actor]), line and str(line)]))
+        where = ", ".join(filter(None, [actor_names([actor]), str(line or "")]))
         finding = Finding(code, severity, f"{where}: {text}" if where else text, **details)
         self._note(
             key or ((line.name, line.number) if line else text), self._placed(finding, line), actor

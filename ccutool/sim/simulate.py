@@ -8,7 +8,7 @@ from ccutool import limits
 from ccutool.errors import CcuToolError
 from ccutool.files.documents import any_case, mapping, read_document, table
 from ccutool.files.source import Input, open_source
-from ccutool.findings import SCHEMA, by_severity
+from ccutool.findings import SCHEMA, Finding, by_severity
 from ccutool.sim import memory_steps
 from ccutool.sim.buffers import Options
 from ccutool.sim.cores import scenario as cores
@@ -57,7 +57,8 @@ def explore(scenario: Scenario, schedules: int = 1, seed: int | None = None) -> 
     """
     schedules = integer(schedules, "schedules", 1, limits.SCHEDULES)
     first = 0 if seed is None else integer(seed, "seed")
-    chosen, extra = None, {}
+    chosen = None
+    extra: dict[tuple[str, str], Finding] = {}
     for number in range(first, first + schedules):
         own = None if seed is None and number == 0 else number
         result = scenario.run(own)

@@ -47,7 +47,9 @@ def command(
     failed = bad or (strict and doubtful)
     if not as_json and (readable or verifier.checked):
         word = "FAILED" if failed or not readable else "OK"
-        terminal.write(f"{word}: {verifier.checked:,} checked, {bad:,} bad, {doubtful:,} with warnings\n")
+        terminal.write(
+            f"{word}: {verifier.checked:,} checked, {bad:,} bad, {doubtful:,} with warnings\n"
+        )
         if most and max(bad, doubtful) > most:
             terminal.write("Not all are shown; --limit 0 or --json gives the rest.\n")
     return 2 if not readable else 1 if failed else 0

@@ -39,7 +39,8 @@ def _cell(verdict: GroupVerdict, cause: Finding, rank: int, slot: int) -> str:
     started = (
         standing.has_started(state) if slot == standing.head else state.commit[slot] > finished
     )
-    return f"{msg.name} {finished + 1}/{turns} {'started' if started else 'NOT COMMITTED' if blamed else 'ready'}"
+    progress = "started" if started else "NOT COMMITTED" if blamed else "ready"
+    return f"{msg.name} {finished + 1}/{turns} {progress}"
 
 
 def add_grid(page: Page, verdict: GroupVerdict) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from ccutool.analysis.checks import checksum_gap
+from ccutool.analysis.damage import checksum_gap
 from ccutool.analysis.items import Found
 from ccutool.analysis.verify import check
 from ccutool.cli.views.findings import add_others
@@ -132,7 +132,8 @@ def _add_ccu(page: Page, found: Found, record: Record) -> None:
     if record.get("bytes") is not None:
         agree = "they agree" if record["consistent"] else "THEY DISAGREE"
         page.line(
-            f"{record['bytes']} bytes stated, {record['rebuilt_bytes']} rebuilt from the go words: {agree}"
+            f"{record['bytes']} bytes stated, {record['rebuilt_bytes']} rebuilt from the go "
+            f"words: {agree}"
         )
 
 

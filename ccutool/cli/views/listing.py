@@ -102,7 +102,8 @@ class Listing:
             self._kept, lambda f: ("msg" if f.kind == "ext" else f.kind, "slot" in f.extra)
         ):
             items = list(group)
-            records = [found.record(self._names) | {"multi_queue": multi_queue} for found in items]
+            layout: Record = {"multi_queue": multi_queue}
+            records = [found.record(self._names) | layout for found in items]
             where = ">slot" if in_area else ">offset" if "offset" in records[0] else ">line"
             if kind in ("msg", "sqe", "ccu") and not in_area:
                 page.heading(items[0].place.file or "")

@@ -1,7 +1,9 @@
 """Messages and HcclMsgExts as the server prints them, by name or by position."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from ccutool.errors import CcuToolError
 from ccutool.formats import ext
@@ -56,6 +58,16 @@ _POSITIONAL = re.compile(
 )
 _ARRAY = re.compile(rf"({'|'.join(PRINTED_ARRAYS)}): ?((?:\d{{1,20}}, ?)*+)", re.I | re.A)
 _LIST = re.compile(r"\s*((?:\d{1,20}, ?)*+)", re.A)
+_MESSAGE = re.compile(r"\bmsg\[(?=version)|\b(?:r?msg):(?= ?\d)")
+_SLOT = re.compile(r"msgpos (\d{1,2})\b")
+_MODIFIED = re.compile(r"modified_?xor: ?(\d{1,20}), ?origin_xor: ?(\d{1,20})\.")
+
+
+class Modified(NamedTuple):
+    """The server's own report of a bad checksum."""
+
+    computed: int
+    stored: int
 
 
 def _number(text: str) -> int:
@@ -91,6 +103,19 @@ def parse_message(text: str) -> Message:
     if not values:
         raise CcuToolError("cut off or damaged: too few values for a message")
     return _message(values)
+
+
+def parse_lone(lowered: str) -> Iterator[tuple[Message | Modified, int | None]]:
+    """What a line outside a dump says of messages, each with its slot if the line gives one."""
+    if "stridelen" in lowered:  # with it, the line shows another struct
+        return
+    if match := _MODIFIED.search(lowered):
+        yield Modified(int(match[1]), int(match[2])), None
+    slot = _SLOT.search(lowered)
+    for match in _MESSAGE.finditer(lowered):
+        if match[0] == "msg[" or "is modified" in lowered:
+            text = lowered[match.end() : match.end() + 1024]
+            yield parse_message(text), int(slot[1]) if slot else None
 
 
 def parse_list(text: str) -> list[int]:

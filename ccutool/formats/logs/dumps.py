@@ -13,6 +13,8 @@ from ccutool.formats.logs import bodies
 from ccutool.formats.logs.line import LogLine
 from ccutool.words import integer
 
+MARKERS = ("msgArea", "Msg[", "MsgExt[", "TurnCnt:", "Stats:", "apiSnapshots")
+
 # The printed name of each row of counters: its attribute of Area, and its length.
 ROWS = {
     "commitTurnCnt": ("commit", layout.SLOTS),
@@ -74,12 +76,14 @@ class DumpReader:
         try:
             _fill(dump.area, match, lowered[match.end() :], line.place)
         except CcuToolError as error:
-            dump.cut = dump.cut or not match["ext"]  # wide ones are always cut
-            self._skip(line, error)
+            self._skip(line, error, expected=bool(match["ext"]))  # wide ones are always cut
+            dump.cut = dump.cut or not match["ext"]
         return True
 
-    def _skip(self, line: LogLine, error: CcuToolError) -> None:
-        self._results.append(skipped(line.place, "a line of a queue dump", error))
+    def _skip(self, line: LogLine, error: CcuToolError, expected: bool = False) -> None:
+        finding = skipped(line.place, "a line of a queue dump", error)
+        finding.severity = "note" if expected else "warning"
+        self._results.append(finding)
 
     def _begin(self, line: LogLine, started: bool) -> Dump:
         self._close(line.thread)

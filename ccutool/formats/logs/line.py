@@ -1,18 +1,19 @@
 """One log line taken apart: launcher wrappers, the CANN prefix, and the body."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ccutool.files.source import Source
 from ccutool.files.text import is_prompt
 from ccutool.findings import Place
-from ccutool.formats.logs.select import DUMP_BODY, DUMP_OPENERS, select_lines
+from ccutool.formats.logs.select import select_lines
 
 _STAMP = r"\d{4}-\d\d-\d\d-\d\d:\d\d:\d\d(?:\.\d{3}\.\d{3})?"
 _PREFIX = re.compile(
     r"\[(error|warning|info|debug|event)\]\s{0,4}\w{1,32} ?\((\d{1,10}), ?([^()]{0,80})\) ?: ?"
-    rf"({_STAMP})\s{{0,4}}(?:\[[^\[\]]{{0,120}}:\d{{1,7}}\]\s{{0,4}})?(?:\[(\d{{1,10}})\]|(\d{{1,10}}) )?",
+    rf"({_STAMP})\s{{0,4}}(?:\[[^\[\]]{{0,120}}:\d{{1,7}}\]\s{{0,4}})?"
+    r"(?:\[(\d{1,10})\]|(\d{1,10}) )?",
     re.I | re.A,
 )
 _WRAPPER = re.compile(
@@ -105,10 +106,9 @@ def parse_line(text: str, place: Place, path: str | None = None) -> Iterator[Log
         )
 
 
-def read_lines(source: Source, markers: Sequence[str]) -> Iterator[LogLine]:
+def read_lines(source: Source, markers: tuple[str, ...]) -> Iterator[LogLine]:
     """The lines that matter: all but routine INFO and DEBUG ones that hold no marker."""
-    lowered = [marker.lower() for marker in (*markers, *DUMP_OPENERS, *DUMP_BODY)]
-    marked = re.compile("|".join(map(re.escape, lowered)))
+    marked = re.compile("|".join(re.escape(marker.lower()) for marker in markers))
     path = None
     for number, text in select_lines(source, markers):
         if text[:1] == "=" and (header := _FILE_HEADER.match(text)):

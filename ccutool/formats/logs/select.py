@@ -5,9 +5,11 @@ unless they hold a marker; every other line is handed on.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cache
 
 import stringzilla
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from ccutool import limits
 from ccutool.files import text
@@ -17,31 +19,33 @@ _QUIET = b"\n[INFO]"
 _LOUD = re.compile(rb"\n(?!\[INFO\]|\[DEBUG\])")
 _STRETCH = 16 * 1024
 
-# Each marker costs a pass over the input, so the rest of a dump is sought only near these.
-DUMP_OPENERS = ("msgArea", "Msg[")
-DUMP_BODY = ("MsgExt[", "TurnCnt:", "Stats:", "apiSnapshots", "commName[")
 
-
-def _loud_starts(buffer: bytearray, end: int) -> list[int]:
+def _survey(buffer: bytearray, end: int, number: int) -> tuple[list[int], list[int]]:
+    """Where lines that are not quiet start, and the line number at each stretch's start."""
     starts: list[int] = []
+    numbers = [number]
     for low in range(0, end, _STRETCH):
         high = min(low + _STRETCH, end)
-        quiet = stringzilla.count(buffer, _QUIET, low, min(high + len(_QUIET) - 1, end))
-        if quiet != stringzilla.count(buffer, b"\n", low, high):
+        lines = stringzilla.count(buffer, b"\n", low, high)
+        numbers.append(numbers[-1] + lines)
+        if lines != stringzilla.count(buffer, _QUIET, low, min(high + len(_QUIET) - 1, end)):
             found = _LOUD.finditer(buffer, low, min(high + 8, end))
             starts += [match.end() for match in found if match.start() < high]
-    return starts
+    return starts, numbers
 
 
-def _marked_starts(buffer: bytearray, end: int, markers: Sequence[str]) -> list[int]:
-    starts = []
-    for marker in markers:
-        position = 0
-        while (position := stringzilla.find(buffer, marker, position, end)) >= 0:
-            starts.append(buffer.rfind(b"\n", 0, position) + 1)
-            if (position := buffer.find(b"\n", position, end)) < 0:
-                break
-    return starts
+@cache
+def _searcher(markers: tuple[str, ...]) -> BytesAhoCorasick:
+    """One vectorised pass finds them all, at about the cost of searching for two."""
+    return BytesAhoCorasick([marker.encode() for marker in markers], MatchKind.LeftmostFirst)
+
+
+def _marked_starts(buffer: bytearray, end: int, markers: tuple[str, ...]) -> Iterator[int]:
+    line_end = 0
+    for _, position, _ in _searcher(markers).find_matches_as_indexes(memoryview(buffer)[:end]):
+        if position >= line_end:
+            yield buffer.rfind(b"\n", 0, position) + 1
+            line_end = max(buffer.find(b"\n", position, end), 0) or end
 
 
 def _with_line_feeds(source: Source) -> Source:
@@ -52,11 +56,11 @@ def _with_line_feeds(source: Source) -> Source:
     return source
 
 
-def select_lines(source: Source, markers: Sequence[str]) -> Iterator[tuple[int, str]]:
+def select_lines(source: Source, markers: tuple[str, ...]) -> Iterator[tuple[int, str]]:
     """The number and cleaned text of each line that is not routine, or that holds a marker."""
     source = _with_line_feeds(text.narrowed(source))
     # The buffer always starts with a line feed, so that every line follows one.
-    buffer, held, number, near_dump = bytearray(b"\n"), 1, 0, False
+    buffer, held, number = bytearray(b"\n"), 1, 0
     while True:
         if len(buffer) < held + BLOCK:
             buffer = buffer + bytes(BLOCK + 4096)
@@ -69,21 +73,17 @@ def select_lines(source: Source, markers: Sequence[str]) -> Iterator[tuple[int, 
                 raise text.too_long(number + 1)
             buffer[first_end] = ord("\n")
         end = buffer.rfind(b"\n", 0, filled) if count else filled
-        openers = _marked_starts(buffer, end, DUMP_OPENERS)
-        wanted = [*markers, *(DUMP_BODY if openers or near_dump else ())]
-        near_dump = bool(openers) or (near_dump and end < _STRETCH)
+        loud, numbers = _survey(buffer, end, number)
         counted = 0
-        for start in sorted(
-            {*openers, *_loud_starts(buffer, end), *_marked_starts(buffer, end, wanted)}
-        ):
-            number += stringzilla.count(buffer, b"\n", counted, start)
+        for start in sorted({*loud, *_marked_starts(buffer, end, markers)}):
+            if start // _STRETCH > counted // _STRETCH:
+                counted, number = start - start % _STRETCH, numbers[start // _STRETCH]
+            number += buffer.count(b"\n", counted, start)
             counted, stop = start, buffer.find(b"\n", start, end)
             for piece in buffer[start : end if stop < 0 else stop].split(b"\r"):
                 if piece:
                     yield number, text.clean(piece.decode(errors="replace"))
         if not count:
             return
-        if counted < end:
-            number += stringzilla.count(buffer, b"\n", counted, end)
-        held = filled - end
+        held, number = filled - end, numbers[-1]
         buffer[:held] = buffer[end:filled]

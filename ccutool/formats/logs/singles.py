@@ -29,23 +29,15 @@ _SQE_PARTS = {
 }
 _SQE_WORDS = struct.Struct("<8I")
 _SQE = re.compile(rf"({'|'.join(_SQE_PARTS)}):((?: +[0-9a-f]{{8}}\b){{8}})?")
-_MESSAGE = re.compile(r"\bmsg\[(?=version)|\b(?:r?msg):(?= ?\d)")
-_SLOT = re.compile(r"msgpos (\d{1,2})\b")
+
+
 _EXT = re.compile(r"read extended message|rcv (?:src|dst) ext msg")
 _XN = re.compile(r"(?:msgid\[(\d{1,4})\], ?)?xnmsg ?= ?\[((?: ?[0-9a-f]{1,16}[,\]])*+)")
-_MODIFIED = re.compile(r"modified_?xor: ?(\d{1,20}), ?origin_xor: ?(\d{1,20})\.")
-
-
-class Modified(NamedTuple):
-    """The server's own report of a bad checksum."""
-
-    computed: int
-    stored: int
 
 
 class Single(NamedTuple):
     place: Place
-    value: Message | Ext | Sqe | Modified | list[int]  # a list is a CCU message's words
+    value: Message | Ext | Sqe | bodies.Modified | list[int]  # a list is a CCU message's words
     slot: int | None = None
 
 
@@ -104,11 +96,5 @@ def _whole_line(place: Place, lowered: str) -> Iterator[Single | Finding]:
             raise CcuToolError(f"xnMsg is cut off after {len(words)} words")
     elif _EXT.search(lowered):
         yield Single(place, bodies.parse_ext(lowered[max(0, lowered.find("ranksize")) :]))
-    elif "stridelen" not in lowered:  # with it, the line shows another struct
-        if match := _MODIFIED.search(lowered):
-            yield Single(place, Modified(int(match[1]), int(match[2])))
-        slot = _SLOT.search(lowered)
-        for match in _MESSAGE.finditer(lowered):
-            if match[0] == "msg[" or "is modified" in lowered:
-                text = lowered[match.end() : match.end() + 1024]
-                yield Single(place, bodies.parse_message(text), int(slot[1]) if slot else None)
+    else:
+        yield from (Single(place, value, slot) for value, slot in bodies.parse_lone(lowered))

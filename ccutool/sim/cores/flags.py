@@ -75,7 +75,10 @@ class Flags:
         channel.pending = {sender: sets for sender, sets in channel.pending.items() if sets}
         for counter in channel.receivers:
             if len(self._credits[counter]) == MOST:
-                text = f"flag {counter[2]} of {counter[0]} passes {MOST}: its waits are that far behind"
+                text = (
+                    f"flag {counter[2]} of {counter[0]} passes {MOST}: its waits are that far "
+                    "behind"
+                )
                 self._run.error(
                     "counter-overflow", core, text, key=flag + 1, expected=MOST, found=MOST + 1
                 )
@@ -209,7 +212,8 @@ class Flags:
         if mode not in (0, 1, 2) and (refusal := self._refusal(core.id, mode, None)):
             self._run.error("bad-argument", core, refusal)
         elif not self._dropped(core, line.args.get("pipe")):
-            if (flag := self._checked_id(core, mode, line.args["flag"])) is not None:
+            flag = self._checked_id(core, mode, line.args["flag"])
+            if flag is not None:
                 yield from self._wait(core, mode, flag)
 
     def sync_all(self, core: Core, line: Line) -> Body:

@@ -87,7 +87,10 @@ class Kernel:
                 "device-hang", core, "hardware flags do not work in an AIV_ONLY or AIC_ONLY kernel"
             )
         if core and syncs and topology.blocks > (topology.physical_blocks or topology.blocks):
-            text = f"{topology.blocks} blocks synchronise, and only {topology.physical_blocks} can run at once"
+            text = (
+                f"{topology.blocks} blocks synchronise, and only {topology.physical_blocks} can "
+                "run at once"
+            )
             self._run.error("device-hang", core, text)
 
     def _pipe_of(self, core: CoreId, line: Line) -> str | None:

@@ -89,7 +89,8 @@ def _check_issuers(plan: Plan, rank: RankPlan, group: int) -> None:
             or (max(blocks, default=0) + 1) * plan.queues > area_layout.QUEUES
         ):
             raise CcuToolError(
-                f"each writing core needs a block index of its own, and there are {area_layout.QUEUES} queues in all"
+                "each writing core needs a block index of its own, and there are "
+                f"{area_layout.QUEUES} queues in all"
             )
         return
     prepares = [
@@ -104,7 +105,8 @@ def _check_issuers(plan: Plan, rank: RankPlan, group: int) -> None:
         (core for core, own in zip(cores, prepares, strict=True) if own != prepares[0]), None
     ):
         raise CcuToolError(
-            f"{cores[0]} and {odd} prepare different calls; only one core of a rank writes to a group's queue"
+            f"{cores[0]} and {odd} prepare different calls; only one core of a rank writes to a "
+            "group's queue"
         )
 
 

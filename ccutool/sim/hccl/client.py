@@ -146,7 +146,10 @@ class Client:
         # Where another core may still commit, only the number of turns is certain.
         certain = actor is self._owner and not self._others_commit
         if waits >= (limit := handle.commits if certain else handle.turns):
-            text = f"this is wait {waits // handle.step + 1} on handle {handle.number}, which has {limit // handle.step} commits"
+            text = (
+                f"this is wait {waits // handle.step + 1} on handle {handle.number}, which has "
+                f"{limit // handle.step} commits"
+            )
             self._refuse(actor, text, handle.slot)
             return
         if self._counts and actor is self._owner:

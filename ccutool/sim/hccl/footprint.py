@@ -97,7 +97,10 @@ def check_call(run: Run, actor: Actor, port: Port, line: Line) -> bool:
         and msg.type in _STRIDED["recv"]
         and _stride(msg) < msg.count * msg.repeat
     ):
-        text = f"each rank's turns fill {msg.count * msg.repeat} elements, and the next rank's start {_stride(msg)} on"
+        text = (
+            f"each rank's turns fill {msg.count * msg.repeat} elements, and the next rank's start "
+            f"{_stride(msg)} on"
+        )
         run.error("turn-overlap", actor, text, expected=msg.count * msg.repeat, found=_stride(msg))
     return fits
 

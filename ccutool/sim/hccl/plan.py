@@ -132,7 +132,7 @@ class Plan:
                 )
             plan = RankPlan(read[key][0], key, read[key][1])
             for index, parts in enumerate(self.groups.values()):
-                plan.groups |= {index: part for part in parts if rank in part}
+                plan.groups.update((index, part) for part in parts if rank in part)
             plans.append(plan)
         check_size(sum(len(lines) for plan in plans for lines in plan.programs.values()))
         return plans

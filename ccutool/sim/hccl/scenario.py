@@ -97,7 +97,8 @@ class HcclScenario:
         return [
             warning(
                 "unused-fault",
-                f"The {fault.name} fault had no effect: slot {fault.slot} of launch {fault.launch} was not reached",
+                f"The {fault.name} fault had no effect: slot {fault.slot} of launch "
+                f"{fault.launch} was not reached",
                 slot=fault.slot,
                 file=self.options.file,
             )

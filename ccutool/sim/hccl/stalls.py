@@ -62,7 +62,10 @@ def _syncing(servers: Servers) -> Iterator[Finding]:
         if (work := server.current) and work.message.type == enums.GROUP_SYNC
     }
     for work in list(held.values())[:1]:
-        text = f"On {numbered('rank', held)}, the sync in slot {work.slot} waits for handle {work.message.dep_handle} of group {work.message.dep_group}"
+        text = (
+            f"On {numbered('rank', held)}, the sync in slot {work.slot} waits for handle "
+            f"{work.message.dep_handle} of group {work.message.dep_group}"
+        )
         yield error("sync-stall", text, slot=work.slot, ranks=list(held))
 
 

@@ -89,7 +89,10 @@ class Setup(Actor):
                 "thread-misuse", self, f"every thread gets the first notify count, {notifies[0]}"
             )
         elif form == "engine" and (request.count > _DOCUMENTED_THREADS or request.engine == "ccu"):
-            text = f"this works, but the vendor documents at most {_DOCUMENTED_THREADS} threads and no ccu engine"
+            text = (
+                f"this works, but the vendor documents at most {_DOCUMENTED_THREADS} threads and "
+                "no ccu engine"
+            )
             self._run.warn("thread-misuse", self, text)
 
     _alloc_stream = _alloc

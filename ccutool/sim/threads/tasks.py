@@ -57,7 +57,8 @@ class Tasks:
         if owner.device != thread.device:
             raise CallFailed(
                 "PARA",
-                f"{owner.name} is on device {owner.device}, not {thread.device} (unconfirmed on a device)",
+                f"{owner.name} is on device {owner.device}, not {thread.device} (unconfirmed on a "
+                "device)",
             )
         if any(args.get(key, 0) < 0 for key in ("bytes", "count", "timeout")):
             raise CallFailed("PARA", "a size or timeout may not be negative")
