@@ -10,8 +10,9 @@ HEX_BYTES = 64 * MIB
 ARCHIVE_MEMBERS = 100_000
 ARCHIVE_DEPTH = 3
 FOLDER_DEPTH = 64
-# An area is nearly all zeros and packs 1000 to 1, so no ratio tells a bomb from real input.
-ARCHIVE_BYTES = 64 * 1024 * MIB
+# Areas pack 1000 to 1 and logs about 20 to 1: the first figure is for them, the ratio for logs.
+ARCHIVE_BYTES = 8192 * MIB
+ARCHIVE_RATIO = 100
 SPOOLED_BYTES = 4096 * MIB
 GZIP_LAYERS = 3
 

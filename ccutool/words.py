@@ -51,6 +51,10 @@ def boolean(value: object, name: str) -> bool:
 
 def squash(name: str) -> str:
     """A name without case or separators, so that its spellings compare equal."""
+    if not name.isascii():  # full-width letters from an input method
+        from unicodedata import normalize
+
+        name = normalize("NFKC", name)
     return re.sub(r"[-_\s]", "", name).lower()
 
 

@@ -119,36 +119,58 @@ def test_only_codes_are_codes():
 
 
 def test_cut_numbers_and_warnings_name_nobody():
-    found = diagnose(
-        plog(1, "failed, device_id=1"), "[rank4]:[W314 10:00:00.1 a.cpp:1] only a warning\n"
-    ).logs
-    assert (found["devices"], found["ranks"]) == ([], [])
+    assert diagnose(plog(1, "failed, device_id=1")).logs["devices"] == []
+    assert diagnose("[rank4]:[W314 10:00:00.1 a.cpp:1] only a warning\n").logs["ranks"] == []
 
 
 LINES = {
     "buffer-too-small": "HCCL_BUFFSIZE_EP is too SMALL, needed = 300MB, HCCL_BUFFSIZE_EP=200MB.",
     "buffer-too-small-cut": "HCCL_BUFFSIZE is too SMALL, needed = 30",
     "out-of-memory": "NPU out of memory.",
-    "cluster-exception": "Cluster Exception Location[IP/ID]:[2001:db8::1/4], Arrival Time:[x], Discoverer:[y], ExceptionType:[Stuck]",
-    "heartbeat": "local rank [192.0.2.1/1]: crimer rank [192.0.2.2/2] status[LOST] by informer rank [192.0.2.3/3]",
-    "link-detected": "srcRank (server 192.0.2.1, device ID 1) fails to connect to dstRank (server 192.0.2.2, device ID 0).",
+    "cluster-exception": (
+        "Cluster Exception Location[IP/ID]:[2001:db8::1/4], Arrival Time:[x], "
+        "Discoverer:[y], ExceptionType:[Stuck]"
+    ),
+    "heartbeat": (
+        "local rank [192.0.2.1/1]: crimer rank [192.0.2.2/2] status[LOST] by "
+        "informer rank [192.0.2.3/3]"
+    ),
+    "link-detected": (
+        "srcRank (server 192.0.2.1, device ID 1) fails to connect to dstRank "
+        "(server 192.0.2.2, device ID 0)."
+    ),
     "resource-timeout": "HcclAllocComResourceByTiling failed. ret = 9, comm",
-    "resource-failure": "[HcclAllocComResourceByTiling]call trace: hcclRet -> 4",
+    "resource-failure": "HcclAllocComResourceByTiling failed. ret = 4, comm",
+    "resource-trace": "[HcclAllocComResourceByTiling]call trace: hcclRet -> 4",
     "aiv-groups": "multi groups include aiv alg, device has aiv group count[2]",
     "server-timeout-slot": "[AicpuKfcRpcServerV2][ReadAddrMsg] ReadValidMsg[3] timeout 20s",
     "server-timeout-fatal": "Kernel Execute TimeOut 960s...",
-    "server-progress": "[MC2_OPEN_TIMEOUT][Progress] group 0, stage[Wait], progressMsgPos 1, repeatIdx 0, turnIdx 1,",
+    "server-progress": (
+        "[MC2_OPEN_TIMEOUT][Progress] group 0, stage[Wait], progressMsgPos 1, "
+        "repeatIdx 0, turnIdx 1,"
+    ),
     "server-queue": "[MC2_OPEN_TIMEOUT][Rtsq] group 0, commName[g], queryHead 3, queryTail 31.",
-    "server-counter": "[Summary] group 0, msgPos 2, rankNum 4, msgArea 0x1, turnNumsAddr 0, commitCnt 1, finishedCnt 0.",
+    "server-counter": (
+        "[Summary] group 0, msgPos 2, rankNum 4, msgArea 0x1, turnNumsAddr 0, "
+        "commitCnt 1, finishedCnt 0."
+    ),
     "notify-timeout": "notify wait timeout occurred during task execution, timeout=204s.",
     "link-timeout": "wait socket establish timeout, role[0] rank[2] timeout[120 s]",
     "ccu-task": "fusion CCU Launch task status=0x9, subStatus=0x2, device_id=1,",
     "ccu-task-bare": "CCU launch task failed, device_id=1, stream_id=2,",
-    "ccu-instruction": "[CcuErrorHandler]device 0, execMissionId[1], startIns[0], endIns[90], currIns[17]",
-    "ccu-killed": "[InstrId[4]: dieId[0], missionId[1], missionError[Killed(0x09), Task Kill(0x02)]]",
-    "ccu-mission": "[InstrId[4]: dieId[0], missionId[1], missionError[Local Error(0x02), Length(0x01)]]",
+    "ccu-instruction": (
+        "[CcuErrorHandler]device 0, execMissionId[1], startIns[0], endIns[90], currIns[17]"
+    ),
+    "ccu-killed": (
+        "[InstrId[4]: dieId[0], missionId[1], missionError[Killed(0x09), Task Kill(0x02)]]"
+    ),
+    "ccu-mission": (
+        "[InstrId[4]: dieId[0], missionId[1], missionError[Local Error(0x02), Length(0x01)]]"
+    ),
     "ccu-wait": "[InstrId[17]: Wait, Use sem[3], semValue[0x1], mask[0x5], rankId[2]]",
-    "ccu-message": "msgId[2]: waitCkeAddr=[0x1], setCkeAddr=[0x2], waitCke=[1], setCke=[0], xnAddr=[0x3]",
+    "ccu-message": (
+        "msgId[2]: waitCkeAddr=[0x1], setCkeAddr=[0x2], waitCke=[1], setCke=[0], xnAddr=[0x3]"
+    ),
     "scalar-unit": "CCU instruction address check error.",
 }
 

@@ -318,3 +318,36 @@ def test_removing_the_comment_in_a_replay_fixes_it(odd):
         line.removeprefix("# ") for line in scenario["programs"]["rank2"]
     ]
     assert ccutool.simulate(scenario).verdict == "ok"
+
+
+def test_ranks_from_wrappers_in_one_paste():
+    for wrapper in ("[rank{0}]:", "./node/debug/device-{0}/device-7{0}_1.log:3:", "rank{0}.log:"):
+        lines = [
+            wrapper.format(rank) + line
+            for rank in (3, 2, 0, 1)
+            for line in LOGS[rank].splitlines(True)
+        ]
+        assert cause(ccutool.diagnose("".join(lines).encode())) == CAUSE
+
+
+def test_other_files_in_the_folder_do_no_harm(diagnose):
+    clutter = {
+        "job.pid": "12345\n",
+        "SHA256SUMS": f"{'a0' * 32}  x\n",
+        "empty.log": "",
+        "core": bytes(range(256)) * 9,
+    }
+    diagnosis = diagnose(by_rank(areas(HEALTHY)) | clutter)
+    assert (diagnosis.verdict, diagnosis.errors) == ("ok", [])
+
+
+def test_areas_as_hex_text(diagnose):
+    texts = [f"{0:07x} " + area[:16].hex(" ") + "\n" for area in AREAS]
+    for rank, area in enumerate(AREAS):
+        for at in range(16, len(area), 16):
+            if area[at : at + 16] != area[at - 16 : at]:
+                texts[rank] += f"{at:07x} {area[at : at + 16].hex(' ')}\n"
+            elif not texts[rank].endswith("*\n"):
+                texts[rank] += "*\n"
+        texts[rank] += f"{len(area):07x}\n"
+    assert cause(diagnose(by_rank(texts, "txt"))) == CAUSE

@@ -11,9 +11,8 @@ from ccutool.formats.logs.select import select_lines
 
 RESULT = hccl([f"{ALLTOALLV} commit", f"{CALL} tiling=0x40", "finalize"], 2)
 LOG = logs(RESULT)[0]
-V0 = "2,0,0x1000,0x2000,1024,0,3,0,0x5cdf123a,1,0,0,0,0,0,0,0,{xor},".format(
-    **{"xor": int.from_bytes(MESSAGE[60:], "little")}
-)
+XOR = int.from_bytes(MESSAGE[60:], "little")
+V0 = f"2,0,0x1000,0x2000,1024,0,3,0,0x5cdf123a,1,0,0,0,0,0,0,0,{XOR},"
 
 
 def messages(source, **options):
@@ -39,7 +38,7 @@ def test_checksums_are_verified_from_logs():
         "recvBuffer 0x2000, dataCnt 1024, strideCount 0, "
         "hcclDataType 3, p2pSrcDestRankId 0, valid 1558123066, repeatCnt 1, everyTurnRsp 0, "
         "everyTurnWait 0, commDepGroupID 0, "
-        f"commDepHandleID 0, selfHandleID 0, seqNum 0, xorCheck {V0.split(',')[-2]}]",
+        f"commDepHandleID 0, selfHandleID 0, seqNum 0, xorCheck {XOR}]",
     ],
 )
 def test_other_message_forms(body):
@@ -94,14 +93,13 @@ def test_xn_lines(cli):
 
 def test_a_cut_line_never_gives_a_value():
     lines, whole = LOG.splitlines(), messages(LOG.encode())
-    counters = ("commit", "finished", "finalized")
     for index in range(1, 6):
         for length in range(100, len(lines[index]), 3):
             text = "\n".join([*lines[:index], lines[index][:length], *lines[index + 1 :]]).encode()
             for record in messages(text):
                 assert any(record.items() <= other.items() for other in whole), (index, length)
             if length > 125:
-                assert "skipped-line" in codes(ccutool.verify(text)), (index, length, counters)
+                assert "skipped-line" in codes(ccutool.verify(text)), (index, length)
 
 
 @pytest.mark.parametrize(

@@ -32,18 +32,10 @@ nearly_good = st.builds(
 ).flatmap(
     lambda msg: st.sampled_from([MASK, READ, 0, 5]).map(lambda valid: msg.sealed(valid).pack())
 )
-one_field_off = st.tuples(st.sampled_from(list(message.V1.fields)), st.integers(0, 104)).map(
-    lambda change: (
-        Message(
-            **{
-                **dict(type=2, send=1, recv=1, count=9, repeat=1, version=1, tiling=1),
-                change[0]: change[1],
-            }
-        )
-        .sealed()
-        .pack()
-    )  # noqa: C408
-)
+FINE = {"type": 2, "send": 1, "recv": 1, "count": 9, "repeat": 1, "version": 1, "tiling": 1}
+one_field_off = st.dictionaries(
+    st.sampled_from(list(message.V1.fields)), st.integers(0, 104), max_size=1
+).map(lambda change: Message(**FINE | change).sealed().pack())
 runs = st.lists(
     any_64_bytes | nearly_good | one_field_off | st.just(bytes(64)), min_size=1, max_size=12
 )
@@ -267,7 +259,6 @@ def test_a_ccu_message_whose_sizes_disagree(cli):
         ("allreduce count=1 count=2", ["twice"]),
         ("allreduce version=0 tiling=4", ["no field 'tiling'"]),
         ("alltoallv send_counts=1", ["needs send_offsets"]),
-        ("allreduce state=torn", ["--raw"]),
     ],
 )
 def test_a_bad_call_leaves_the_output_alone(call, words, cli, put, tmp_path):
@@ -294,6 +285,12 @@ def test_one_missing_file_stops_no_other(cli, put, tmp_path):
     outcome = cli("decode", tmp_path / "absent", put("m.bin", MESSAGE), "--json")
     assert outcome.refused("absent", "no such file")
     assert len(outcome.records) == 1
+
+
+def test_sealing_repairs_a_damaged_record_and_says_so(cli, put):
+    record = next(ccutool.decode(flipped(MESSAGE, 500)))
+    outcome = cli("encode", "--from", put("r.json", record))
+    assert (outcome.stdout, "corrupt record is sealed" in outcome.err) == (MESSAGE, True)
 
 
 def test_no_message_is_a_finding(cli, put):

@@ -141,6 +141,7 @@ def test_limits(cli, put, tmp_path, monkeypatch):
         "decode",
         put("layers.gz", gzip.compress(gzip.compress(gzip.compress(gzip.compress(MESSAGE))))),
     ).refused("layers")
+    monkeypatch.setattr(limits, "ARCHIVE_RATIO", 0)
     with zipfile.ZipFile(tmp_path / "many.zip", "w") as archive:
         for number in range(4):
             archive.writestr(f"{number}.log", "x" * 100)

@@ -89,6 +89,7 @@ def test_layouts():
         16 << 20, b"\0"
     )
     assert content(ccutool.decode(workspace)) == whole
+    assert content(ccutool.decode(workspace, kind="area")) == whole
     for old in (
         AREA[: area_layout.SIZE_2024],
         AREA[: area_layout.SIZE_2024] + NOISE,
@@ -106,6 +107,14 @@ def test_an_area_round_trips_through_its_records():
         areas(hccl([f"{ALLTOALLV} commit", "finalize", "launch", *GOOD], arch=3510))[0],
     ):
         assert ccutool.encode(*ccutool.decode(data)) == data
+
+
+def test_a_multi_queue_area_in_noise():
+    lines = [f"batch_write send=8 count=1 queue={queue}" for queue in (1, 5, 0, 5)]
+    area = areas(hccl([*lines, "finalize"], 1))[0]
+    records = content(ccutool.scan(NOISE[:333] + area + area + NOISE))
+    assert records == 2 * content(ccutool.decode(area))
+    assert (records[0]["layout"], records[0]["messages"]) == ("multi", 10)
 
 
 def test_the_finalize_marker():

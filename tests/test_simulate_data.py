@@ -90,7 +90,7 @@ def test_alltoallv(step):
         ("allgather send=x recv=y count=8", []),
         ("allgather send=x recv=y+4 count=8", ["buffer-overrun"]),
         ("allreduce send=x-4 recv=y count=1", ["buffer-underrun"]),
-        ("allreduce send=x recv=y count=8 repeat=3", ["buffer-overrun"] * 1),
+        ("allreduce send=x recv=y count=8 repeat=3", ["buffer-overrun"]),
         ("alltoall send=x recv=y count=4 repeat=2", ["turn-overlap"]),
         (
             "alltoallv send=x recv=y repeat=2 send_counts=2,2 send_offsets=0,4 recv_counts=2,2 "

@@ -53,10 +53,8 @@ def check_message(msg: Message) -> list[Finding]:
     return [] if msg.state == "empty" else list(oddities(msg))
 
 
-def resealed(keys: list[str]) -> Finding:
-    return warning(
-        "resealed", f"Sealing sets {' and '.join(keys)} itself; pass --raw to keep yours"
-    )
+def resealed(what: str) -> Finding:
+    return warning("resealed", f"{what}; --raw keeps valid and xor as given")
 
 
 def receive_overlap(extension: Ext) -> Finding | None:

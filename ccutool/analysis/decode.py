@@ -99,6 +99,8 @@ def _binary(source: Source, kind: str, ranks: int | None) -> Iterator[Item]:
             return sequences.read_queue(source, ranks, with_exts=kind == "queue")
         case "ext":
             return sequences.read_exts(source, ranks)
+        case "area" if detect.holds_area(detect.area_head(source)):
+            return _dump(source, ranks)
         case "area":
             return sequences.read_area(source, ranks)
         case "sqe":

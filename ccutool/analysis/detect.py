@@ -17,7 +17,14 @@ def _masked_cells(head: bytes) -> list[int]:
     return sorted(found)
 
 
-def _starts_with_area(head: bytes) -> bool:
+def area_head(source: Source) -> bytes:
+    """Enough to hold an area that starts within a workspace's alignment."""
+    return source.peek(area_finder.LOOK_AHEAD + area_layout.ALIGNMENT)
+
+
+def holds_area(head: bytes) -> bool:
+    if len(head) < area_layout.SINGLE["finished"].end:
+        return False
     view = memoryview(head)
     return any(
         area_finder.may_be_in_area(view, anchor) and area_finder.find_area(view, anchor) is not None
@@ -44,10 +51,10 @@ def is_whole_area(head: bytes) -> bool:
 
 def binary_kind(source: Source) -> str:
     """`queue` (messages and HcclMsgExts), `area`, `sqe`, `ccu`, or `dump` for all else."""
-    head = source.peek(area_finder.LOOK_AHEAD + area_layout.ALIGNMENT)
+    head = area_head(source)
     if len(head) < area_finder.LOOK_AHEAD:
         source.raise_if_damaged()
-    if len(head) > area_layout.SINGLE["finished"].end and _starts_with_area(head):
+    if holds_area(head):
         return "dump"
     if len(head) <= area_layout.SIZE and is_whole_area(head):
         return "area"

@@ -14,7 +14,7 @@ from ccutool.formats.calls import assemble
 from ccutool.formats.enums import TYPE
 from ccutool.formats.ext import Ext, number_list
 from ccutool.formats.lines import Signature, bind, split_words
-from ccutool.formats.message import Message, valid_for
+from ccutool.formats.message import Message
 from ccutool.formats.sqe import Sqe
 from ccutool.words import U32, U64, choose, integer, quote
 
@@ -115,21 +115,26 @@ class Encoder:
             return ccu.pack(number_list(required(values, "xn"), "xn"))
         return structs.build_struct(kind, values)
 
-    def _state(self, values: Mapping[str, Any]) -> str:
-        default = "consumed" if _is_read(values.get("valid")) else "pending"
-        return choose(values.get("state", default), "state", message.STATES)
+    def _seal(self, values: Mapping[str, Any]) -> int | None:
+        """The `valid` word that the record's state stands for; None if it is empty."""
+        state = choose(values.get("state", "pending"), "state", message.STATES)
+        if "state" not in values or state in message.DAMAGED:
+            was_read = integer(values.get("valid", 0), "valid") == message.READ
+            if state in message.DAMAGED:
+                self.warnings.append(checks.resealed(f"A {state} record is sealed as a good one"))
+            return message.READ if was_read else message.MASK
+        return {"pending": message.MASK, "consumed": message.READ}.get(state)
 
     def _message(self, values: dict[str, Any]) -> bytes:
         required(values, "type")
         msg = Message.from_values({key: values[key] for key in message.KEYS if key in values})
         if not self._raw or not {"valid", "xor"} <= values.keys():
-            state = self._state(values)
-            if state == "empty":
+            if (valid := self._seal(values)) is None:
                 return _nothing(replace(msg, valid=0, xor=0).pack())
             given = {
                 key: getattr(msg, key) for key in ("valid", "xor") if self._raw and key in values
             }
-            msg = replace(msg.sealed(valid_for(state)), **given)
+            msg = replace(msg.sealed(valid), **given)
         self.warnings += [found for found in checks.check_message(msg) if found.severity != "error"]
         return msg.pack()
 
@@ -140,10 +145,10 @@ class Encoder:
         if self._raw and "valid" in values and "xor" in values:
             valid, stored = (integer(values[key], key) for key in ("valid", "xor"))
             return replace(extension, valid=valid, xor=stored).pack()
-        if (state := self._state(values)) == "empty":
+        if (seal := self._seal(values)) is None:
             return _nothing(extension.pack())
         self.warnings += checks.check_ext(extension)
-        return extension.sealed(valid_for(state)).pack()
+        return extension.sealed(seal).pack()
 
     def _put_in_area(self, image: AreaImage, kind: str, values: dict[str, Any]) -> None:
         slot = integer(values["slot"], "slot", 0, area_layout.SLOTS - 1)
@@ -171,10 +176,6 @@ class Encoder:
         if not self._parts:
             raise CcuToolError("there is nothing to encode")
         return b"".join(self._parts)
-
-
-def _is_read(valid: object) -> bool:
-    return valid is not None and integer(valid, "valid") == message.READ
 
 
 def _nothing(data: bytes) -> bytes:
@@ -226,7 +227,9 @@ def encode_calls(arguments: Iterable[str], raw: bool = False) -> Encoder:
         with located(f"call {number}"):
             record = call_record(words)
             if not raw and (given := sorted({"valid", "xor"} & record.keys())):
-                encoder.warnings.append(checks.resealed(given))
+                encoder.warnings.append(
+                    checks.resealed(f"Sealing sets {' and '.join(given)} itself")
+                )
             encoder.add(record)
     return encoder
 

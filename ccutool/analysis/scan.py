@@ -80,7 +80,10 @@ def _loose(data: memoryview, at: int, place: Place, ranks: int | None) -> Found 
             return None
         return Found("ext", place.plus(-ext.TRAILER_AT), Ext.parse(data, start, ranks))
     msg = Message.parse(cell)
-    believable = msg.type in TYPE.names or msg.version <= message.LAST_VERSION + 1
+    # Memory filled with the mask itself has a good checksum too.
+    believable = msg.type in TYPE.names or (
+        msg.type < 1 << 16 and msg.version <= message.LAST_VERSION + 1
+    )
     return Found("msg", place, msg) if believable and msg.xor == message.checksum(cell) else None
 
 

@@ -26,6 +26,12 @@ def text_kind(source: Source) -> str | None:
     return "hex" if looks_like_hex(text.clean(line) for line in sample.splitlines()) else "log"
 
 
+def may_hold_queue(source: Source) -> bool:
+    """Whether hex text is long enough to stand for an area, or folds repeats to do so."""
+    head = source.peek(_TEXT_HEAD)
+    return len(head) == _TEXT_HEAD or b"*" in head
+
+
 def from_hex(source: Source) -> Source:
     """The bytes that a hex text stands for."""
     from ccutool.formats.hextext import parse_hex

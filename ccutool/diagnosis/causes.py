@@ -5,6 +5,14 @@ from collections.abc import Collection
 from ccutool.findings import Finding, error
 from ccutool.words import numbered, sentence
 
+# A kernel stuck in one group omits its later calls in the others, so across groups these may
+# be mere consequences, each more likely so than the one before.
+_OMISSIONS = ("missing-commit", "missing-message", "sync-stall", "missing-finalize")
+
+
+def doubtfulness(code: str) -> int:
+    return _OMISSIONS.index(code) + 1 if code in _OMISSIONS else 0
+
 
 def _cause(
     code: str, ranks: Collection[int], slot: int, what: str, waiting: Collection[int] = ()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ccutool import limits
-from ccutool.analysis.text_input import from_hex, text_kind
+from ccutool.analysis.text_input import from_hex, may_hold_queue, text_kind
 from ccutool.diagnosis import identity, symptoms
 from ccutool.diagnosis.attribution import FileAttribution, ProcessTable
 from ccutool.diagnosis.origin import Origin, origin_of
@@ -67,6 +67,8 @@ class _LogReader:
 
     def _line(self, line: LogLine, lowered: str) -> None:
         process = self._attribution.process_of(line, lowered)
+        if line.job_rank is not None:
+            process.job_rank = line.job_rank
         if self._dumps.feed(line, lowered):
             self._owners[line.thread] = process
             process.recognised = self.recognised = True
@@ -134,7 +136,8 @@ class _Collector:
 
     def visit(self, source: Source) -> None:
         kind = text_kind(source)
-        if kind == "log":
+        # Checksum lists and pid files are hex too, but far too short for an area.
+        if kind == "log" or (kind == "hex" and not may_hold_queue(source)):
             reader = _LogReader(
                 self.evidence, FileAttribution(self.table, source.name, self.root, self._given)
             )

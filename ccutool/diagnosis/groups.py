@@ -218,18 +218,25 @@ def _size(claims: list[_Claim], group: Group, only_group: bool) -> int | None:
     return least if least > len(group.areas) else None
 
 
+def _drop_shared_folder_ranks(processes: list[Process], files: list[DumpFile]) -> None:
+    """A folder that holds several devices' areas is no one rank's, whatever it is called."""
+    devices: dict[int | None, set[int | None]] = defaultdict(set)
+    for process in processes:
+        devices[process.folder_rank].add(process.device)
+    for file in files:
+        devices[file.origin.folder_rank].add(file.origin.device)
+    shared = {rank for rank, seen in devices.items() if len(seen - {None}) > 1}
+    for process in processes:
+        process.folder_rank = None if process.folder_rank in shared else process.folder_rank
+    for file in files:
+        if file.origin.folder_rank in shared:
+            file.origin = file.origin._replace(folder_rank=None)
+
+
 def form_groups(evidence: Evidence, ranks: int | None) -> tuple[list[Group], list[Finding]]:
     """The groups, and notes on what had to be assumed. `ranks` overrides every rank count."""
     with_dumps = [process for process in evidence.processes if process.dumps]
-    shared = Counter(process.folder_rank for process in with_dumps)
-    for process in with_dumps:  # a folder that holds several devices' logs is no one rank's
-        if (
-            shared[process.folder_rank] > 1
-            and len({p.device for p in with_dumps if p.folder_rank == process.folder_rank}) > 1
-        ):
-            shared[process.folder_rank] = 0
-    for process in with_dumps:
-        process.folder_rank = process.folder_rank if shared[process.folder_rank] else None
+    _drop_shared_folder_ranks(with_dumps, evidence.dump_files)
     claims = [claim for file in evidence.dump_files for claim in _file_claims(file, evidence)]
     claims += [claim for process in with_dumps for claim in _log_claims(process)]
     notes = _assume_ranks(claims) + _assume_groups(claims)

@@ -44,8 +44,6 @@ class IdentityReader:
         self._addresses: dict[tuple[object, ...], int] = {}
 
     def read(self, process: Process, line: LogLine, lowered: str) -> None:
-        if line.job_rank is not None:
-            process.job_rank = line.job_rank
         if "device" in lowered:
             _devices(process, lowered)
         if "[rank " in lowered and (shown := _SHOWN_RANK.search(lowered)):

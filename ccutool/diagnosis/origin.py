@@ -9,7 +9,7 @@ _LOG_NAME = re.compile(r"(plog|device)(?:-app|-parser)?-(\d{1,10})[_-]\d", re.I 
 _DEVICE_FOLDER = re.compile(r"device-(\d{1,5})", re.I | re.A)
 _RANK = re.compile(r"(?<![a-z])rank[-_ ]?(\d{1,5})(?!\d)", re.I | re.A)
 _GROUP_FOLDER = re.compile(r"group(?:[-_](.+)|(\d+))", re.I | re.A)
-_GROUP_IN_NAME = re.compile(r"(?<![a-z])group[-_]?([a-z0-9]+)", re.I | re.A)
+_GROUP_IN_NAME = re.compile(r"(?<![a-z])group(?:[-_]|(?=\d))([a-z0-9]+)", re.I | re.A)
 _TREE = ("log", "logs", "ascend", "cann", "host", "dfx")
 
 
@@ -25,7 +25,7 @@ class Origin(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def origin_of(path: str, root: str = "") -> Origin:
-    """Folders above `root`, the path that the user gave, say nothing about rank or group."""
+    """Above `root`, the path that the user gave, only a folder named just rankN counts."""
     *folders, name = path.replace("\\", "/").split("/")
     lowered = [folder.lower() for folder in folders]
     device = _DEVICE_FOLDER.fullmatch(folders[-1]) if folders else None
@@ -40,7 +40,7 @@ def origin_of(path: str, root: str = "") -> Origin:
         int(device[1]) if device else None,
         log[1].lower() == "device" if log else device is not None,
         _first_number([_RANK.search(name)]),
-        _first_number([_RANK.search(folder) for folder in own]),
+        _first_number([*map(_RANK.search, own), *map(_RANK.fullmatch, folders[::-1])]),
         next((match[match.lastindex or 1] for match in groups if match), None),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ccutool import limits
+from ccutool.diagnosis.causes import doubtfulness
 from ccutool.diagnosis.collect import Evidence, collect
 from ccutool.diagnosis.groups import form_groups
 from ccutool.diagnosis.log_rules import Ranked, Tier, log_findings
@@ -100,10 +101,9 @@ def _lacking(evidence: Evidence, groups: list[GroupVerdict], logged: list[Ranked
     return error("insufficient-evidence", text, advice=advice)
 
 
-def _group_order(verdict: GroupVerdict) -> tuple[int, bool]:
-    """Faults first, and among them a group that may only be waiting for another one last."""
-    codes = {finding.code for finding in verdict.findings}
-    return ("fault", "unknown", "ok").index(verdict.verdict), "sync-stall" in codes
+def _group_order(verdict: GroupVerdict) -> tuple[int, int]:
+    doubt = max(doubtfulness(finding.code) for finding in verdict.findings)
+    return ("fault", "unknown", "ok").index(verdict.verdict), doubt
 
 
 def diagnose(

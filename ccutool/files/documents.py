@@ -13,7 +13,7 @@ from ccutool.words import choose, quote
 
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:$|[{\[\]"])|/\*)')
 _TOML_START = re.compile(r"""\s*(?:[\w."'-]+\s*=|\[\[?[\w."' -]+\]\]?\s*(?:#|$))""")
-_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+_STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'  # an unclosed one ends with its line
 _JSON_EXTRA = re.compile(rf"({_STRING})|//[^\n]*|/\*(?:.*?\*/|.*)|,(?=\s*[\]}}])", re.S)
 _BRACKET = re.compile(rf"{_STRING}|'[^'\n]*'|#[^\n]*|([\[{{])|([\]}}])")
 _SPACE = re.compile(r"[\s,]*")

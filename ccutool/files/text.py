@@ -108,25 +108,25 @@ def is_prompt(line: str) -> bool:
     return _PROMPT.match(line) is not None
 
 
-def too_long(line_number: int) -> CcuToolError:
-    limit = limits.LINE_BYTES // limits.MIB
+def too_long(line_number: int, longest: int = limits.LINE_BYTES) -> CcuToolError:
+    limit = longest // limits.MIB
     return CcuToolError(f"longer than the limit of {limit} MiB a line", f"line {line_number}")
 
 
 def raw_lines(source: Source, longest: int = limits.LINE_BYTES) -> Iterator[bytes]:
     """Each line's bytes, less the line end, which may be LF, CRLF or CR."""
-    rest, count = b"", 0
+    line, number, after_cr = bytearray(), 1, False
     for chunk in narrowed(source).chunks():
-        *lines, rest = (rest + chunk).splitlines(keepends=True)
-        if rest.endswith(b"\n"):
-            lines, rest = [*lines, rest], b""
-        for line in (*lines, rest):
+        for piece in (chunk.removeprefix(b"\n") if after_cr else chunk).splitlines(keepends=True):
+            line += piece.rstrip(b"\r\n")
             if len(line) > longest:
-                raise too_long(count + lines.index(line) + 1 if line is not rest else count + 1)
-        count += len(lines)
-        yield from (line.rstrip(b"\r\n") for line in lines)
-    if rest:
-        yield rest.rstrip(b"\r")
+                raise too_long(number, longest)
+            if piece.endswith((b"\r", b"\n")):
+                yield bytes(line)
+                line, number = bytearray(), number + 1
+        after_cr = chunk.endswith(b"\r")
+    if line:
+        yield bytes(line)
 
 
 def clean_lines(lines: Iterable[bytes]) -> Iterator[str]:

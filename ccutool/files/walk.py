@@ -8,7 +8,16 @@ from typing import Any
 
 from ccutool import limits
 from ccutool.errors import CcuToolError, located, os_cause
-from ccutool.files.source import Input, Progress, Source, input_name, open_stream, unpacked
+from ccutool.files.source import (
+    Input,
+    Progress,
+    Source,
+    input_name,
+    open_stream,
+    size_on_disk,
+    unpacked,
+)
+from ccutool.words import byte_size
 
 Visit = Callable[[Source], None]
 
@@ -21,6 +30,28 @@ class _ArchiveLimit(CcuToolError):
     """Ends the whole archive, where other errors end only one member."""
 
 
+class _Budget:
+    """How far one packed file may expand, by what its members declare and by what comes out."""
+
+    def __init__(self, packed: int) -> None:
+        self._most = limits.ARCHIVE_BYTES + limits.ARCHIVE_RATIO * packed
+        self._members = self._declared = self._produced = 0
+
+    def declare(self, members: int, size: int) -> None:
+        self._members += members
+        self._declared += size
+        if self._members > limits.ARCHIVE_MEMBERS:
+            raise _ArchiveLimit(f"more than the limit of {limits.ARCHIVE_MEMBERS:,} members")
+        self.produce(0)
+
+    def produce(self, size: int) -> None:
+        self._produced += size
+        if max(self._declared, self._produced) > self._most:
+            raise _ArchiveLimit(
+                f"expands past its limit of {byte_size(self._most)}; unpack it first"
+            )
+
+
 class Walker:
     """Calls `visit` for each file, and keeps the errors so that one bad file stops no other."""
 
@@ -29,7 +60,7 @@ class Walker:
         self._visit = visit
         self._progress = progress
         self._seen: set[tuple[int, int]] = set()
-        self._members = self._expanded = 0
+        self._budget = _Budget(0)
 
     def walk(self, item: Input) -> None:
         name = input_name(item)
@@ -78,15 +109,19 @@ class Walker:
 
     def _file(self, item: Input, named: bool) -> None:
         name = input_name(item)
-        self._members = self._expanded = 0
         with self._reporting(name), open_stream(item) as stream:
             source = Source(name, stream, self._progress)
+            self._budget = _Budget(
+                len(item) if isinstance(item, bytes) else size_on_disk(item) or 0
+            )
             if named and not source.peek(1):
                 raise CcuToolError("the input is empty")
             self._open(source, 0, stream if stream.seekable() else None)
 
     def _open(self, packed: Source, depth: int, seekable: Any = None) -> None:
         source = _decompressed(unpacked(packed))
+        if source is not packed:
+            source = Source(source.name, source, self._budget.produce)
         head = source.peek(512)
         is_zip, is_tar = head.startswith(_ZIP_MAGICS), head[257:262] == b"ustar"
         if kind := _UNSUPPORTED.get(head[:4]):
@@ -102,15 +137,6 @@ class Walker:
         else:
             self._spooled_zip(source, depth + 1)
 
-    def _count(self, members: int, size: int) -> None:
-        self._members += members
-        self._expanded += size
-        if self._members > limits.ARCHIVE_MEMBERS:
-            raise _ArchiveLimit(f"more than the limit of {limits.ARCHIVE_MEMBERS:,} members")
-        if self._expanded > limits.ARCHIVE_BYTES:
-            limit = limits.ARCHIVE_BYTES >> 30
-            raise _ArchiveLimit(f"expands past the limit of {limit} GiB; unpack it first")
-
     def _member(
         self, archive: str, member: str, open_member: Callable[[], Any], depth: int
     ) -> None:
@@ -125,7 +151,7 @@ class Walker:
         stream: Any = source
         with _archive_errors(), tarfile.open(fileobj=stream, mode="r|", bufsize=65536) as archive:
             while member := archive.next():
-                self._count(1, member.size)
+                self._budget.declare(1, member.size)
                 if member.isfile():
                     self._member(
                         source.name, member.name, lambda: archive.extractfile(member), depth
@@ -141,7 +167,7 @@ class Walker:
 
         with _archive_errors(), zipfile.ZipFile(stream) as archive:
             members = sorted(archive.infolist(), key=lambda member: member.filename)
-            self._count(len(members), sum(member.file_size for member in members))
+            self._budget.declare(len(members), sum(member.file_size for member in members))
             for member in members:
                 if not member.is_dir():
                     self._member(name, member.filename, partial(archive.open, member), depth)

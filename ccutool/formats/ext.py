@@ -111,13 +111,13 @@ class Ext:
         return state_of(self.valid, self.xor == self.computed_xor, empty)
 
     def verifying_prefix(self) -> int | None:
-        """The shortest length at which the stored checksum would be right."""
-        running = MASK
+        """A length at which the stored checksum would be right: the last to end in a used entry."""
+        running, found = MASK, None
         for length, entries in enumerate(zip(*self.arrays, strict=True), 1):
             running = reduce(xor, entries, running)
-            if running == self.xor:
-                return length
-        return None
+            if running == self.xor and (found is None or any(entries)):
+                found = length
+        return found
 
     def cut(self, ranks: int) -> "Ext":
         """With `ranks` entries in each array, padded with zeros if there are fewer."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
@@ -16,16 +17,18 @@ Lines = Iterable[tuple[int, str]]
 _H = "[0-9a-f]"
 _GDB = re.compile(rf"(?:=> )?0x({_H}{{1,16}})(?: <.{{0,400}}>)?:((?:\s+0x{_H}+)+)")
 _XXD = re.compile(rf"(?:0x)?({_H}{{4,16}}):\s+({_H}{{2}}.*)")
+_BYTES = re.compile(f"(?:{_H}{_H})+")
 _COLUMNS = re.compile(rf"({_H}{{6,16}})((?:\s+{_H}{{2,22}})++)(\s+[|>].*)?")
 _OFFSET_ALONE = re.compile(rf"{_H}{{6,16}}")
 _ROW_START = re.compile(rf"(?:0x)?{_H}{{6,16}}(?::|\s+{_H}{{2}})")
-_PLAIN = re.compile(rf"(?:(?:0x)?{_H}++(?:u?l{{0,2}})[\s,:;-]*+)++")
+_PLAIN = re.compile(rf"(?:(?:0x{_H}++u?l{{0,2}}|{_H}++)[\s,:;-]*+)++")
 _PLAIN_TOKEN = re.compile(rf"(0x)?({_H}+)")
 _C_TYPE = re.compile(r"int(8|16|32|64)(?:_t)?\b|\b[us](8|16|32|64)\b|\b(char)\b")
-_C_COMMENT = re.compile(r"/\*.*?\*/|//.*")
+_C_COMMENT = re.compile(r"/\*.*?(?:\*/|$)|//.*")
 _MASKS = tuple(mask.to_bytes(4, "little") for mask in (MASK, READ))
 _PRINTED = bytes(byte if 32 <= byte < 127 else 46 for byte in range(256))
-_LOOKAHEAD = 200
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LOOKAHEAD, _TITLE_LINES = 200, 20
 
 
 class _Row(NamedTuple):
@@ -60,29 +63,38 @@ def _gdb_row(line: str) -> _Row | None:
     return _Row(match[1], data, (16,)) if match and data else None
 
 
-def _xxd_row(line: str) -> _Row | None:
+def _xxd_parts(line: str) -> tuple[str, list[str], str] | None:
+    """The offset, the groups of digits, and the text column."""
     if not (match := _XXD.fullmatch(line)):
         return None
     groups, gap, printed = match[2].partition("  ")
-    tokens = groups.split()
-    if not gap:  # pasting squeezed the gap before the text column, or there is no such column
-        tokens = _squeezed_groups(tokens)
-    try:
-        data = bytes.fromhex(" ".join(tokens))
-    except ValueError:
+    # Pasting may squeeze the gap before the text column, and a dump may have no such column.
+    tokens = groups.split() if gap else _squeezed_groups(groups.split())
+    return (match[1], tokens, printed.strip()) if all(map(_BYTES.fullmatch, tokens)) else None
+
+
+def _xxd_row(line: str, swapped: bool = False) -> _Row | None:
+    if not (parts := _xxd_parts(line)):
         return None
-    # `xxd -e` swaps each group, which only the text column gives away.
-    swapped = _little_endian(tokens) if tokens and len(tokens[0]) >= 8 else None
-    if swapped and _text_column(data) != printed.strip() == _text_column(swapped):
-        data = swapped
-    return _Row(match[1], data, (16, 10)) if data else None
+    data = b"".join(bytes.fromhex(token)[:: -1 if swapped else 1] for token in parts[1])
+    return _Row(parts[0], data, (16, 10))
+
+
+def _is_swapped(line: str) -> bool:
+    """`xxd -e` reverses each group, which only the text column gives away."""
+    parts, plain, swapped = _xxd_parts(line), _xxd_row(line), _xxd_row(line, swapped=True)
+    if not (parts and plain and swapped):
+        return False
+    return _text_column(plain.data) != parts[2] == _text_column(swapped.data)
 
 
 def _squeezed_groups(tokens: list[str]) -> list[str]:
     for count in range(min(len(tokens) - 1, 256), 0, -1):
         digits = "".join(tokens[:count])
-        whole = re.fullmatch(f"(?:{_H}{_H})+", digits)
-        if whole and _text_column(bytes.fromhex(digits)).split() == tokens[count:]:
+        if (
+            _BYTES.fullmatch(digits)
+            and _text_column(bytes.fromhex(digits)).split() == tokens[count:]
+        ):
             return tokens[:count]
     return tokens
 
@@ -237,10 +249,8 @@ def _read_plain(lines: Lines) -> bytes:
     after: tuple[int, str] | None = None
     for number, text in lines:
         line = text.strip("\"'").replace("\\x", " ").removeprefix("b'").strip()
-        if not _PLAIN.fullmatch(line) or (
-            not in_order and re.fullmatch(r"\d{4}-\d\d-\d\d.*", line)
-        ):
-            if _mostly_hex(line) and not re.search(r"\d{4}-\d\d-\d\d", line):
+        if not _PLAIN.fullmatch(line) or (not in_order and _DATE.match(line)):
+            if _mostly_hex(line) and not _DATE.search(line):
                 raise _at(number, f"not hex: {quote(text)}")
             after = after or ((number, text) if in_order and line[:1] != "#" else None)
             continue
@@ -277,16 +287,21 @@ def _content(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 
 def looks_like_hex(lines: Iterable[str]) -> bool:
-    """Whether the first lines of a text hold a hex dump of any kind."""
-    return any(
-        _gdb_row(line)
-        or _xxd_row(line)
-        or _column_row(line)
-        or _opens_c_array(line)
-        or (_mostly_hex(line.replace("\\x", "")) and not re.search(r"\d{4}-\d\d-\d\d", line))
-        or re.fullmatch(rf"(?:0x)?{_H}{{2,16}},?", line)
-        for _, line in islice(_content(lines), _LOOKAHEAD)
-    )
+    """Whether the first lines of a text are mostly a hex dump of some kind."""
+    head = [line for _, line in islice(_content(lines), _LOOKAHEAD)]
+    rows = [line for line in head if _is_row(line)]
+    if any(map(_opens_c_array, head[:_TITLE_LINES])) and any(
+        "0x" in line or "int" in line or "char" in line for line in head[:_TITLE_LINES]
+    ):
+        return bool(rows)
+    return bool(rows) and 5 * sum(map(len, rows)) >= 2 * sum(map(len, head))
+
+
+def _is_row(line: str) -> bool:
+    if _gdb_row(line) or _xxd_row(line) or _column_row(line) or _PLAIN.fullmatch(line):
+        return True
+    digits = line.replace("\\x", "").rpartition("{")[2]
+    return _mostly_hex(digits) and not _DATE.search(line)
 
 
 def _opens_c_array(line: str) -> bool:
@@ -301,7 +316,9 @@ def parse_hex(lines: Iterable[str]) -> bytes:
     if any(_gdb_row(line) for _, line in head):
         data = _read_rows(every, _gdb_row)
     elif any(_xxd_row(line) for _, line in head):
-        data = _read_rows(every, _xxd_row)
+        data = _read_rows(
+            every, partial(_xxd_row, swapped=any(_is_swapped(line) for _, line in head))
+        )
     elif _has_offset_column(head):
         data = _read_rows(every, _column_row)
     elif any(_opens_c_array(line) or line == "{" for _, line in head):

@@ -13,7 +13,6 @@ from ccutool.errors import CcuToolError
 from ccutool.findings import Record
 from ccutool.formats.enums import CONTROLS, DTYPE, OP, TYPE
 from ccutool.formats.layout import Layout
-from ccutool.words import choose
 
 MASK = 0x5CDF123A
 READ = MASK ^ 0xFFFFFFFF
@@ -77,17 +76,6 @@ def state_of(valid: int, checksum_good: bool, empty: bool) -> str:
     if checksum_good and valid in (MASK, READ):
         return "pending" if valid == MASK else "consumed"
     return "torn" if valid in (0, READ) else "corrupt"
-
-
-def valid_for(state: object) -> int:
-    """The `valid` word of a sealed record in this state."""
-    state = choose(state, "state", STATES)
-    if state in DAMAGED:
-        raise CcuToolError(
-            f"a {state} record cannot be sealed; set its state to pending or consumed, "
-            "or keep it as it is with --raw"
-        )
-    return READ if state == "consumed" else MASK
 
 
 def resembles_message(raw: Any, offset: int = 0) -> bool:

@@ -2,6 +2,8 @@
 
 import xxhash
 
+from ccutool.errors import CcuToolError
+
 
 def hash_tag(tag: str | bytes | None) -> int:
     """XXH3-64 of the bytes before the first NUL; text is UTF-8. None gives 0: no caching.
@@ -11,7 +13,10 @@ def hash_tag(tag: str | bytes | None) -> int:
     """
     if tag is None:
         return 0
-    data = tag.encode(errors="surrogateescape") if isinstance(tag, str) else tag
+    try:
+        data = tag.encode(errors="surrogateescape") if isinstance(tag, str) else tag
+    except UnicodeEncodeError:
+        raise CcuToolError(f"the tag {tag!a} is not valid Unicode") from None
     return xxhash.xxh3_64_intdigest(data.partition(b"\0")[0])
 
 

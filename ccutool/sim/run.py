@@ -25,7 +25,7 @@ class Span(NamedTuple):
     details: Record | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class _Repeated:
     finding: Finding
     actors: dict[Actor, None] = field(default_factory=dict)
@@ -53,6 +53,7 @@ class Run:
         self.file = file
         self._trace = trace
         self._found: dict[tuple[str, str], dict[Hashable, _Repeated]] = {}
+        self._raced: set[Hashable] = set()
         self._in_order: list[_Repeated] = []
 
     def perform(self, actor: Actor, line: Line, handlers: Mapping[str, Handler]) -> Body:
@@ -106,6 +107,7 @@ class Run:
         self, code: str, at: Moment, buffer: str, accesses: str, edge: str, offset: int
     ) -> None:
         finding = Finding(code, "error", f"{accesses}: {edge}", offset=offset)
+        self._raced.add(buffer)
         self._note(buffer, self._placed(finding, at.line), at.actor)
 
     def error(self, code: str, actor: Actor, text: str, **details: Any) -> None:
@@ -120,6 +122,10 @@ class Run:
         return finding
 
     def findings(self) -> list[Finding]:
+        # A read that races with its write comes first only under some schedules.
+        unwritten = self._found.get(("warning", "uninitialised-read"), {})
+        for buffer in self._raced & unwritten.keys():
+            self._in_order.remove(unwritten.pop(buffer))
         for item in self._in_order:
             item.finding.ranks = _ranks(item.actors)
             if item.times > 1:

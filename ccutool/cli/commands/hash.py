@@ -20,7 +20,11 @@ def _from_stdin() -> Iterator[bytes]:
 
     with open_source("-") as source:
         require_content(source)
-        yield from raw_lines(source)
+        for number, tag in enumerate(raw_lines(source), 1):
+            if tag != tag.strip() or not tag:
+                what = "has spaces at an end, which are hashed" if tag else "is the empty tag"
+                terminal.complain(f"line {number} {what}", "warning")
+            yield tag
 
 
 def _checked(tags: Iterator[bytes]) -> Iterator[tuple[str, str]]:

@@ -61,7 +61,7 @@ class DumpReader:
 
     def feed(self, line: LogLine, lowered: str) -> bool:
         """Whether the line belongs to a dump. `lowered` is its body in lower case."""
-        if not ("msg" in lowered or "turncnt:" in lowered or "api" in lowered):
+        if not ("msg" in lowered or "turncnt:" in lowered or "api" in lowered or "dfx]" in lowered):
             return False
         if not (match := _DUMP_LINE.search(lowered)):
             if fragment := _FRAGMENT.search(lowered):

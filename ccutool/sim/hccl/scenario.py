@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ccutool.diagnosis.causes import doubtfulness
 from ccutool.findings import Finding, warning
 from ccutool.sim.buffers import Options
 from ccutool.sim.cores.core import Core
@@ -76,7 +77,7 @@ class HcclScenario:
     def _causes(self, run: Run, groups: list[Servers], at_cores: Blocked) -> list[Finding]:
         """Cores stuck on each other come first, unless the core they need waits for the queue."""
         queue = [finding for group in groups for finding in stall_causes(group, run.file)]
-        queue.sort(key=lambda finding: finding.code == "sync-stall")
+        queue.sort(key=lambda finding: doubtfulness(finding.code))
         cores = [actor for actor in run.scheduler.actors if isinstance(actor, Core)]
         in_queue_call = {
             actor.rank
@@ -87,9 +88,8 @@ class HcclScenario:
             [item for item in at_cores if item[0].rank not in in_queue_call]
         )
         for finding in queue:
-            finding.consequence = bool(roots) or (
-                finding.code == "sync-stall" and finding is not queue[0]
-            )
+            held_up = finding.code in ("sync-stall", "missing-finalize") and bool(in_queue_call)
+            finding.consequence = bool(roots) or (held_up and finding.group != queue[0].group)
         return [*roots, *queue]
 
     def _idle_faults(self, servers: list[Server]) -> list[Finding]:
