@@ -5,7 +5,8 @@ from typing import Any
 
 from ccutool import limits
 from ccutool.analysis import decode as decoding
-from ccutool.analysis.encode import Encoder, encode_calls
+from ccutool.analysis.encode import Encoder
+from ccutool.analysis.encode_calls import encode_calls
 from ccutool.analysis.verify import Verifier
 from ccutool.diagnosis import report
 from ccutool.diagnosis.replay import replay_scenario

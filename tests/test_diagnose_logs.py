@@ -154,6 +154,7 @@ LINES = {
         "[Summary] group 0, msgPos 2, rankNum 4, msgArea 0x1, turnNumsAddr 0, "
         "commitCnt 1, finishedCnt 0."
     ),
+    "server-step": "[Counter] stage[a], msgPos[1], commitTurnCnt[2], finishedTurnCnt[1],",
     "notify-timeout": "notify wait timeout occurred during task execution, timeout=204s.",
     "link-timeout": "wait socket establish timeout, role[0] rank[2] timeout[120 s]",
     "ccu-task": "fusion CCU Launch task status=0x9, subStatus=0x2, device_id=1,",

@@ -5,7 +5,7 @@ import pytest
 from support import CALL, MESSAGE, SAMPLES, areas, content, hang
 
 import ccutool
-from ccutool.formats.hextext import parse_hex
+from ccutool.formats.hextext.reader import parse_hex
 
 DATA = MESSAGE + bytes(192) + ccutool.encode(f"{CALL} tiling=0x6665646362613030") + MESSAGE
 TOOLS = [

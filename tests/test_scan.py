@@ -114,6 +114,8 @@ def test_a_multi_queue_area_in_noise():
     area = areas(hccl([*lines, "finalize"], 1))[0]
     records = content(ccutool.scan(NOISE[:333] + area + area + NOISE))
     assert records == 2 * content(ccutool.decode(area))
+    idle_first_queue = bytes(4096) + area[4096:]
+    assert next(ccutool.scan(NOISE[:333] + idle_first_queue))["offset"] == 333
     assert (records[0]["layout"], records[0]["messages"]) == ("multi", 10)
 
 

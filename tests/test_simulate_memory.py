@@ -14,7 +14,7 @@ def memory(*steps):
         (
             "read x 100 1 core=aiv7",
             "buffer-overrun",
-            "aiv7, line 3 (read x 100 1 core=aiv7): a read of 1 bytes at offset 100 of x",
+            "aiv7, line 3 (read x 100 1 core=aiv7): a read of 1 byte at offset 100 of x",
         ),
         ("write x 9000 4", "buffer-overrun", "far past the guard page"),
         ("write x -1 1", "buffer-underrun", "in the slack"),

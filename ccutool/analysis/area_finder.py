@@ -71,7 +71,7 @@ def _slots_score(data: memoryview, start: int) -> float:
             score -= 0.5 if at == start else 0
         elif resembles_message(data, at):
             msg = Message.parse(data, at)
-            score += 1 + 2 * (not msg.is_control and msg.handle == handle)
+            score += 1 + 2 * (msg.type < BATCH_WRITE and msg.handle == handle)
             handle -= msg.type == GROUP_SYNC
         else:
             score -= 0.5
@@ -121,13 +121,13 @@ def find_area(data: memoryview, anchor: int, floor: int = 0) -> int | None:
             break
         back += 1
     slots = {0, 1, back, back + 1, max(msg.handle, 0) % layout.SLOTS}
-    queues = {0, msg.op % layout.QUEUES if msg.type == BATCH_WRITE else 0}
-    starts = {anchor - layout.message_offset(slot, queue) for slot in slots for queue in queues}
-    scores = {start: _score(data, start) for start in starts if start >= floor}
-    best = max(
-        ((score, start) for start, score in scores.items() if score is not None), default=None
-    )
-    return best[1] if best else None
+    # A batch write says which queue it is in; as a last resort it is taken for queue 0's.
+    for queue in dict.fromkeys([msg.op % layout.QUEUES if msg.type == BATCH_WRITE else 0, 0]):
+        starts = (anchor - layout.message_offset(slot, queue) for slot in slots)
+        scores = ((_score(data, start), start) for start in starts if start >= floor)
+        if fitting := [(score, start) for score, start in scores if score is not None]:
+            return max(fitting)[1]
+    return None
 
 
 def find_context(data: memoryview, start: int, floor: int = 0) -> Context | None:

@@ -21,7 +21,7 @@ def text_kind(source: Source) -> str | None:
     sample = head.decode(text.wide_encoding(head) or "utf-8", "replace")
     if looks_like_log(sample) or _BARE_LOG.search(sample):
         return "log"
-    from ccutool.formats.hextext import looks_like_hex
+    from ccutool.formats.hextext.reader import looks_like_hex
 
     return "hex" if looks_like_hex(text.clean(line) for line in sample.splitlines()) else "log"
 
@@ -34,7 +34,7 @@ def may_hold_queue(source: Source) -> bool:
 
 def from_hex(source: Source) -> Source:
     """The bytes that a hex text stands for."""
-    from ccutool.formats.hextext import parse_hex
+    from ccutool.formats.hextext.reader import parse_hex
 
     longest = 2 * limits.HEX_BYTES  # one unbroken line of digits may hold a whole workspace
     lines = text.clean_lines(text.raw_lines(source, longest))

@@ -39,7 +39,7 @@ def _page(name: str, command: Any, context: Any, related: list[str]) -> Iterator
     yield from (
         ".SH SYNOPSIS",
         f".B {context.command_path}",
-        _roff(" ".join(command.collect_usage_pieces(context))),
+        _roff(" ".join(piece.strip("{}") for piece in command.collect_usage_pieces(context))),
     )
     yield ".SH DESCRIPTION"
     for paragraph in (summary, *paragraphs):

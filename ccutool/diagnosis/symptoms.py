@@ -39,6 +39,7 @@ class Symptom:
     pattern: str
     message: str
     advice: str = ""
+    latest: bool = False
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -89,6 +90,10 @@ def read_symptoms(process: Process, lowered: str, seen: Seen) -> bool:
                 if not (awaited := int(values.pop("mask"), 16) & ~int(values.pop("value"), 16)):
                     continue
                 values["awaited"] = hex(awaited)
+            for older in [
+                key for key in process.symptoms if symptom.latest and key[0] == symptom.name
+            ]:
+                del process.symptoms[older]
             if len(process.symptoms) < KEPT:
                 process.symptoms.setdefault((symptom.name, tuple(values.items())), seen)
             process.recognised = True

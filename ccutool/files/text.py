@@ -97,7 +97,8 @@ def clean(text: str) -> str:
         return text
 
     def keep_inside_number(match: re.Match[str]) -> str:
-        around = match.string[match.start() - 1 : match.start()] + match.string[match.end() :][:1]
+        start, end = match.span()
+        around = match.string[max(start - 1, 0) : start] + match.string[end : end + 1]
         return "\ufffd" if len(around) == 2 and around.isdigit() else ""
 
     return _STRAY_RUN.sub(keep_inside_number, _ODD_SPACE.sub(" ", _ESCAPE.sub("", text)))

@@ -9,6 +9,7 @@ from ccutool.sim.ordering import now
 from ccutool.sim.races import Access, Shadow, Turn, races
 from ccutool.sim.run import Run
 from ccutool.sim.scheduler import Actor
+from ccutool.words import counted
 
 PAGE = 4096
 LARGEST = (1 << 64) - 3 * PAGE
@@ -82,7 +83,7 @@ def in_bounds(
 ) -> bool:
     """Whether an access may go ahead; if not, the mistake is reported."""
     end = start + length
-    access = f"{what} of {length} bytes at offset {start} of {buffer.name}"
+    access = f"{what} of {counted(length, 'byte')} at offset {start} of {buffer.name}"
     if length < 0:
         run.error("bad-argument", actor, f"{access} has a negative length")
     elif not buffer.live:

@@ -62,8 +62,9 @@ def command(
     An alltoallv is followed by its HcclMsgExt. Without -o, the bytes go to stdout if that is a
     pipe, and are shown as hex on a terminal.
     """
-    from ccutool.analysis import encode
     from ccutool.analysis.decode import Reading, records_of
+    from ccutool.analysis.encode import Encoder
+    from ccutool.analysis.encode_calls import ccu_records, encode_calls, keyed_record
     from ccutool.files.documents import read_records
     from ccutool.files.output import write_file
     from ccutool.files.source import open_source
@@ -80,7 +81,7 @@ def command(
         )
     if ccu != (rank is not None) or ccu != (ranks is not None):
         raise CcuToolError("--ccu, --rank and --ranks go together")
-    encoder, made = encode.Encoder(raw), None
+    encoder, made = Encoder(raw), None
     if records is not None:
         with open_source(records) as source:
             for place, record in read_records(source):
@@ -89,13 +90,13 @@ def command(
     elif ccu:
         given = {"--rank": rank, "--ranks": ranks, "--workspace": workspace, "--scratch": scratch}
         target = Target(*(integer(value, name) for name, value in given.items()))
-        made = list(encode.ccu_records(calls or [], target, encoder.warnings))
+        made = list(ccu_records(calls or [], target, encoder.warnings))
         for record in made:
             encoder.add(record)
     elif kind is not None and kind.lower() != "msg":
-        encoder.add(encode.keyed_record(kind, calls or []))
+        encoder.add(keyed_record(kind, calls or []))
     else:
-        encoder = encode.encode_calls(calls or [], raw)
+        encoder = encode_calls(calls or [], raw)
     data = encoder.result()
     for message in dict.fromkeys(finding.message for finding in encoder.warnings):
         terminal.complain(message, "warning")

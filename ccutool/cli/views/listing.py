@@ -106,7 +106,7 @@ class Listing:
             records = [found.record(self._names) | layout for found in items]
             where = ">slot" if in_area else ">offset" if "offset" in records[0] else ">line"
             if kind in ("msg", "sqe", "ccu") and not in_area:
-                page.heading(items[0].place.file or "")
+                page.heading("stdin" if items[0].place.file == "-" else items[0].place.file or "")
             page.gap()
             if kind == "msg":
                 self._add_queue(page, where, items, records)

@@ -17,7 +17,7 @@ Cell = object  # shown with str(); a Text keeps its style
 GOOD, BAD, DOUBT, QUIET = "bold green", "bold red", "yellow", "dim"
 
 _LONG_WORD = re.compile(r"\S{20,}")
-_MARGIN = 12
+_MARGIN, _GAP = 12, 2
 
 
 @cache
@@ -33,11 +33,13 @@ def styled(value: object, style: str = "") -> Text:
 
 
 def _break_path(match: re.Match[str]) -> str:
-    """A path too long for its line breaks before the file's name, which then stays whole."""
-    folder, slash, name = match[0].rpartition("/")
-    return (
-        f"{folder}/\n{name}" if slash and len(match[0]) > _console().width - _MARGIN else match[0]
-    )
+    """A path too long for its line breaks at slashes, so that each name stays whole."""
+    lines = [""]
+    for part in re.findall("[^/]+/?|/", match[0]):
+        if lines[-1] and len(lines[-1] + part) > _console().width - _MARGIN:
+            lines.append("")
+        lines[-1] += part
+    return "\n".join(lines)
 
 
 class Page:
@@ -83,20 +85,36 @@ class Page:
         """Columns that are empty throughout are left out. A `>` before a header aligns it right."""
         cells = [[styled(cell) for cell in row] for row in rows]
         used = [index for index in range(len(headers)) if any(row[index].plain for row in cells)]
-        table = Table(
-            box=None, pad_edge=False, header_style="bold", show_header=any(headers), padding=(0, 1)
-        )
-        for index in used:
-            right = headers[index].startswith(">")
-            # Only the widest columns give way, and they fold: a value is never cut.
-            word = max(len(word) for row in cells for word in (*row[index].plain.split(), ""))
-            table.add_column(
-                styled(headers[index].lstrip(">")),
-                justify="right" if right else "left",
-                overflow="fold",
-                min_width=min(word, self.width // max(len(used), 3)),
+        widths = {
+            index: max(
+                len(word)
+                for text in (headers[index].lstrip(">"), *(row[index].plain for row in cells))
+                for word in (*text.split(), "")
             )
-        for row in cells:
-            table.add_row(*(row[index] for index in used))
-        if used:
+            for index in used
+        }
+        for number, columns in enumerate(_fitting(widths, self.width - indent)):
+            table = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headers))
+            roomy = sum(widths[index] + _GAP for index in columns) - _GAP <= self.width - indent
+            for index in columns:
+                table.add_column(
+                    styled(headers[index].lstrip(">")),
+                    justify="right" if headers[index].startswith(">") else "left",
+                    overflow="fold",
+                    min_width=widths[index] if roomy else None,
+                )
+            for row in cells:
+                table.add_row(*(row[index] for index in columns))
+            if number:
+                self.gap()
             self._add(table, indent)
+
+
+def _fitting(widths: dict[int, int], room: int) -> list[list[int]]:
+    """Columns whose values would have to be cut go to a further table, under the same first."""
+    tables = [list(widths)[:1]]
+    for index in list(widths)[1:]:
+        if len(tables[-1]) > 1 and sum(widths[i] + _GAP for i in tables[-1]) + widths[index] > room:
+            tables.append(tables[0][:1])
+        tables[-1].append(index)
+    return tables if widths else []

@@ -1,0 +1,1 @@
+"""Bytes written as text: plain hex, C arrays, xxd, hexdump, od and gdb's `x/`."""
