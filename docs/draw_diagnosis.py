@@ -9,16 +9,15 @@ from pathlib import Path
 from rich.text import Text
 
 ARGUMENTS = ["diagnose", "samples/timeouts.log"]
-COLOURS = {"red": "#ff7b72", "yellow": "#e3b341", "green": "#7ee787"}
+COLOURS = {"color(1)": "#ff7b72", "color(2)": "#7ee787", "color(3)": "#e3b341", "dim": "#8b949e"}
 LINE_HEIGHT, WIDTH = 19, 720
 
 
 def _span(text: Text) -> str:
     style = str(text.spans[0].style) if text.spans else ""
-    numbers = {"color(1)": "red", "color(2)": "green", "color(3)": "yellow"}
-    colour = next((COLOURS[name] for key, name in numbers.items() if key in style), "#e6edf3")
+    colour = next((value for name, value in COLOURS.items() if name in style), "#e6edf3")
     weight = ' font-weight="bold"' if "bold" in style else ""
-    return f'<tspan fill="{"#8b949e" if "dim" in style else colour}"{weight}>{escape(text.plain)}</tspan>'
+    return f'<tspan fill="{colour}"{weight}>{escape(text.plain)}</tspan>'
 
 
 def picture() -> str:
@@ -42,7 +41,8 @@ def picture() -> str:
     ]
     height = LINE_HEIGHT * (len(lines) + 1)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" font-family="monospace" font-size="14">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
+        'font-family="monospace" font-size="14">',
         f'<rect width="{WIDTH}" height="{height}" rx="6" fill="#0d1117"/>',
     ]
     for number, line in enumerate(lines, 1):
