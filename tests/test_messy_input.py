@@ -110,6 +110,16 @@ def test_tags_that_collide_or_are_not_utf_8():
     assert (ccutool.hash_tag(None), ccutool.hash_tag("a\0b")) == (0, ccutool.hash_tag(b"a"))
 
 
+def test_chinese_in_a_gbk_log_is_kept():
+    diagnosis = ccutool.diagnose(plog(1, "NPU out of memory 内存不足").encode("gbk"))
+    assert diagnosis.findings[0].evidence[0].endswith("内存不足")
+
+
+def test_a_stray_byte_inside_a_number_is_not_closed_up():
+    log = logs(hang())[2].encode().replace(b"dataCnt:1024", b"dataCnt:1\xff24")
+    assert [finding.code for finding in ccutool.verify(log)] == ["skipped-line", "incomplete-dump"]
+
+
 def test_an_ascii_locale(put):
     environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     done = spawn("diagnose", put("日志.log", plog(1, "NPU out of memory 内存")), env=environment)

@@ -7,19 +7,23 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-import typer
-
 from ccutool.cli import terminal
-from ccutool.cli.app import build_command
 from ccutool.errors import CcuToolError, os_cause
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
+    # Imported here, so that Ctrl-C during start-up is as quiet as later.
+    import typer
+
+    from ccutool.cli.app import build_command
+
     command = build_command(arguments[0] if arguments else None)
     try:
         status = command.main(list(arguments), "ccutool", standalone_mode=False)
+    except typer.Abort:
+        return INTERRUPTED
     except typer.TyperException as error:
         if not arguments:
             terminal.write_stderr(error.format_message() + "\n")
@@ -36,7 +40,7 @@ def main(arguments: Sequence[str]) -> int:
         return _dispatch(arguments)
     except terminal.ClosedPipe:
         return CLOSED_PIPE
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:
         return INTERRUPTED
     except CcuToolError as error:
         cause = str(error)

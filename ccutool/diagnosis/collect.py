@@ -159,6 +159,8 @@ class _Collector:
         head = source.peek(area_layout.SIZE + 1)
         for found in scan(source, loose=False):
             if isinstance(found.value, Area):
+                exts = found.value.exts
+                exts |= {slot: (ext.compact(), place) for slot, (ext, place) in exts.items()}
                 file.areas.append((found.value, found.extra.get("context")))
             self._areas += 1
             if self._areas > limits.AREAS:

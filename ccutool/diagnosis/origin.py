@@ -9,7 +9,7 @@ _LOG_NAME = re.compile(r"(plog|device)(?:-app|-parser)?-(\d{1,10})[_-]\d", re.I 
 _DEVICE_FOLDER = re.compile(r"device-(\d{1,5})", re.I | re.A)
 _RANK = re.compile(r"(?<![a-z])rank[-_ ]?(\d{1,5})(?!\d)", re.I | re.A)
 _GROUP_FOLDER = re.compile(r"group(?:[-_](.+)|(\d+))", re.I | re.A)
-_GROUP_IN_NAME = re.compile(r"(?<![a-z])group(?:[-_]|(?=\d))([a-z0-9]+)", re.I | re.A)
+_GROUP_IN_NAME = re.compile(r"(?<![a-z])group(?!s\b|s_)[-_]?([a-z0-9]+)", re.I | re.A)
 _TREE = ("log", "logs", "ascend", "cann", "host", "dfx")
 
 

@@ -89,10 +89,7 @@ def _lacking(evidence: Evidence, groups: list[GroupVerdict], logged: list[Ranked
             "there. Device logs hold queue dumps."
         )
     elif failed:
-        text = (
-            "The logs hold errors, but none of communication: this is probably not a "
-            "communication fault"
-        )
+        text = "The logs hold errors, but no known sign of a communication fault"
         advice = (
             "Start with the earliest error. If the job hung, collect ascend/log from every node."
         )

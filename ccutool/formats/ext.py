@@ -126,6 +126,14 @@ class Ext:
         )
         return Ext(first, second, third, fourth, self.valid, self.xor)
 
+    def compact(self) -> "Ext":
+        """The same in half the memory, where every entry fits 32 bits, as they nearly always do."""
+        try:
+            first, second, third, fourth = (array("I", row) for row in self.arrays)
+        except OverflowError:
+            return self
+        return Ext(first, second, third, fourth, self.valid, self.xor)
+
     def sealed(self, valid: int = MASK) -> "Ext":
         return replace(self, valid=valid, xor=self.computed_xor)
 

@@ -59,7 +59,11 @@ def _xxd_parts(line: str) -> tuple[str, list[str], str] | None:
 def _xxd_row(line: str, swapped: bool = False) -> _Row | None:
     if not (parts := _xxd_parts(line)):
         return None
-    data = b"".join(bytes.fromhex(token)[:: -1 if swapped else 1] for token in parts[1])
+    data = (
+        bytes.fromhex("".join(parts[1][::-1]))[::-1]
+        if swapped
+        else bytes.fromhex("".join(parts[1]))
+    )
     return _Row(parts[0], data, (16, 10))
 
 
@@ -132,7 +136,7 @@ class _OffsetDump:
             gaps = {
                 radix: int(row.offset, radix) - int(last.offset, radix) - len(last.data)
                 for radix in self._radixes
-                if all(int(digit, 16) < radix for digit in row.offset + last.offset)
+                if int(max(row.offset + last.offset), 16) < radix
             }
             self._radixes = [radix for radix, gap in gaps.items() if self._fits(gap, last, row)]
             if not self._radixes:

@@ -82,7 +82,7 @@ def select_lines(source: Source, markers: tuple[str, ...]) -> Iterator[tuple[int
             counted, stop = start, buffer.find(b"\n", start, end)
             for piece in buffer[start : end if stop < 0 else stop].split(b"\r"):
                 if piece:
-                    yield number, text.clean(piece.decode(errors="replace"))
+                    yield number, text.clean(text.decode_whole(bytes(piece)))
         if not count:
             return
         held, number = filled - end, numbers[-1]
