@@ -214,3 +214,13 @@ def test_a_ccus_remote_rank_is_not_followed():
 def test_an_error_code_is_never_ok(code):
     diagnosis = diagnose(f"{code}: failed, error code is {code}\n")
     assert (diagnosis.logs["codes"], diagnosis.verdict != "ok") == ([code], True)
+
+
+@pytest.mark.parametrize("outer", ["", "> ", "2026-03-14T10:00:00.123456Z ", "12: "])
+def test_a_rank_behind_other_wrappers(outer):
+    assert diagnose(f"{outer}[rank6]: RuntimeError: error code is 507014\n").logs["ranks"] == [6]
+
+
+def test_routine_lines_in_another_case_still_give_ranks():
+    for change in (str.upper, str.lower):
+        assert diagnose(change(present(3))).logs["processes"][0]["rank"] == 3

@@ -22,7 +22,8 @@ _WRAPPER = re.compile(
     r"|\[rank ?(?P<rank>\d{1,6})\]:"
     r"|(?P<worker>\((?P<role>[^()]{0,80}?) ?pid=(?P<pid>\d{1,10})[^()]{0,60}\))"
     r"|(?P<level>error|warning|info|debug) \d\d-\d\d \d\d:\d\d:\d\d \[[^\]]{0,200}\]"
-    r"|(?P<local>\[default\d{1,4}\]:)"
+    r"|(?P<local>\[default\d{1,4}\]:|\d{1,5}:(?=\s))"
+    r"|(?P<noise>>(?=\s)|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,:+Z-]{0,20}\]?(?=\s))"
     r"|(?!e[a-z0-9]\d{4}:)(?P<host>[a-z][\w.-]{0,60}\d|\d{1,3}(?:\.\d{1,3}){3}):(?=\s)"
     r")",
     re.I | re.A,
@@ -65,7 +66,7 @@ def _unwrap(line: LogLine, text: str) -> str:
             line.path = match["path"]
         elif match["level"]:
             line.level = match["level"].lower()
-        else:
+        elif not match["noise"]:  # a mail quote, or a container's time stamp
             line.channel += match[0].strip().lower()
             line.host = match["host"] or line.host
             if match["rank"]:

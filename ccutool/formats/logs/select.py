@@ -37,7 +37,9 @@ def _survey(buffer: bytearray, end: int, number: int) -> tuple[list[int], list[i
 @cache
 def _searcher(markers: tuple[str, ...]) -> BytesAhoCorasick:
     """One vectorised pass finds them all, at about the cost of searching for two."""
-    return BytesAhoCorasick([marker.encode() for marker in markers], MatchKind.LeftmostFirst)
+    # A log in lower case has no quiet lines, so upper case is the only other to look for.
+    spellings = {spelling.encode() for marker in markers for spelling in (marker, marker.upper())}
+    return BytesAhoCorasick(sorted(spellings), MatchKind.LeftmostFirst)
 
 
 def _marked_starts(buffer: bytearray, end: int, markers: tuple[str, ...]) -> Iterator[int]:
