@@ -71,7 +71,7 @@ class Modified(NamedTuple):
 
 
 def _number(text: str) -> int:
-    return 0 if text.lower() == "(nil)" else integer(text, "a value", low=-(1 << 63))
+    return 0 if text[0] == "(" else int(text, 16 if "x" in text.lower() else 10)
 
 
 def _message(values: dict[str, int]) -> Message:
@@ -121,7 +121,7 @@ def parse_lone(lowered: str) -> Iterator[tuple[Message | Modified, int | None]]:
 def parse_list(text: str) -> list[int]:
     """The comma-terminated numbers at the start of `text`; one with no comma may be cut."""
     listed = _LIST.match(text)[1]  # type: ignore[index]
-    return [integer(word, "a value") for word in listed.split(",")[:-1]]
+    return [int(word) for word in listed.split(",")[:-1]]
 
 
 def parse_arrays(text: str) -> dict[str, tuple[int, ...]]:

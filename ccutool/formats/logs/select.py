@@ -17,6 +17,7 @@ from ccutool.files.source import BLOCK, Source, chunk_source
 
 _QUIET = b"\n[INFO]"
 _LOUD = re.compile(rb"\n(?!\[INFO\]|\[DEBUG\])")
+_SHOUTED = re.compile(rb"\.(?:CC|CPP|C|H):\d+\]")  # a prefix's source file
 _STRETCH = 16 * 1024
 
 
@@ -37,9 +38,7 @@ def _survey(buffer: bytearray, end: int, number: int) -> tuple[list[int], list[i
 @cache
 def _searcher(markers: tuple[str, ...]) -> BytesAhoCorasick:
     """One vectorised pass finds them all, at about the cost of searching for two."""
-    # A log in lower case has no quiet lines, so upper case is the only other to look for.
-    spellings = {spelling.encode() for marker in markers for spelling in (marker, marker.upper())}
-    return BytesAhoCorasick(sorted(spellings), MatchKind.LeftmostFirst)
+    return BytesAhoCorasick([marker.encode() for marker in markers], MatchKind.LeftmostFirst)
 
 
 def _marked_starts(buffer: bytearray, end: int, markers: tuple[str, ...]) -> Iterator[int]:
@@ -61,6 +60,9 @@ def _with_line_feeds(source: Source) -> Source:
 def select_lines(source: Source, markers: tuple[str, ...]) -> Iterator[tuple[int, str]]:
     """The number and cleaned text of each line that is not routine, or that holds a marker."""
     source = _with_line_feeds(text.narrowed(source))
+    # A log in lower case has no quiet lines, so upper case is the only other that hides markers.
+    if _SHOUTED.search(source.peek(8192)):
+        markers = (*markers, *(marker.upper() for marker in markers))
     # The buffer always starts with a line feed, so that every line follows one.
     buffer, held, number = bytearray(b"\n"), 1, 0
     while True:
