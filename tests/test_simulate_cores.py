@@ -67,6 +67,19 @@ def test_every_core_may_make_the_queue_calls():
         )
 
 
+def test_the_root_is_the_barrier_or_the_queue_whichever_holds_the_other():
+    lines = [CALL, "sync_all", "commit 0", "wait 0", "sync_all", "finalize"]
+    skipping = {"aiv": lines, "aiv1": [line for line in lines if line != "sync_all"]}
+    first = hccl({"aiv": lines}, blocks=2, rank1=skipping).findings[0]
+    assert (first.code, first.ranks, first.line) == ("blocked", [1], 2)
+    stalled = hccl(
+        {"aiv0": lines, "aiv1": ["sync_all"] * 2},
+        blocks=2,
+        faults=[{"fault": "stall-link", "slot": 0}],
+    )
+    assert codes(stalled)[0] == "transport-stall"
+
+
 def test_a_skipped_barrier_is_the_root_of_a_missing_commit():
     programs = {"aiv0": [CALL, "sync_all", "commit 0", "finalize"], "aiv1": ["sync_all"]}
     result = hccl(programs, blocks=2, rank1=programs | {"aiv1": []})

@@ -53,8 +53,9 @@ def _standing(group: Group) -> Standing | None:
     return standing if len(past_head) == len(whole) else Standing(past_head, size)
 
 
-def _missing_ranks(group: Group) -> Finding:
+def _missing_ranks(group: Group, awaited: bool) -> Finding:
     text = f"There is no area or queue dump for {numbered('rank', group.missing)}"
+    text += ", and the others are all waiting" if awaited else ""
     return error(
         "missing-rank",
         text,
@@ -78,42 +79,45 @@ def _causes(group: Group, standing: Standing | None) -> list[Finding]:
     return findings
 
 
+def _partial_ranks(group: Group, standing: Standing | None) -> list[int]:
+    return [
+        rank
+        for rank, area in group.areas.items()
+        if not area.complete or slot_rules.gaps(area) or (_is_batch(area) and standing)
+    ]
+
+
+def _verdict(
+    group: Group, standing: Standing | None, causes: list[Finding], partial: list[int]
+) -> str:
+    if not causes:
+        return "unknown" if partial or group.missing else "ok"
+    # Blaming the links takes every rank's word.
+    left_out = any(not standing or rank not in standing.ranks for rank in partial)
+    alone = len(group.areas) == 1 and group.size != 1
+    if causes[0].code == "transport-stall" and (group.missing or left_out or alone):
+        causes[0].consequence = True
+        return "fault" if group.missing else "unknown"
+    return "unknown" if causes[0].code == "insufficient-evidence" else "fault"
+
+
 def _judge(group: Group, standing: Standing | None) -> tuple[str, list[Finding]]:
     if not any(area.used for area in group.areas.values()):
         text = (
             "The areas were never used: no kernel reached its first call, or this is other memory"
         )
         return "unknown", [error("insufficient-evidence", text, ranks=list(group.areas))]
-    findings = _causes(group, standing)
-    partial = [
-        rank
-        for rank, area in group.areas.items()
-        if not area.complete or slot_rules.gaps(area) or (_is_batch(area) and standing)
-    ]
-    left_out = [rank for rank in partial if not standing or rank not in standing.ranks]
-    verdict = "fault" if findings else "ok"
-    # Blaming the links takes every rank's word.
-    unheard = group.missing or left_out or (len(group.areas) == 1 and group.size != 1)
-    if unheard and findings and findings[0].code == "transport-stall":
-        findings[0].consequence, verdict = True, "fault" if group.missing else "unknown"
-    if findings and findings[0].code == "insufficient-evidence":
-        verdict = "unknown"
+    findings, partial = _causes(group, standing), _partial_ranks(group, standing)
+    verdict = _verdict(group, standing, findings, partial)
     if partial:
         text = f"{sentence(numbered('rank', partial))}: part of the dump is missing or cut off"
         findings.append(
             warning("incomplete-dump", text, ranks=partial).at(group.areas[partial[0]].place)
         )
     if group.missing:
-        blamed = verdict != "fault" or findings[0].consequence
-        findings.insert(0 if blamed else 1, _missing_ranks(group))
-        findings[0].message += (
-            ", and the others wait for something" if verdict == "fault" and blamed else ""
-        )
-    if verdict == "ok" and (partial or group.missing):
-        verdict = "unknown"
-    if verdict == "unknown" and not any(
-        f.severity == "error" and not f.consequence for f in findings
-    ):
+        explained = verdict == "fault" and not findings[0].consequence
+        findings.insert(int(explained), _missing_ranks(group, verdict == "fault" and not explained))
+    if verdict == "unknown" and all(f.severity != "error" or f.consequence for f in findings):
         lacking = (
             f"a whole dump from {numbered('rank', partial)}"
             if partial

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ccutool import limits
 from ccutool.errors import CcuToolError
-from ccutool.words import U64, choose, integer, quote, squash, unknown
+from ccutool.words import choose, quote, squash, unknown
 
 _LOOSE_PUNCTUATION = re.compile(r" ?([=,]) ?")
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.S)
@@ -32,16 +32,6 @@ class Call:
     values: Mapping[str, str]
     flags: frozenset[str] = frozenset()
     rest: tuple[str, ...] = ()
-
-    def number(self, key: str, default: int = 0, low: int = 0, high: int = U64) -> int:
-        return integer(self.values[key], key, low, high) if key in self.values else default
-
-    def signed(self, key: str, default: int = 0) -> int:
-        """Any number: its range is a rule of the model, and breaking that is a finding."""
-        return self.number(key, default, -(1 << 127), 1 << 127)
-
-    def word(self, key: str, choices: Iterable[str], default: str = "") -> str:
-        return choose(self.values[key], key, choices) if key in self.values else default
 
 
 def split_words(text: str) -> list[str]:

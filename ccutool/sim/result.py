@@ -61,7 +61,8 @@ def conclude(
     """With `causes`, a deadlock outranks an error, as in the queue's model; else the reverse."""
     found = run.findings()
     failed = any(finding.severity == "error" for finding in found)
-    stuck = run.blocked_findings(blocked)
+    told = {finding.message for finding in causes or ()}
+    stuck = [finding for finding in run.blocked_findings(blocked) if finding.message not in told]
     deadlock = bool(blocked) and (causes is not None or not failed)
     for finding in stuck:
         finding.consequence = bool(causes) or not deadlock

@@ -2,7 +2,7 @@ import gzip
 import random
 
 from support import areas, cause, logs
-from vectors import VECTORS, each, needs_vectors
+from vectors import VECTORS, each_case, needs_vectors
 
 import ccutool
 
@@ -24,7 +24,7 @@ def check(diagnosis, row):
         assert (slot, ranks) == (row["slot"], row["ranks"])
 
 
-@each("hangs/expected.json")
+@each_case("hangs/expected.json")
 def test_areas_logs_and_both(case, row):
     folder = VECTORS / "hangs" / case
     for parts in (["areas"], ["logs"], ["areas", "logs"], ["two-hosts"]):
@@ -32,7 +32,7 @@ def test_areas_logs_and_both(case, row):
             check(ccutool.diagnose(*(folder / part for part in parts)), row)
 
 
-@each("hangs/expected.json")
+@each_case("hangs/expected.json")
 def test_areas_buried_in_noise(case, row, put, tmp_path):
     chance = random.Random(case)
     for rank, area in enumerate(expected_areas(case)):
@@ -43,7 +43,7 @@ def test_areas_buried_in_noise(case, row, put, tmp_path):
     check(ccutool.diagnose(tmp_path), row)
 
 
-@each("hangs/expected.json")
+@each_case("hangs/expected.json")
 def test_scenario_gives_its_areas_and_its_cause(case, row):
     for seed in (None, 1, 4):
         result = ccutool.simulate(VECTORS / "hangs" / case / "scenario.json", seed=seed)
@@ -59,7 +59,7 @@ def test_scenario_gives_its_areas_and_its_cause(case, row):
     assert all(body in vendor for body in printed)
 
 
-@each("hangs/expected.json")
+@each_case("hangs/expected.json")
 def test_replay_hangs_the_same_way(case, row, cli, tmp_path):
     for part, name in (("areas", "replay.toml"), ("logs", "replay.json")):
         first = cli(
@@ -74,7 +74,7 @@ def test_replay_hangs_the_same_way(case, row, cli, tmp_path):
         check(ccutool.diagnose(*areas(result)), row)
 
 
-@each("waits/expected.json")
+@each_case("waits/expected.json")
 def test_waits(case, row):
     first = ccutool.diagnose(VECTORS / "waits" / case).findings[0]
     assert {"code": first.code, "ranks": first.ranks} == row
@@ -96,7 +96,7 @@ ADVICE = {
 }
 
 
-@each("pastes/expected.json")
+@each_case("pastes/expected.json")
 def test_pastes(case, row, cli):
     (record,) = cli("diagnose", VECTORS / "pastes" / case, "--json").records
     for key in ("codes", "kernels", "devices", "ranks"):

@@ -14,13 +14,17 @@ needs_vectors = pytest.mark.skipif(not VECTORS.is_dir(), reason="no reference da
 
 
 def load(name):
-    path = VECTORS / name
-    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    """With no reference data there are no rows, and the tests are skipped."""
+    return json.loads((VECTORS / name).read_text(encoding="utf-8")) if VECTORS.is_dir() else {}
 
 
 def each(name, label=None):
-    """Run a test for each row of a list, or each entry of an object, of one file."""
-    data = load(name)
-    if isinstance(data, dict):
-        return pytest.mark.parametrize(("case", "row"), list(data.items()), ids=list(data))
-    return pytest.mark.parametrize("row", data, ids=[row[label] if label else None for row in data])
+    """Run a test for each row of a list."""
+    rows = list(load(name))
+    return pytest.mark.parametrize("row", rows, ids=[row[label] if label else None for row in rows])
+
+
+def each_case(name):
+    """Run a test for each entry of an object."""
+    cases = load(name)
+    return pytest.mark.parametrize(("case", "row"), list(cases.items()), ids=list(cases))

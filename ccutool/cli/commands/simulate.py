@@ -39,21 +39,15 @@ def _write(
                 written.add(name)
         if trace is not None:
             outputs.write(trace, exports.trace_chunks(result))
-    if (
-        out
-        and written
-        and (
-            old := sorted(
-                n
-                for n in os.listdir(out)
-                if n.startswith(("rank", "group-"))
-                and n not in {w.partition("/")[0] for w in written}
-            )
-        )
-    ):
-        terminal.complain(
-            f"{out} also holds {old[0]} from before, which `diagnose` would read too", "warning"
-        )
+    if out and written:
+        _warn_of_leftovers(out, {name.partition("/")[0] for name in written})
+
+
+def _warn_of_leftovers(folder: str, written: set[str]) -> None:
+    old = sorted(n for n in set(os.listdir(folder)) - written if n.startswith(("rank", "group-")))
+    if old:
+        text = f"{folder} also holds {old[0]} from before, which `diagnose` would read too"
+        terminal.complain(text, "warning")
 
 
 def command(

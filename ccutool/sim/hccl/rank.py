@@ -10,7 +10,7 @@ from ccutool.sim.cores.kernel import Kernel
 from ccutool.sim.cores.topology import CoreId
 from ccutool.sim.hccl.checks import issuers
 from ccutool.sim.hccl.client import Client
-from ccutool.sim.hccl.language import PREPARES
+from ccutool.sim.hccl.language import PREPARES, USAGES
 from ccutool.sim.hccl.plan import Plan
 from ccutool.sim.hccl.sender import Sender
 from ccutool.sim.hccl.server import Server
@@ -57,6 +57,18 @@ class Rank:
         for server in self.servers.values():
             server.siblings = {group: other.port for group, other in self.servers.items()}
             server.start()
+
+    @property
+    def held_by_queue(self) -> bool:
+        """Whether cores stuck at a barrier here only wait for one that waits for the queue."""
+        waiting = {
+            id_
+            for id_, core in self.kernel.cores.items()
+            if core.wait and core.line and core.line.name in USAGES
+        }
+        writers = {cores[0] for cores in self._issuers.values() if cores}
+        in_turn = any(server.current and not server.uncommitted for server in self.servers.values())
+        return bool(waiting & writers or (waiting and in_turn))
 
     def _begin_launch(self) -> None:
         for group, server in self.servers.items():

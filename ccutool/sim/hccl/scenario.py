@@ -56,15 +56,7 @@ class HcclScenario:
         for rank in ranks:
             rank.start()
         blocked = _telling(run.scheduler.run())
-        at_cores = [(actor, reason) for actor, reason in blocked if _in_core_sync(actor)]
-        causes = self._causes(run, groups, at_cores) if blocked else []
-        result = conclude(run, blocked, causes)
-        shown = {(finding.code, finding.message) for finding in causes}
-        result.findings = [
-            f
-            for f in result.findings
-            if not f.consequence or f.code != "blocked" or (f.code, f.message) not in shown
-        ]
+        result = conclude(run, blocked, _causes(run, ranks, groups, blocked) if blocked else [])
         servers = [server for group in groups for server in group.values()]
         result.findings += self._idle_faults(servers)
         result.areas = [
@@ -73,24 +65,6 @@ class HcclScenario:
         ]
         result.read_arrays = lambda: plan.buffers.arrays(memories, by_rank=True)
         return result
-
-    def _causes(self, run: Run, groups: list[Servers], at_cores: Blocked) -> list[Finding]:
-        """Cores stuck on each other come first, unless the core they need waits for the queue."""
-        queue = [finding for group in groups for finding in stall_causes(group, run.file)]
-        queue.sort(key=lambda finding: doubtfulness(finding.code))
-        cores = [actor for actor in run.scheduler.actors if isinstance(actor, Core)]
-        in_queue_call = {
-            actor.rank
-            for actor in cores
-            if actor.wait and actor.line and "group" in actor.line.args
-        }
-        roots = run.blocked_findings(
-            [item for item in at_cores if item[0].rank not in in_queue_call]
-        )
-        for finding in queue:
-            held_up = finding.code in ("sync-stall", "missing-finalize") and bool(in_queue_call)
-            finding.consequence = bool(roots) or (held_up and finding.group != queue[0].group)
-        return [*roots, *queue]
 
     def _idle_faults(self, servers: list[Server]) -> list[Finding]:
         fired = {fault for server in servers for fault in server.port.fired}
@@ -107,8 +81,23 @@ class HcclScenario:
         ]
 
 
-def _in_core_sync(actor: Actor) -> bool:
-    return actor.line is not None and actor.line.name in SYNC_USAGES
+def _causes(run: Run, ranks: list[Rank], groups: list[Servers], blocked: Blocked) -> list[Finding]:
+    """Cores stuck on each other come first; what the queues then lack follows from that."""
+    held = {number for number, rank in enumerate(ranks) if rank.held_by_queue}
+    in_sync = [
+        (actor, reason)
+        for actor, reason in blocked
+        if actor.line and actor.line.name in SYNC_USAGES
+    ]
+    roots = run.blocked_findings([item for item in in_sync if item[0].rank not in held])
+    queue = [finding for group in groups for finding in stall_causes(group, run.file)]
+    queue.sort(key=lambda finding: doubtfulness(finding.code))
+    for finding in queue:
+        knock_on = (
+            finding.code in ("sync-stall", "missing-finalize") and finding.group != queue[0].group
+        )
+        finding.consequence = bool(roots or (held and knock_on))
+    return [*roots, *queue]
 
 
 def _telling(blocked: Blocked) -> Blocked:
