@@ -82,7 +82,7 @@ def _log(source: Source, kind: str | None) -> Iterator[Item]:
 def _dump(source: Source, ranks: int | None) -> Iterator[Item]:
     last = None
     for last in scan(source, ranks, loose=False):
-        yield from expanded(iter([last]))
+        yield from expanded([last])
     if last is None:
         raise NothingFound(
             "not a format that ccutool recognises; name one with --as, "

@@ -1,7 +1,7 @@
 """Finds areas, messages and HcclMsgExts at any byte offset of a stream, in constant memory."""
 
 import mmap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
@@ -133,7 +133,7 @@ def _worth_trying(data: memoryview, at: int, distance: int) -> bool:
     )
 
 
-def expanded(found: Iterator[Found]) -> Iterator[Found]:
+def expanded(found: Iterable[Found]) -> Iterator[Found]:
     """Each area followed by what it holds."""
     for item in found:
         if isinstance(item.value, Area):

@@ -3,7 +3,6 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
 
 from ccutool import limits
 from ccutool.diagnosis.origin import Origin, origin_of
@@ -63,21 +62,19 @@ def _same(nameless: Process, other: Process) -> bool:
 class FileAttribution:
     """Within one file, a line with no pid continues the output that it stands in."""
 
-    def __init__(
-        self, table: ProcessTable, name: str, root: str, given: Callable[[str], int | None]
-    ) -> None:
+    def __init__(self, table: ProcessTable, name: str, root: str, given: int | None) -> None:
         self._table = table
         self._name = name
         self._root = root
-        self._given = given(name)
+        self._given = given
         self._current: dict[tuple[str | None, str], Process] = {}
-        self._members: dict[int, Process] = {}
+        self._members: dict[Process, None] = {}  # a set that keeps its order
         own = origin_of(name, root)
         if own.pid is not None:  # a process that logs nothing of note is still there
             self._member(table.get(own, own.host, own.pid)).recognised = True
 
     def _member(self, process: Process) -> Process:
-        self._members[id(process)] = process
+        self._members[process] = None
         if self._given is not None:
             process.given_rank = self._given
         return process
@@ -110,7 +107,7 @@ class FileAttribution:
 
     def finish(self) -> None:
         """A lone `[rankN]:` output beside a lone pid is that process's."""
-        members = [process for process in self._members.values() if process.recognised]
+        members = [process for process in self._members if process.recognised]
         ranked = [p for p in members if p.pid is None and p.job_rank is not None]
         with_pid = [p for p in members if p.pid is not None]
         if len(ranked) == len(with_pid) == 1 and with_pid[0].job_rank is None:

@@ -27,7 +27,6 @@ from ccutool.formats.message import DAMAGED
 class DumpFile:
     """A memory dump, and the areas in it with the context that stands before each."""
 
-    name: str
     origin: Origin
     given_rank: int | None
     areas: list[tuple[Area, Record | None]]
@@ -138,9 +137,8 @@ class _Collector:
         kind = text_kind(source)
         # Checksum lists and pid files are hex too, but far too short for an area.
         if kind == "log" or (kind == "hex" and not may_hold_queue(source)):
-            reader = _LogReader(
-                self.evidence, FileAttribution(self.table, source.name, self.root, self._given)
-            )
+            owners = FileAttribution(self.table, source.name, self.root, self._given(source.name))
+            reader = _LogReader(self.evidence, owners)
             reader.read(source)
             recognised = reader.recognised or origin_of(source.name, self.root).pid is not None
         else:
@@ -152,9 +150,7 @@ class _Collector:
         from ccutool.analysis.detect import is_whole_area
         from ccutool.analysis.scan import scan
 
-        file = DumpFile(
-            source.name, origin_of(source.name, self.root), self._given(source.name), []
-        )
+        file = DumpFile(origin_of(source.name, self.root), self._given(source.name), [])
         self.evidence.dump_files.append(file)
         head = source.peek(area_layout.SIZE + 1)
         for found in scan(source, loose=False):

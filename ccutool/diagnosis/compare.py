@@ -25,6 +25,16 @@ def majority(values: Mapping[int, T]) -> T | None:
     return value if 2 * count > len(values) else None
 
 
+def signature(msg: Message) -> tuple[int, ...]:
+    return tuple(getattr(msg, key) for key in MUST_AGREE)
+
+
+def commonest(messages: Sequence[Message]) -> Message | None:
+    """The first message of the call that occurs most often."""
+    common = Counter(map(signature, messages)).most_common(1)
+    return next((msg for msg in messages if signature(msg) == common[0][0]), None)
+
+
 def camps(values: Mapping[int, T]) -> str:
     """
     >>> camps({0: 8, 1: 8, 2: 4})

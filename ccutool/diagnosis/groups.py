@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from ccutool.diagnosis.collect import DumpFile, Evidence
-from ccutool.diagnosis.process import Process, dump_merit
+from ccutool.diagnosis.process import Process, dump_merit, first_known
 from ccutool.errors import CcuToolError
 from ccutool.findings import Finding, note
 from ccutool.formats.area import Area
@@ -43,10 +43,6 @@ class _Claim:
     assumed: bool = False
 
 
-def _first(*values: int | None) -> int | None:
-    return next((value for value in values if value is not None), None)
-
-
 def _nearby_name(process: Process, area: Area) -> str | None:
     if area.address in process.area_names:
         return process.area_names[area.address]
@@ -75,16 +71,16 @@ def _log_claims(process: Process) -> list[_Claim]:
     for order, dump in enumerate(dumps):
         area = dump.area
         sizes = [extension.ranks for extension, _ in area.exts.values()]
-        size = _first(process.area_sizes.get(area.address or 0), *sizes)
+        size = first_known(process.area_sizes.get(area.address or 0), *sizes)
         name = _nearby_name(process, area) or process.path_group
         fitting = [key for key, known in process.groups.items() if size in (None, known.size)]
         if name is None and len(dumps) == 1 and len(fitting) == 1:
             name = fitting[0]
         own = process.groups.get(name or "") or (process.groups[fitting[0]] if fitting else None)
-        rank = _first(process.given_rank, own.rank if own else None, process.rank)
+        rank = first_known(process.given_rank, own.rank if own else None, process.rank)
         certain = own and (name in process.groups or len(dumps) == len(process.groups) == 1)
-        size = _first(size, own.size if own and certain else None)
-        device = _first(process.folder_device, process.device)
+        size = first_known(size, own.size if own and certain else None)
+        device = first_known(process.folder_device, process.device)
         claims.append(
             _Claim(area, process, process.host, device, order, rank, name, size, process, dump)
         )
@@ -102,7 +98,7 @@ def _file_claims(file: DumpFile, evidence: Evidence) -> list[_Claim]:
     claims = []
     for order, (area, context) in enumerate(file.areas):
         stated = context or {}
-        rank = _first(
+        rank = first_known(
             file.given_rank, stated.get("rank"), logged, origin.name_rank, origin.folder_rank
         )
         name = stated.get("group") or origin.group

@@ -1,10 +1,16 @@
 """Why the head slot does not finish: the rules of docs/diagnosis.md that compare ranks."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 
 from ccutool.diagnosis import causes
-from ccutool.diagnosis.compare import MUST_AGREE, Counts, alltoallv_mismatch, field_mismatch
+from ccutool.diagnosis.compare import (
+    Counts,
+    alltoallv_mismatch,
+    commonest,
+    field_mismatch,
+    signature,
+)
 from ccutool.diagnosis.standing import RankState, Standing
 from ccutool.findings import Finding, error
 from ccutool.formats.enums import ALLTOALLV, GROUP_SYNC
@@ -17,13 +23,7 @@ _IN_COMPUTE = "The kernels may also be stuck in their compute part, before that 
 
 def usual_message(standing: Standing, ranks: Collection[int], slot: int) -> Message | None:
     """The collective that most of these ranks have in a slot."""
-    held = [msg for rank in ranks if (msg := standing.ranks[rank].collective(slot))]
-    common = Counter(map(signature, held)).most_common(1)
-    return next((msg for msg in held if signature(msg) == common[0][0]), None)
-
-
-def signature(msg: Message) -> tuple[int, ...]:
-    return tuple(getattr(msg, key) for key in MUST_AGREE)
+    return commonest([msg for rank in ranks if (msg := standing.ranks[rank].collective(slot))])
 
 
 def _add(finding: Finding, doubt: str) -> Finding:

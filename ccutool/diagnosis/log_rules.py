@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ccutool import catalog
 from ccutool.diagnosis import wait_rules
 from ccutool.diagnosis.naming import ranks_of, who
-from ccutool.diagnosis.process import Process, Seen
+from ccutool.diagnosis.process import Process, Seen, first_known
 from ccutool.diagnosis.symptoms import is_communication_kernel, symptoms
 from ccutool.diagnosis.wait_graph import WaitGraph
 from ccutool.findings import Finding, error, note
@@ -92,8 +92,7 @@ def _value(text: str | None) -> int | str | None:
 
 
 def _is_at(process: Process, location: str) -> bool:
-    devices = (process.physical_device, process.device)
-    return location == f"{process.server}/{next((d for d in devices if d is not None), None)}"
+    return location == f"{process.server}/{first_known(process.physical_device, process.device)}"
 
 
 def _from_codes(processes: list[Process]) -> Iterator[Ranked]:

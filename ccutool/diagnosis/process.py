@@ -12,6 +12,10 @@ KEPT = 256
 SELF = -1
 
 
+def first_known(*values: int | None) -> int | None:
+    return next((value for value in values if value is not None), None)
+
+
 class Seen(NamedTuple):
     """A line as evidence."""
 
@@ -86,7 +90,7 @@ class Process:
     @property
     def device(self) -> int | None:
         known = (*self.device_ids, self.folder_device, self.logical_device, self.own_device)
-        return next((device for device in known if device is not None), None)
+        return first_known(*known)
 
     @property
     def error_devices(self) -> list[int]:
@@ -105,7 +109,7 @@ class Process:
             self.name_rank,
             self.folder_rank,
         )
-        return next((rank for rank in known if rank is not None), None)
+        return first_known(*known)
 
     def note_error(self, seen: Seen) -> None:
         if self.first_error is None or seen.order < self.first_error.order:

@@ -7,6 +7,7 @@ from ccutool.diagnosis.groups import Group
 from ccutool.diagnosis.standing import Standing
 from ccutool.findings import Finding, Record, error, note, warning
 from ccutool.formats.area import Area
+from ccutool.formats.area_layout import SLOTS
 from ccutool.formats.enums import BATCH_WRITE
 from ccutool.words import numbered, sentence
 
@@ -41,14 +42,15 @@ def _standing(group: Group) -> Standing | None:
         for rank, area in group.areas.items()
         if area.commit and area.finished and not _is_batch(area)
     }
-    whole = {rank: area for rank, area in usable.items() if not slot_rules.gaps(area)}
+    gaps = {rank: slot_rules.gaps(area) for rank, area in usable.items()}
+    whole = {rank: area for rank, area in usable.items() if not gaps[rank]}
     if not whole:
         return None
     standing = Standing(whole, size)
     past_head = {
         rank: area
         for rank, area in usable.items()
-        if min(slot_rules.gaps(area), default=64) > standing.head
+        if min(gaps[rank], default=SLOTS) > standing.head
     }
     return standing if len(past_head) == len(whole) else Standing(past_head, size)
 
@@ -72,10 +74,11 @@ def _causes(group: Group, standing: Standing | None) -> list[Finding]:
         return [finding]
     if all(_is_batch(area) and area.complete for area in group.areas.values()):
         return [finding] if (finding := slot_rules.unfinished_queues(group)) else []
-    findings = head_rules.head_findings(standing) if standing else []
+    if not standing:
+        return []
+    findings = head_rules.head_findings(standing)
     for finding in findings:
-        if standing:
-            head_rules.add_evidence(finding, standing)
+        head_rules.add_evidence(finding, standing)
     return findings
 
 

@@ -8,9 +8,10 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 
 from ccutool import limits
-from ccutool.diagnosis.head_rules import signature
+from ccutool.diagnosis.compare import commonest, signature
 from ccutool.diagnosis.queues import GroupVerdict
 from ccutool.diagnosis.report import Diagnosis
 from ccutool.errors import CcuToolError
@@ -48,8 +49,7 @@ class _Replay:
             blamed = self.cause.ranks if slot == self.head else []
             sound = [rank for rank in self.trusted if rank not in blamed] or self.trusted
             held = [msg for rank in sound if (msg := self._own(rank, slot))]
-            common = Counter(map(signature, held)).most_common(1)
-            self._usual[slot] = next((msg for msg in held if signature(msg) == common[0][0]), None)
+            self._usual[slot] = commonest(held)
         return self._usual[slot]
 
     def _ext(self, rank: int, slot: int) -> Ext | None:
@@ -180,7 +180,7 @@ def _repaired(msg: Message) -> Message:
 
 
 def _offsets(counts: list[int]) -> list[int]:
-    return [sum(counts[:index]) for index in range(len(counts))]
+    return list(accumulate(counts, initial=0))[:-1]
 
 
 def _replayable(verdict: GroupVerdict) -> bool:

@@ -90,10 +90,9 @@ def read_symptoms(process: Process, lowered: str, seen: Seen) -> bool:
                 if not (awaited := int(values.pop("mask"), 16) & ~int(values.pop("value"), 16)):
                     continue
                 values["awaited"] = hex(awaited)
-            for older in [
-                key for key in process.symptoms if symptom.latest and key[0] == symptom.name
-            ]:
-                del process.symptoms[older]
+            if symptom.latest:
+                for older in [key for key in process.symptoms if key[0] == symptom.name]:
+                    del process.symptoms[older]
             if len(process.symptoms) < KEPT:
                 process.symptoms.setdefault((symptom.name, tuple(values.items())), seen)
             process.recognised = True

@@ -1,6 +1,7 @@
 """Who waits for whom in each group, and where that leads."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ccutool.diagnosis.process import SELF, Process, Wait
@@ -33,12 +34,7 @@ class WaitGraph:
         # The last to finish in a search of the reversed graph lies in a component with no exit.
         for node in reversed(_finish_order(nodes, backwards)):
             if node not in claimed:
-                inside = _reach(
-                    [node],
-                    {rank: list(peers) for rank, peers in self.edges.items()}
-                    if node in self.edges
-                    else {},
-                )
+                inside = _reach([node], self.edges)
                 leading = _reach(sorted(inside), backwards)
                 claimed |= leading
                 ends.append((sorted(inside), sorted(leading - inside)))
@@ -53,7 +49,7 @@ class WaitGraph:
         }
 
 
-def _reach(starts: list[int], edges: dict[int, list[int]]) -> set[int]:
+def _reach(starts: list[int], edges: Mapping[int, Iterable[int]]) -> set[int]:
     seen, stack = set(starts), list(starts)
     while stack:
         fresh = [node for node in edges.get(stack.pop(), ()) if node not in seen]

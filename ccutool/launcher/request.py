@@ -72,9 +72,10 @@ class Launch:
         if self.fail is not None:
             self.fail = choose(self.fail, "step to fail", FAULTS)
         if self.tag is not None:
-            if self.cache_tag not in (0, hash_tag(self.tag)):
+            hashed = hash_tag(self.tag)
+            if self.cache_tag not in (0, hashed):
                 raise CcuToolError("give a tag or a cache tag, not both")
-            self.cache_tag = hash_tag(self.tag)
+            self.cache_tag = hashed
 
     @classmethod
     def from_values(cls, values: object) -> "Launch":

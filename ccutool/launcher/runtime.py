@@ -1,7 +1,7 @@
 """rtCCULaunch: the runtime's own checks, and the stream that takes the SQE."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ccutool.formats.sqe import ARG_WORDS, Sqe
 from ccutool.words import U32
@@ -39,7 +39,6 @@ class Stream:
 
     device: int
     tasks: int = 0
-    last: Sqe | None = field(default=None, repr=False)
 
     def launch(self, info: dict[str, int], args: tuple[int, ...], context: int | None) -> Sqe:
         """Check the task in the runtime's order, and queue it. `context` is the current device."""
@@ -51,6 +50,6 @@ class Stream:
             raise RuntimeRefusal(FOREIGN_STREAM, "the stream belongs to another context")
         if refusal := task_refusal(info):
             raise RuntimeRefusal(INVALID_PARAMETER, refusal)
-        self.last = Sqe.parse(Sqe("launch", self.tasks & U32, info, args).pack())
+        queued = Sqe.parse(Sqe("launch", self.tasks & U32, info, args).pack())
         self.tasks += 1
-        return self.last
+        return queued

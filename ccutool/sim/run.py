@@ -34,7 +34,7 @@ class _Repeated:
 
 def actor_names(actors: Iterable[Actor]) -> str:
     actors = list(actors)
-    ranks = {actor.rank for actor in actors if actor.rank is not None}
+    ranks = _ranks(actors)
     names = fold_names(dict.fromkeys(actor.name for actor in actors if actor.name))
     if not ranks:
         return names

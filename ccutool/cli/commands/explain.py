@@ -44,10 +44,11 @@ def command(
         terminal.write_records(entry._asdict() for entry in entries)
         return
     from ccutool.cli.views.page import Page
+    from ccutool.words import sentence
 
     with Page() as page:
         for kind, title in _KINDS.items() if not codes else ():
-            page.heading(f"{title[0].upper()}{title[1:]}s")
+            page.heading(f"{sentence(title)}s")
             page.line(", ".join(entry.code for entry in entries if entry.kind == kind), indent=2)
         for entry in entries if codes else ():
             number = "" if entry.number is None or entry.code.isdigit() else f" {entry.number}"

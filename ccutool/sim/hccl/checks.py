@@ -7,7 +7,7 @@ from ccutool import limits
 from ccutool.errors import CcuToolError, located
 from ccutool.formats import area_layout
 from ccutool.sim.cores.topology import CoreId
-from ccutool.sim.hccl.language import COLLECTIVES, PREPARES, USAGES
+from ccutool.sim.hccl.language import COLLECTIVES, PREPARES, USAGES, turn_count
 from ccutool.sim.hccl.plan import Plan, RankPlan
 from ccutool.sim.program import Line, place
 from ccutool.words import unknown
@@ -75,9 +75,7 @@ def _check_line(plan: Plan, rank: RankPlan, line: Line) -> int:
         raise CcuToolError(f"each list needs {size} numbers, one a rank, not {args['ext'].ranks}")
     if args.get("step") and size % args["step"]:
         raise CcuToolError(f"step {args['step']} does not divide the {size} ranks")
-    return (
-        int(args["message"].repeat * (size if args.get("step") else 1)) if "message" in args else 0
-    )
+    return turn_count(args["message"], bool(args.get("step")), size) if "message" in args else 0
 
 
 def _check_issuers(plan: Plan, rank: RankPlan, group: int) -> None:

@@ -8,6 +8,7 @@ from ccutool.formats import enums
 from ccutool.formats.area_layout import COMMIT_VALID, FINALIZED, SLOTS
 from ccutool.formats.message import LAST_HANDLE, Message
 from ccutool.sim.hccl import footprint
+from ccutool.sim.hccl.language import turn_count
 from ccutool.sim.hccl.port import Sent
 from ccutool.sim.hccl.sender import Sender
 from ccutool.sim.ordering import acquire, now, release
@@ -89,7 +90,7 @@ class Client:
                 sent.in_bounds = footprint.check_call(run, actor, self._port, line)
             slot, step = self._sender.next_slot[queue], args.get("step", 0)
             yield from self._sender.send(msg, args["ext"], sent, queue)
-            turns = msg.repeat * (len(self._port.members) if step else 1)
+            turns = turn_count(msg, bool(step), len(self._port.members))
             handle = self.names[msg.handle] = Handle(msg.handle, slot, msg, sent, turns, step or 1)
             self._handles.append(handle)
             if "commit" in args:

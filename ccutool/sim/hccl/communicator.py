@@ -50,7 +50,7 @@ class Communicator:
         meeting.changed.time = max(meeting.changed.time, stream.time)
         if len(meeting.arrivals) == len(self.ports):
             meeting.mismatch = _mismatch(meeting.arrivals, work.slot) if turn == 1 else None
-            stalls = port.faults_at("stall-link", work.launch, work.slot) if port.faults else ()
+            stalls = port.faults_at("stall-link", work.launch, work.slot)
             if not meeting.mismatch and not any(fault.turn == turn for fault in stalls):
                 self._complete(stream, position, meeting)
         yield Wait(meeting.changed, lambda: meeting.done, lambda: self._why(position, meeting))

@@ -9,6 +9,7 @@ from ccutool.errors import CcuToolError
 from ccutool.formats import area_layout, enums, ext
 from ccutool.formats.calls import assemble
 from ccutool.formats.enums import TYPE
+from ccutool.formats.message import Message
 from ccutool.sim.buffers import Buffers
 from ccutool.sim.cores import language as cores
 from ccutool.sim.program import Converter, Language, Pointer, any_text
@@ -67,6 +68,11 @@ class _Assembler:
             args.pop(key, None)
         args["message"], args["ext"] = message, extension and extension.sealed()
         args["oddities"] = [found for found in oddities(message) if found.code != "zero-repeat"]
+
+
+def turn_count(msg: Message, stepped: bool, ranks: int) -> int:
+    """Each step of a stepped alltoallv is a turn, and there is a step for every rank."""
+    return msg.repeat * (ranks if stepped else 1)
 
 
 def _handle(text: str, key: str) -> int | str:

@@ -64,6 +64,8 @@ class Port:
         self.fired: set[Fault] = set()
 
     def faults_at(self, name: str, launch: int, slot: int, queue: int = 0) -> list[Fault]:
+        if not self.faults:  # asked for every message and turn
+            return []
         hits = [
             fault
             for fault in self.faults

@@ -78,7 +78,7 @@ class Sender:
         msg.seq, msg.valid = self._sequence(msg.type), MASK
         msg.xor = msg.computed_xor
         raw = msg.pack()
-        for fault in port.faults_at("flip-bit", port.launch, slot, at) if port.faults else ():
+        for fault in port.faults_at("flip-bit", port.launch, slot, at):
             raw = (int.from_bytes(raw, "little") ^ 1 << fault.bit).to_bytes(message.SIZE, "little")
         image.put_message(raw, slot, at)
         port.sent[at, slot] = sent

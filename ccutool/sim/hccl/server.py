@@ -9,6 +9,7 @@ from ccutool.formats.ext import Ext
 from ccutool.formats.message import MASK, READ, Message, checksum
 from ccutool.sim.hccl import footprint
 from ccutool.sim.hccl.communicator import Communicator
+from ccutool.sim.hccl.language import turn_count
 from ccutool.sim.hccl.port import Port, Position, Work
 from ccutool.sim.ordering import acquire, release
 from ccutool.sim.races import Turn
@@ -65,8 +66,7 @@ class Server:
         )
         while True:
             reader.stalled = bool(
-                port.faults
-                and port.faults_at("stall-server", reader.launch, reader.slot, reader.queue)
+                port.faults_at("stall-server", reader.launch, reader.slot, reader.queue)
             )
             yield wait
             msg, reader.began = self.message_at(reader), reader.time
@@ -134,7 +134,7 @@ class Server:
         port, image, msg, slot = self.port, self.port.image, work.message, work.slot
         if msg.type == enums.ALLTOALLV:
             work.ext = Ext.parse(image.data, area_layout.ext_offset(slot), len(port.members))
-        turns = msg.repeat * (len(port.members) if work.stepped else 1)
+        turns = turn_count(msg, work.stepped, len(port.members))
         for turn in range(1, turns + 1):
             self.uncommitted = Position(work.launch, slot, turn)
             yield self._until_committed(slot, turn)
