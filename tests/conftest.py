@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+import ccutool
 from ccutool.cli.main import main
 
 os.environ |= {"COLUMNS": "80", "CCUTOOL_TRACEBACK": "1", "NO_COLOR": "1"}
@@ -68,3 +69,16 @@ def put(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def judge(tmp_path):
+    """Diagnose a `Job`, with a console beside it if one is given."""
+
+    def run(job, console=None):
+        job.write(tmp_path)
+        if console is not None:
+            (tmp_path / "console.txt").write_text(console)
+        return ccutool.diagnose(tmp_path)
+
+    return run

@@ -15,6 +15,7 @@ class Job:
     start: float = 0
     first_pid: int = 1000
     offsets: dict = field(default_factory=dict)
+    joins: bool = True  # false if the test writes the start itself
     lines: dict = field(default_factory=dict)
 
     def __post_init__(self):
@@ -28,17 +29,45 @@ class Job:
             self.log(
                 rank, 0, "[HCCL_ENV] HCCL_EXEC_TIMEOUT set by environment to [300.00]s", "INFO"
             )
-            for step, (name, members) in enumerate(self.groups_of(rank).items()):
-                size, own = len(members), members.index(rank)
-                entry = (
-                    f"ranks[{size}], rank[{own}], identifier[{name}], "
-                    f"deviceLogicId[{rank % self.per_host}]"
-                )
-                self.log(rank, 1 + 2 * step, f"Entry-HcclCommInitRootInfoInner:{entry}", "INFO")
-                done = f"success, take time [8]us, rankNum[{size}], rank[{own}]"
-                self.log(
-                    rank, 2 + 2 * step, f"[HCCL_TRACE]HcclCommInitRootInfoInner {done}", "INFO"
-                )
+            for step, name in enumerate(self.groups_of(rank) if self.joins else ()):
+                self.enter(rank, 1 + 2 * step, name)
+                members = self.groups[name]
+                done = f"take time [8]us, rankNum[{len(members)}], rank[{members.index(rank)}]"
+                self.log(rank, 2 + 2 * step, f"HcclCommInitRootInfoInner success, {done}", "INFO")
+
+    @property
+    def world(self):
+        return next(iter(self.groups))
+
+    def enter(self, rank, second, group=None):
+        """The rank begins to join a group."""
+        group = group or self.world
+        members = self.groups[group]
+        entry = (
+            f"ranks[{len(members)}], rank[{members.index(rank)}], identifier[{group}], "
+            f"deviceLogicId[{rank % self.per_host}]"
+        )
+        self.log(rank, second, f"Entry-HcclCommInitRootInfoInner:{entry}", "INFO")
+
+    def with_addresses(self):
+        """Every rank logs its host's and its device's address."""
+        for rank in self.ranks:
+            server, _, device = self.location(rank).partition("/")
+            own = f"devicePhyId[{device}] server[{server}] deviceIp[{self.address(rank)}]"
+            self.log(rank, 1, f"[LocalRank Key Info]userRank[{rank}] {own}", "INFO")
+        return self
+
+    def location(self, rank):
+        return f"192.0.2.{1 + rank // self.per_host}/{rank % self.per_host}"
+
+    def address(self, rank):
+        return f"198.51.100.{rank}"
+
+    def report(self, reporter, suspect, state, second):
+        """A line of the heartbeat."""
+        own, other = self.location(reporter), self.location(suspect)
+        body = f"local rank [{own}]: crimer rank [{other}] status[{state}] by informer rank [{own}]"
+        self.log(reporter, second, body, "INFO")
 
     def groups_of(self, rank):
         return {name: members for name, members in self.groups.items() if rank in members}
@@ -57,18 +86,28 @@ class Job:
             (second, line)
         )
 
-    def time_out(self, rank, peer, second=900):
-        name, members = min(
-            (item for item in self.groups_of(rank).items() if peer in item[1]),
-            key=lambda item: len(item[1]),
-        )
-        for part in (
-            f"base information is taskType[Notify Wait], tag[AllReduce_{name}].",
-            f"para information is notify id:[0x1], stage:[0], remote rank:[{members.index(peer)}].",
-            f"groupRank information is group:[{name}], rankSize[{len(members)}], "
+    def time_out(self, rank, peer, second=900, group=None, call="AllReduce", data="", called=None):
+        """The rank waits for `peer` in their smallest group. With None, the lines name no peer."""
+        shared = [name for name, members in self.groups_of(rank).items() if peer in members]
+        group = group or min(shared, key=lambda name: len(self.groups[name]), default=self.world)
+        members = self.groups[group]
+        remote = members.index(peer) if peer in members else peer or "unknown"
+        parts = [
+            f"base information is taskType[Notify Wait], tag[{call}_{group}].",
+            f"para information is notify id:[0x1], stage:[0], remote rank:[{remote}].",
+            f"groupRank information is group:[{group}], rankSize[{len(members)}], "
             f"rankId[{members.index(rank)}].",
-        ):
+        ]
+        if called is not None:
+            data += f" timeStamp:[{self.clock(rank, called):%Y-%m-%d-%H:%M:%S}.000.000],"
+        for part in parts + [f"opData information is {data}"] * bool(data):
             self.log(rank, second, f"Task run failed, {part}")
+
+    def wait(self, waits, **options):
+        """`waits` maps each rank that times out to its peer."""
+        for rank, peer in waits.items():
+            self.time_out(rank, peer, **options)
+        return self
 
     def hang(self, culprit):
         """Its host waits for it, and every other rank for the one in its column on that host."""
