@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     )
     from ccutool.core.errors import CcuToolError
     from ccutool.core.findings import CcuToolWarning, Finding
-    from ccutool.diagnosis.diagnose import Diagnosis
     from ccutool.formats.ccu.tags import hash_tag
+    from ccutool.report.record import Diagnosis
     from ccutool.sim.builder.program import Program
     from ccutool.sim.engine.result import Simulation
     from ccutool.sim.launch.host import Launcher

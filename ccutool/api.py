@@ -14,13 +14,13 @@ from ccutool.core import limits
 from ccutool.core.errors import CcuToolError, located
 from ccutool.core.findings import CcuToolWarning, Finding, Record
 from ccutool.core.values import integer
-from ccutool.diagnosis import diagnose as report
-from ccutool.diagnosis.diagnose import Diagnosis
-from ccutool.diagnosis.replay import checked_replay
-from ccutool.diagnosis.runs.choosing import Choice
+from ccutool.diagnosis import diagnose as diagnosing
+from ccutool.diagnosis.identify.choosing import Choice
 from ccutool.files.source import Input, input_name
 from ccutool.formats.dumps import window
 from ccutool.formats.names import name_table
+from ccutool.replays.queues import checked_replay
+from ccutool.report.record import Diagnosis
 from ccutool.sim import simulate as simulating
 from ccutool.sim.builder.program import Program
 from ccutool.sim.engine.result import Simulation
@@ -111,7 +111,7 @@ def diagnose(
 
     `rank_of` maps the path of a file or folder to its rank, as `--rank PATH=N` does.
     """
-    return report.diagnose(
+    judgement = diagnosing.diagnose(
         sources,
         ranks,
         rank_of,
@@ -119,6 +119,7 @@ def diagnose(
         Choice(run, since, until),
         window.shared_experts(shared_experts, shared_ranks),
     )
+    return Diagnosis.of(judgement)
 
 
 def replay(diagnosis: Diagnosis) -> Record:

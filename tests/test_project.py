@@ -31,6 +31,7 @@ LAYERS = [
     "sim",
     "diagnosis",
     "report",
+    "replays",
     "api",
     "__init__",
     "cli",

@@ -29,6 +29,7 @@ def text_kind(source: Source) -> str | None:
         return (
             "log" if b"\n" in after and b"\0" not in after and text.looks_like_text(after) else None
         )
+    head = text.before_a_hole(head)
     if not text.looks_like_text(head):
         return None
     sample = head.decode(text.encoding_of(head), "replace")

@@ -487,6 +487,17 @@ class Code(Word):
         "Fix that error, on that rank; its log has the lines around it. Ranks that timed out only "
         "waited for it.",
     )
+    NO_FAILURE = (
+        "no-failure",
+        "A job ran, and its logs hold no error that stopped it.",
+        "Nothing. Logs cannot show that a job finished, so the verdict is `unknown`.",
+    )
+    STOPPED_FROM_OUTSIDE = (
+        "stopped-from-outside",
+        "A signal from outside the job ended its launcher in mid-work.",
+        "Find who sent it: a scheduler's limit, a pod's eviction or a user. SIGHUP is a terminal "
+        "that closed: use setsid or tmux, as torchrun undoes nohup.",
+    )
     PROCESS_DIED = (
         "process-died",
         "The launcher saw this process end first.",

@@ -29,6 +29,9 @@ class Verdict(Word):
     ERROR = "error"
 
 
+WORST_FIRST = (Verdict.FAULT, Verdict.UNKNOWN, Verdict.OK)
+
+
 class Place(NamedTuple):
     """Where something was read: a byte offset or a line of a file."""
 

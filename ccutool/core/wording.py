@@ -1,6 +1,9 @@
 """Numbers and values in English."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+
+# Words some ranks of a group as the reader knows them.
+RankNames = Callable[[Collection[int]], str]
 
 
 def quote(value: object, width: int = 48) -> str:
@@ -39,6 +42,10 @@ def numbered(noun: str, numbers: Iterable[int]) -> str:
     """
     numbers = set(numbers)
     return f"{noun}{'s' if len(numbers) > 1 else ''} {ranges(numbers)}"
+
+
+def plain_ranks(ranks: Collection[int]) -> str:
+    return numbered("rank", ranks)
 
 
 def fold_names(names: Iterable[str]) -> str:

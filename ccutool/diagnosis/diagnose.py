@@ -9,18 +9,12 @@ from typing import Any
 from ccutool.core import limits
 from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
-from ccutool.core.findings import SCHEMA, Finding, Record, Verdict, by_severity, note
+from ccutool.core.findings import WORST_FIRST, Finding, Verdict, by_severity, note
 from ccutool.core.spelling import choose
-from ccutool.core.values import first_known, integer
+from ccutool.core.thresholds import SAME_DUMPING
+from ccutool.core.values import integer
 from ccutool.core.wording import counted
-from ccutool.diagnosis.collect import collect
-from ccutool.diagnosis.kernels import code_excerpts
-from ccutool.diagnosis.moe.folders import DeviceDump, DumpFolders
-from ccutool.diagnosis.process import Process
-from ccutool.diagnosis.queues.claims import DumpFile
-from ccutool.diagnosis.queues.groups import form_groups
-from ccutool.diagnosis.queues.verdict import GroupVerdict
-from ccutool.diagnosis.runs.choosing import (
+from ccutool.diagnosis.identify.choosing import (
     Choice,
     JobRun,
     choose_runs,
@@ -28,107 +22,28 @@ from ccutool.diagnosis.runs.choosing import (
     runs_of,
     set_aside_notes,
 )
-from ccutool.diagnosis.runs.incident import Window
-from ccutool.diagnosis.signature import signature_of, signature_parts
-from ccutool.diagnosis.timeline import timeline_of
-from ccutool.diagnosis.verdict import WORST_FIRST, RunVerdict, judge_queues, judge_run
+from ccutool.diagnosis.identify.incident import Window
+from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.judge import Question, RunVerdict, judge_run
+from ccutool.diagnosis.moe.folders import DeviceDump, DumpFolders
+from ccutool.diagnosis.queues.claims import DumpFile
+from ccutool.diagnosis.queues.groups import form_groups
+from ccutool.diagnosis.queues.in_the_job import shows_a_hang
+from ccutool.diagnosis.read import read_evidence
 from ccutool.files.source import Input, Progress
 from ccutool.formats.dumps.window import SharedExperts
-from ccutool.logs.clock import HOUR, stamp_text
-from ccutool.logs.events import FAILURES, Event, Kind
-
-
-def first_error(process: Process) -> Event | None:
-    return next((event for event in process.events if event.known.kind in FAILURES), None)
-
-
-def _process_record(process: Process) -> Record:
-    first = first_error(process)
-    dated = first is not None and first.dated and first.time is not None
-    return {
-        "host": process.host,
-        "pid": process.pid,
-        "device": process.device,
-        "rank": process.rank,
-        "own_device": process.number("own_device"),
-        "shown_rank": process.number("shown_rank"),
-        "groups": {name: own.rank for name, own in process.groups.items()},
-        "codes": process.values_of(Kind.CODE, "code"),
-        "kernels": process.values_of(Kind.KERNEL, "kernel"),
-        "failed": first is not None,
-        "first_error_time": stamp_text(first.order[0] + process.clock_offset)
-        if first and dated
-        else None,
-    }
-
-
-def _error_devices(process: Process) -> list[int]:
-    stated = [int(device) for device in process.values_of(Kind.IDENTITY, "device")]
-    fallback = first_known(process.number("own_device"), process.folder_device)
-    return stated or ([] if fallback is None else [fallback])
 
 
 @dataclass
-class Diagnosis:
+class Judgement:
+    """The verdict on all the input, and what each judged run gave."""
+
     verdict: Verdict
     findings: list[Finding]  # the likely root cause first
     errors: list[CcuToolError]  # inputs that could not be read
     processes: list[Process]  # of the whole input
     all_runs: list[JobRun]
     results: list[RunVerdict]  # of the runs judged; the first gives the verdict
-
-    @property
-    def groups(self) -> list[GroupVerdict]:
-        return [group for result in self.results for group in result.groups]
-
-    @property
-    def runs(self) -> list[Record]:
-        return [run.record() for run in self.all_runs if run.number]
-
-    @property
-    def timeline(self) -> list[Record]:
-        return [milestone.record() for milestone in timeline_of(self.results[0])]
-
-    @property
-    def signature(self) -> str | None:
-        return signature_of(self.results[0])
-
-    @property
-    def logs(self) -> Record:
-        records = [_process_record(process) for process in self.processes]
-        failed = [p for p, record in zip(self.processes, records, strict=True) if record["failed"]]
-        summaries = (
-            event
-            for process in failed
-            for event in process.of(Kind.SUSPECT)
-            if "summary" in event.values
-        )
-        return {
-            "codes": sorted({code for record in records for code in record["codes"]}),
-            "kernels": sorted({kernel for record in records for kernel in record["kernels"]}),
-            "devices": sorted({device for process in failed for device in _error_devices(process)}),
-            "ranks": sorted({p.logged_rank for p in failed if p.logged_rank is not None}),
-            "suspects": sorted({event.values["suspect"] for event in summaries}),
-            "processes": records,
-        }
-
-    def record(self) -> Record:
-        signature = self.signature
-        return {
-            "schema": SCHEMA,
-            "verdict": self.verdict.value,
-            "findings": [finding.record() for finding in self.findings],
-            "logs": self.logs,
-            "groups": [group.record() for group in self.groups],
-            "waits": [record for result in self.results for record in result.graph.records()],
-            "unreadable": [str(failure) for failure in self.errors],
-            "moe": self.results[0].moe and self.results[0].moe.record(),
-            "signature": signature,
-            "signature_parts": signature and signature_parts(self.results[0]),
-            "runs": self.runs,
-            "timeline": self.timeline,
-            "instructions": [excerpt.record() for excerpt in code_excerpts(self.results[0])],
-        }
 
 
 def _group_named(text: str, runs: list[JobRun], files: list[DumpFile]) -> str:
@@ -140,21 +55,6 @@ def _group_named(text: str, runs: list[JobRun], files: list[DumpFile]) -> str:
         if group.name
     ]
     return choose(text, "group", dict.fromkeys(names))
-
-
-def _shows_a_hang(run: JobRun) -> bool:
-    groups = judge_queues(run, [], None)[0] if Kind.DUMP in run.incident.kinds else []
-    return any(group.verdict == Verdict.FAULT for group in groups)
-
-
-def _point_to_failed_run(result: RunVerdict, runs: list[JobRun]) -> None:
-    failed = [run for run in runs if run.gravity and not run.selected]
-    lead = result.judged[0].finding
-    if failed and lead.code == Code.INSUFFICIENT_EVIDENCE and not result.run.gravity:
-        lead.message += f". The latest run that failed is {failed[-1]}"
-        lead.advice = (
-            f"If that is the one you mean, pass --run {failed[-1].number}. {lead.next_step}"
-        )
 
 
 def _dumps_of(
@@ -169,7 +69,7 @@ def _dumps_of(
     def belongs(dump: DeviceDump) -> bool:
         if dump.time is None:
             return following == math.inf
-        zones = dump.slack - HOUR
+        zones = dump.slack - SAME_DUMPING
         earliest = max(
             window.since - zones,
             (run.start or -math.inf) - (dump.slack if run.number <= 1 else zones),
@@ -187,7 +87,7 @@ def diagnose(
     choice: Choice | None = None,
     shared: SharedExperts | None = None,
     progress: Progress | None = None,
-) -> Diagnosis:
+) -> Judgement:
     ranks = None if ranks is None else integer(ranks, "ranks", 1, limits.LOG_RANKS)
     given = {
         os.fspath(path): integer(rank, "a rank", 0, limits.LOG_RANKS - 1)
@@ -195,32 +95,22 @@ def diagnose(
     }
     choice = choice or Choice()
     window = choice.window()
-    evidence = collect(inputs, given, shared or SharedExperts(), progress)
+    evidence = read_evidence(inputs, given, shared or SharedExperts(), progress)
     runs, strays = runs_of(evidence.processes, window)
-    for run in runs if len(runs) > 1 else ():
-        run.hung = _shows_a_hang(run)
+    for run in runs:
+        run.hung = len(runs) > 1 and shows_a_hang(run)
     chosen, latest = choose_runs(runs, choice), latest_run(runs)
     group = None if only_group is None else _group_named(only_group, chosen, evidence.dump_files)
     folders = evidence.device_dumps
-    whole_input = not (evidence.errors or evidence.skipped.any_damaged or folders.warnings)
     processes = [process for run in runs for process in run.roster.processes] + strays
-    # A memory dump has no date, so it is taken to be of the latest run.
-    results = [
-        judge_run(
-            run,
-            evidence.dump_files if run is latest else [],
-            ranks,
-            group,
-            whole_input,
-            _dumps_of(run, runs, folders, window),
-        )
-        for run in chosen
-    ]
+    results = []
+    for run in chosen:
+        dumps = _dumps_of(run, runs, folders, window)
+        results.append(judge_run(Question(run, runs, evidence, run is latest, dumps, ranks, group)))
     for result in results:
         result.run.hung |= result.verdict == Verdict.FAULT
     results.sort(key=lambda result: WORST_FIRST.index(result.verdict))
-    _point_to_failed_run(results[0], runs)
-    findings = [judged.finding for result in results for judged in result.judged]
+    findings = [finding for result in results for finding in result.findings]
     findings += [*evidence.notes(), *set_aside_notes(runs, chosen, strays)]
     findings += [finding for result in results for finding in result.notes]
     if not any(result.moe for result in results) and (unused := folders.latest(lambda dump: True)):
@@ -229,6 +119,6 @@ def diagnose(
             f"them without the logs to judge them"
         )
         findings.append(note(Code.OTHER_RUNS, text).at(unused[0].place))
-    return Diagnosis(
+    return Judgement(
         results[0].verdict, by_severity(findings), evidence.errors, processes, runs, results
     )

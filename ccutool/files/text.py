@@ -50,6 +50,12 @@ def starts_with_hole(source: Source) -> bool:
     return source.peek(4) == bytes(4)
 
 
+def before_a_hole(head: bytes) -> bytes:
+    """The whole lines before a run of NULs, as a second writer that truncated a log leaves them."""
+    lines, hole, _ = head.partition(b"\n" + bytes(64))
+    return lines if hole and b"\0" not in lines and lines.count(b"\n") >= 8 else head
+
+
 def as_utf8(source: Source) -> Source:
     """The same text in UTF-8, without a byte-order mark or a hole before it."""
     if starts_with_hole(source):

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ccutool.core import limits
 from ccutool.core.errors import CcuToolError
@@ -25,6 +25,8 @@ class Writer:
     origin: Origin
     given_rank: int | None = None
     job_rank: int | None = None  # from a `[rankN]` wrapper
+    label: str | None = None
+    age: int = 0  # how many later launches its console holds
     folder_device: int | None = None
     has_own_files: bool = False  # CANN named a file after it; else it is known from pastes only
     recognised: bool = False
@@ -45,13 +47,17 @@ class Writer:
         self.events += other.events
         self.given_rank = first_known(self.given_rank, other.given_rank)
         self.job_rank = first_known(self.job_rank, other.job_rank)
+        self.label = self.label or other.label
         self.folder_device = first_known(self.folder_device, other.folder_device)
         self.recognised = True
         other.events, other.recognised, other.merged_into = [], False, self
 
 
 class WriterTable:
+    """The writers of all files, by host and pid."""
+
     def __init__(self) -> None:
+        self.earlier: list[Writer] = []  # of launches that a later one in the same file replaced
         self._writers: dict[Hashable, Writer] = {}
 
     def get(self, origin: Origin, host: str, pid: int | None, *other: Hashable) -> Writer:
@@ -94,7 +100,7 @@ class WriterTable:
                 ]
             if len(fitting) == 1:
                 fitting[0].absorb(writer)
-        return [writer for writer in known if writer.recognised]
+        return [writer for writer in known if writer.recognised] + self.earlier
 
 
 def _marks(writer: Writer) -> list[tuple[str, int]]:
@@ -130,6 +136,8 @@ class FileAttribution:
         self._members: dict[Writer, None] = {}  # a set that keeps its order
         self._devices: dict[Writer, str] = {}
         self._on_device: set[Writer] = set()
+        self._anonymous: set[Writer] = set()
+        self._from_cann: set[Writer] = set()
         self.owner: Writer | None = None
         if self.origin.pid is not None:  # a process that logs nothing of note is still there
             self.owner = self._member(table.get(self.origin, self.origin.host, self.origin.pid))
@@ -157,7 +165,12 @@ class FileAttribution:
         current = self._current.get(channel)
         writer = self._find(line, lowered, current)
         if writer is not current:
-            self._current[channel] = self._member(writer)
+            self._member(writer)
+            if line.message or line.from_cann:  # a routine line interrupts no message
+                self._current[channel] = writer
+        if line.from_cann:
+            self._from_cann.add(writer)
+        writer.label = writer.label or line.label
         writer.job_rank = first_known(line.job_rank, writer.job_rank)
         return writer
 
@@ -180,10 +193,14 @@ class FileAttribution:
                 current
                 and current.pid is None
                 and current.recognised
+                and (line.names_its_writer or current not in self._anonymous)
                 and self._is_only_text(current)
             ):
                 writer.absorb(current)
             return writer
+        if line.anonymous and not line.names_its_writer:
+            current = table.get(origin, host, None, self._name, line.path, line.channel, "messages")
+            self._anonymous.add(current)
         writer = current or table.get(origin, host, None, self._name, line.path, line.channel)
         if "device_id" in lowered and (stated := _DEVICE_ID.search(lowered)):
             if self._devices.get(writer, stated[1]) != stated[1]:
@@ -203,7 +220,7 @@ class FileAttribution:
         """A lone `[rankN]:` output or device log beside a lone pid is that process's."""
         members = [writer for writer in self._members if writer.recognised]
         ranked = [w for w in members if w.pid is None and w.job_rank is not None]
-        with_pid = [w for w in members if w.pid is not None]
+        with_pid = [w for w in members if w.pid is not None and w not in self._on_device]
         if (
             len(ranked) == len(with_pid) == 1
             and with_pid[0].job_rank is None
@@ -213,6 +230,15 @@ class FileAttribution:
         devices = [w for w in members if w in self._on_device and w.recognised]
         if len(devices) == len(with_pid) == 1 and devices[0].device in (None, with_pid[0].device):
             with_pid[0].absorb(devices[0])
+        if len(with_pid) == 1 and with_pid[0] in self._from_cann:  # it logs to this console
+            for writer in self._anonymous.intersection(members):
+                with_pid[0].absorb(writer)
+
+    def forget_outputs(self) -> None:
+        self._current.clear()
+
+    def add_earlier(self, writer: Writer, events: list[Event], age: int) -> None:
+        self._table.earlier.append(replace(writer, events=events, age=age, has_own_files=False))
 
     @property
     def writers(self) -> list[Writer]:

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from ccutool.core.errors import CcuToolError
+from ccutool.core.thresholds import DAY, HOUR, MINUTE
 from ccutool.core.wording import quote
 
 STAMP = r"\d{4}-\d\d-\d\d-\d\d:\d\d:\d\d(?:\.\d{3}\.\d{3})?"
-MINUTE, HOUR, DAY = 60, 3600, 86400
 
 _EPOCH = datetime(1970, 1, 1)
 # A stamp in whole seconds may be of any moment in its second, so it sorts last there.

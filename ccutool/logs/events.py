@@ -15,6 +15,8 @@ from ccutool.core.word import Word
 
 
 class Kind(Word):
+    """What sort of thing a line tells. data/values.toml lists the values that each may have."""
+
     # Who a process is, and what it did.
     ALIVE = "alive"  # only that it was there at this time
     IDENTITY = "identity"  # a rank, group, device or address
@@ -22,6 +24,9 @@ class Kind(Word):
     JOINING = "joining"
     JOINED = "joined"
     CALL = "call"  # it entered a collective
+    WORK = "work"  # a step, an answered request or a result
+    LAUNCH = "launch"  # a launcher's banner
+    STOP = "stop"  # Ctrl-C, an orderly shutdown, or with `signal` one from outside
     RESUMED = "resumed"  # the job has recovered
     CANCELLED = "cancelled"  # this process's earlier errors do not count
     HINT = "hint"  # worth a note, and no error
@@ -47,7 +52,7 @@ class Kind(Word):
     CCU_STATUS = "ccu-status"
     SUSPECT = "suspect"
     EXIT = "exit"  # a launcher's word on another process
-    # Errors that a process may outlive, the most telling first.
+    # Errors that a process may outlive, the most specific first.
     ERROR = "error"
     EXCEPTION = "exception"
     WRAPPER = "wrapper"  # a framework passing on another layer's failure
@@ -77,17 +82,43 @@ FAILURES = (
 )
 # These stay true of a process from one incident to the next.
 LASTING = frozenset(
-    {
-        Kind.ALIVE,
-        Kind.IDENTITY,
-        Kind.STARTUP,
-        Kind.JOINING,
-        Kind.JOINED,
-        Kind.GROUP_NAME,
-        Kind.LISTING,
-        Kind.CCU_SETUP,
-    }
+    {Kind.ALIVE, Kind.IDENTITY, Kind.STARTUP, Kind.JOINING, Kind.JOINED}
+    | {Kind.GROUP_NAME, Kind.LISTING, Kind.CCU_SETUP}
 )
+
+
+class Stage(Word):
+    """What a process waits in."""
+
+    COLLECTIVE = "collective"
+    LINK = "link"
+    START = "start"  # a group is being made
+    WATCHDOG = "watchdog"  # PyTorch's own account of a collective
+    STORE = "store"
+    CCU = "ccu"
+    DEVICE = "device"  # a stream or a kernel, with no word of the call
+    HOST = "host"  # another process, over a socket or a pipe
+    DUMP = "dump"  # as a queue or an MoE window shows
+
+
+class Fate(Word):
+    """What became of an error. From OUTLIVED on, each is a rule that sets it aside."""
+
+    FATAL = "fatal"  # its process died of it
+    OPEN = "open"  # nothing shows
+    DOUBTFUL = "doubtful"  # programs often survive such a line
+    CUT = "cut"  # the file ends inside it
+    OUTLIVED = "outlived"
+    RAN_ON = "ran-on"
+    IGNORED = "ignored"
+    WARNING = "warning"
+    AFTER_STOP = "after-stop"
+    NOISE = "noise"
+    AFTER_TIMEOUTS = "after-timeouts"
+    ECHO = "echo"
+
+
+STANDING = frozenset({Fate.FATAL, Fate.OPEN, Fate.DOUBTFUL, Fate.CUT})
 
 NO_VALUES: Mapping[str, Any] = MappingProxyType({})
 
@@ -108,6 +139,8 @@ class KnownLine:
     advice: str = ""
     blames: str = "writer"
     follows: Code | None = None
+    stage: Stage | None = None
+    has_reason: bool = True
     at_start: bool = False
     repeats: int | None = None
     sampled: bool = False
@@ -120,6 +153,8 @@ class KnownLine:
 
 
 class Event(NamedTuple):
+    """One thing that a line tells, with the values that it gave."""
+
     known: KnownLine
     time: float | None
     file: str
@@ -128,6 +163,8 @@ class Event(NamedTuple):
     values: Mapping[str, Any] = NO_VALUES
     thread: int | None = None
     dated: bool = True  # false if the time is that of a line nearby
+    message: int = 0  # in a console, the line at which its message begins
+    fate: Fate = Fate.OPEN
 
     @property
     def kind(self) -> Kind:
@@ -141,6 +178,9 @@ class Event(NamedTuple):
     def order(self) -> tuple[float, str, int]:
         """Sorts by time, with undated events last."""
         return math.inf if self.time is None else self.time, self.file, self.line
+
+    def shares_message(self, other: "Event") -> bool:
+        return self.message == other.message != 0 and self.file == other.file
 
     def get(self, key: str) -> str | None:
         return self.values.get(key)
@@ -159,6 +199,11 @@ class Event(NamedTuple):
             for word in words
             if word.isdigit() and len(word) <= 16 and int(word) < limits.LOG_RANKS
         ]
+
+    def bits(self, key: str) -> int:
+        """A hexadecimal value; 0 if it is absent or damaged."""
+        match = re.fullmatch(r"(?:0x)?([0-9a-f]{1,16})", self.values.get(key, "").lower())
+        return int(match[1], 16) if match else 0
 
     def quoted(self) -> Quote:
         return Quote(self.place, self.text, self.time if self.dated else None)

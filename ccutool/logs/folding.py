@@ -9,7 +9,9 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from ccutool.core.thresholds import WORK_AFTER_A_DEATH
 from ccutool.logs import dumps, listings
+from ccutool.logs.events import Kind
 from ccutool.logs.knowledge import ALL, knowledge
 from ccutool.logs.line import has_prefix
 from ccutool.logs.select import RawLine
@@ -18,20 +20,10 @@ _NUMBERS = b"0123456789abcdef"
 _MOST_SHAPES = 20_000
 _MOST_DISTINCT = 16
 _HOUR_END = len("):2026-03-14-09")
-_DUMP_MARKERS = re.compile(
-    "|".join(
-        re.escape(marker.lower())
-        for marker in (
-            *dumps.MARKERS,
-            *listings.MARKERS,
-            *listings.BODY_MARKERS,
-            "dfx]",
-            "*****",
-            "==> ",
-        )
-    )
-)
-_TELLING_CONSOLE = re.compile(r"pid ?:|error|\be\d{3}")
+_NEVER_FOLDED = (*dumps.MARKERS, *listings.MARKERS, *listings.BODY_MARKERS, "dfx]", "*****", "==> ")
+_DUMP_MARKERS = re.compile("|".join(re.escape(marker.lower()) for marker in _NEVER_FOLDED))
+_TELLING_CONSOLE = re.compile(r'pid ?:|error|exception|traceback|file "|^\S*  |\be[a-z]?\d{3}')
+_DIGITS = re.compile(rb"\d+")
 
 
 class _Policy(NamedTuple):
@@ -51,17 +43,24 @@ class Policies(dict[bytes, _Policy]):
             self.clear()
         text = raw.decode(errors="replace")
         lowered = text.lower()
-        candidates = knowledge().candidates(lowered)
-        # A console line belongs to the process named on the lines before it, so none can go.
-        in_context = b"):" not in raw or not has_prefix(text)
-        if _DUMP_MARKERS.search(lowered) or (
-            in_context and (candidates or _TELLING_CONSOLE.search(lowered))
-        ):
+        candidates = [known for known in knowledge().candidates(lowered) if known.markers]
+        # A console line belongs to the message around it, so only routine ones can go.
+        is_console = b"):" not in raw or not has_prefix(text)
+        is_routine = all(known.kind == Kind.WORK for known in candidates)
+        if _DUMP_MARKERS.search(lowered):
             repeats = ALL
+        elif is_console:
+            repeats = 1 if is_routine and not _TELLING_CONSOLE.search(lowered) else ALL
         else:
             repeats = max([1, *(known.repeats or 1 for known in candidates)])
-        distinct = tuple(pattern for pattern in knowledge().distinct if pattern.search(raw))
-        self[shape] = _Policy(repeats, () if in_context else distinct)
+        # Any number of the shape may be a code on another line, whatever this line has there.
+        with_codes = _DIGITS.sub(b"507014", raw)
+        distinct = tuple(
+            pattern
+            for pattern in knowledge().distinct
+            if pattern.search(raw) or pattern.search(with_codes)
+        )
+        self[shape] = _Policy(repeats, distinct)
         return self[shape]
 
 
@@ -85,7 +84,7 @@ def folded(block: list[RawLine], policies: Policies) -> list[RawLine]:
             continue
         repeats, distinct = policies.get(shape) or policies.learn(shape, lines[0][1])
         kept += lines[:repeats]
-        kept.append(lines[-1])
+        kept += lines[-1:] if b"):" in shape else lines[-WORK_AFTER_A_DEATH:]
         for pattern in distinct if len(lines) > repeats else ():
             values = (tuple(pattern.findall(raw)) for _, raw in reversed(lines))
             first_with = dict(zip(values, reversed(lines), strict=True))

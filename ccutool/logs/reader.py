@@ -6,40 +6,30 @@ from bisect import bisect_left
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
-from ccutool.core import limits
+from ccutool.core import limits, thresholds
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Severity
 from ccutool.files.source import Source
 from ccutool.logs.attribution import FileAttribution, Writer
-from ccutool.logs.clock import HOUR, STAMP, stamp_seconds
-from ccutool.logs.console import SharedConsole
+from ccutool.logs.clock import STAMP, stamp_seconds
 from ccutool.logs.dumps import DumpReader, skipped
-from ccutool.logs.events import FAILURES, OWN_ERRORS, Event, Kind
+from ccutool.logs.events import FAILURES, OWN_ERRORS, Event, Fate, Kind, KnownLine
 from ccutool.logs.folding import Policies, folded
 from ccutool.logs.knowledge import knowledge, lower_case
-from ccutool.logs.line import LineParser, LogLine
+from ccutool.logs.line import LineParser, LogLine, has_prefix
 from ccutool.logs.listings import ListingReader
-from ccutool.logs.recognise import ALIVE, DUMPED, LISTED, Tracebacks, recognise
+from ccutool.logs.messages import MessageReader
+from ccutool.logs.recognise import ALIVE, DUMPED, LISTED, recognise
 from ccutool.logs.select import Selection
+from ccutool.logs.sequel import Sequel
 
-_BURST_SECONDS, _BURST_LINES = 10, 4
+_BURST_LINES = 4  # kept of one failure that no table knows
 _MESSAGE_HEAD = 6  # lines from torch_npu's own to the first of CANN's
 _FIRST_STAMP = re.compile(STAMP.encode())
-_QUOTED = FAILURES | {Kind.HINT, Kind.CALL, Kind.JOINING, Kind.DETAIL, Kind.CODE, Kind.CCU_MESSAGE}
+_UNQUOTED = frozenset({Kind.IDENTITY, Kind.STARTUP, Kind.GROUP_NAME, Kind.CCU_SETUP})
 # Their time or their order matters, so an equal one is not a mere repeat.
-_ALWAYS_KEPT = frozenset(
-    {
-        Kind.JOINING,
-        Kind.JOINED,
-        Kind.STARTUP,
-        Kind.RESUMED,
-        Kind.CANCELLED,
-        Kind.TASK,
-        Kind.GROUP_NAME,
-        Kind.CCU_STEP,
-        Kind.EXIT,
-    }
-)
+_ALWAYS_KEPT = {Kind.JOINING, Kind.JOINED, Kind.STARTUP, Kind.RESUMED, Kind.CANCELLED, Kind.EXIT}
+_ALWAYS_KEPT |= {Kind.TASK, Kind.GROUP_NAME, Kind.CCU_STEP, Kind.REJECTED}
 
 
 @dataclass
@@ -70,26 +60,26 @@ class _Keeper:
         if event.time is None:
             return event.line
         last, first_line = self._bursts.get(writer, (-math.inf, 0))
-        first_line = event.line if event.time - last > _BURST_SECONDS else first_line
+        first_line = event.line if event.time - last > thresholds.SAME_FAILURE else first_line
         self._bursts[writer] = event.time, first_line
         return first_line
 
     def add(self, writer: Writer, event: Event) -> None:
-        known, most = event.known, 1
-        if known.kind in _ALWAYS_KEPT or known.kind == Kind.REJECTED:
+        known, most, hour = event.known, 1, event.time and event.time // thresholds.HOUR
+        if known.kind in _ALWAYS_KEPT:
             key: Hashable = (writer, known)
             most = limits.LINES_OF_A_KIND
         elif known.kind in OWN_ERRORS and not known.message:
-            key, most = (
-                (writer, known, event.text if event.time is None else self._burst(writer, event)),
-                _BURST_LINES,
-            )
+            failure = event.text if event.time is None else self._burst(writer, event)
+            key, most = (writer, known, failure), _BURST_LINES
         elif known.kind == Kind.ECHO:
-            key = (writer, Kind.ECHO, event.time and event.time // HOUR)
+            key = (writer, Kind.ECHO, hour)
         elif known.kind == Kind.CALL:
             key = (writer, known, *event.values.values())
+        elif known.kind == Kind.WORK:
+            key = (writer, Kind.WORK)
         else:
-            key = (writer, known, event.time and event.time // HOUR, *event.values.values())
+            key = (writer, known, hour, *event.values.values())
         count = self._counts[key] = self._counts.get(key, 0) + 1
         if count <= most:
             writer.events.append(event)
@@ -99,7 +89,7 @@ class _Keeper:
     def add_dump(self, writer: Writer, event: Event) -> None:
         """Of one area's dumps within an hour, the best is kept: the last complete one."""
         dump = event.values["dump"]
-        key = (writer, dump.area.address, event.time and event.time // HOUR)
+        key = (writer, dump.area.address, event.time and event.time // thresholds.HOUR)
         _, earlier = self._last.get(key, (writer, event))
         dump.first_line = earlier.values["dump"].first_line
         self._last[key] = writer, max(event, earlier, key=lambda item: item.values["dump"].merit)
@@ -107,13 +97,20 @@ class _Keeper:
     def finish(self) -> None:
         for writer, event in self._last.values():
             (writer.merged_into or writer).events.append(event)
+        self._last.clear()
+        self._counts.clear()
 
 
 class LogReader:
+    """Reads one file, and adds its events to the writers that its attribution gives."""
+
     def __init__(self, attribution: FileAttribution, policies: Policies, skipped: Skipped) -> None:
         self.recognised = attribution.owner is not None
         self._attribution, self._policies, self._skipped = attribution, policies, skipped
-        self._dumps, self._tracebacks, self._keeper = DumpReader(), Tracebacks(), _Keeper()
+        self.shows_a_job = self.recognised  # something in it can only come from a running job
+        self._dumps, self._keeper = DumpReader(), _Keeper()
+        # CANN's own files hold one launch, and no sign of work but their calls.
+        self._sequel = None if attribution.owner else Sequel()
         self._dump_writers: dict[tuple[object, ...], Writer] = {}
         self._listings = ListingReader()
         self._listing_writers: dict[tuple[object, ...], Writer] = {}
@@ -125,14 +122,18 @@ class LogReader:
         worth_parsing = (raw for block in selection for raw in folded(block, self._policies))
         lines = (line for number, raw in worth_parsing for line in parser.parse(number, raw))
         try:
-            for line in SharedConsole().attributed(lines):
+            for line in MessageReader().read(lines):
                 self._line(line, source.name)
         finally:
             self._take_dumps(final=True)
             self._take_listings()
             self._keeper.finish()
+            self.shows_a_job |= has_prefix(selection.head.decode(errors="replace"))
             self._attribution.finish()
             self._note_lifetime(selection, source.name)
+            self._note_cut(selection, source.name)
+            if self._sequel:
+                self._split_launches(self._sequel, source.name)
             if self._undated:
                 _borrow_times(self._attribution.writers, source.name)
 
@@ -146,14 +147,15 @@ class LogReader:
             writer.recognised = self.recognised = True
             self._take_dumps()
             return
+        if line.level == "error" and line.is_cut:
+            writer.incomplete |= not line.from_cann
+            return
         if line.level != "error" and self._listings.feed(line, lowered):
             self._listing_writers[line.thread] = writer
             writer.recognised = self.recognised = True
             return
         try:
-            found = recognise(
-                line, lowered, not line.from_cann and self._tracebacks.ends_with(line, lowered)
-            )
+            found = recognise(line, lowered)
         except CcuToolError as error:
             self._skipped.add(skipped(line.place, "a message", error))
             return
@@ -162,36 +164,60 @@ class LogReader:
             writer.recognised = self.recognised = True
         time = stamp_seconds(line.time) if line.time else None
         self._undated |= bool(found) and time is None
+        self.shows_a_job |= line.names_its_writer or bool(line.record)
+        number, dated, events = line.place.line or 0, time is not None, []
         for known, values in found:
-            text = line.body if known.kind in _QUOTED or "tls" in values else ""
+            text = "" if known.kind in _UNQUOTED and "tls" not in values else line.body
             event = Event(
-                known, time, file, line.place.line or 0, text, values, line.tid, time is not None
+                known, time, file, number, text, values, line.tid, dated, line.message, line.fate
             )
+            events.append(event)
             self._keeper.add(writer, event)
+        if self._sequel:
+            self._sequel.note(line, events)
+            self._note_signs(events)
+
+    def _note_signs(self, events: list[Event]) -> None:
+        for event in events:
+            self.shows_a_job |= event.kind in (Kind.WORK, Kind.LAUNCH, Kind.JOINING, Kind.STOP)
+            if event.kind == Kind.LAUNCH:  # what follows repeats nothing, and continues nobody
+                self._keeper.finish()
+                self._attribution.forget_outputs()
+
+    def _split_launches(self, sequel: Sequel, file: str) -> None:
+        """Give each error its fate, and each earlier launch writers of its own."""
+        starts = sequel.launches()
+        for writer in self._attribution.writers:
+            own = [event for event in writer.events if event.file == file]
+            *earlier, latest = sequel.judged(own, starts)
+            writer.events = [event for event in writer.events if event.file != file] + latest
+            for age, events in enumerate(reversed(earlier), 1):
+                if events:
+                    self._attribution.add_earlier(writer, events, age)
+            writer.recognised &= bool(writer.events) or not own
+
+    def _note_cut(self, selection: Selection, file: str) -> None:
+        """CANN ends every line, so its own file with no line feed at the end was cut there."""
+        owner = self._attribution.owner
+        if owner and selection.cut_line:
+            last = (file, selection.cut_line)
+            owner.events = [
+                event._replace(fate=Fate.CUT) if (event.file, event.line) == last else event
+                for event in owner.events
+            ]
 
     def _take_dumps(self, final: bool = False) -> None:
         for result in self._dumps.results(final):
             if isinstance(result, Finding):
                 self._skipped.add(result)
-                continue
-            first = result.first
-            time = stamp_seconds(first.time) if first.time else None
-            event = Event(
-                DUMPED, time, first.place.file or "", first.place.line or 0, values={"dump": result}
-            )
-            self._keeper.add_dump(self._dump_writers[first.thread], event)
+            else:
+                event = _event_at(result.first, DUMPED, {"dump": result})
+                self._keeper.add_dump(self._dump_writers[result.first.thread], event)
 
     def _take_listings(self) -> None:
         for kernel in self._listings.kernels:
-            first, writer = kernel.first, self._listing_writers[kernel.first.thread]
-            time = stamp_seconds(first.time) if first.time else None
-            event = Event(
-                LISTED,
-                time,
-                first.place.file or "",
-                first.place.line or 0,
-                values={"listing": kernel},
-            )
+            writer = self._listing_writers[kernel.first.thread]
+            event = _event_at(kernel.first, LISTED, {"listing": kernel})
             (writer.merged_into or writer).events.append(event)
 
     def _note_quoted_file(self, line: LogLine, writer: Writer, file: str) -> None:
@@ -217,6 +243,11 @@ class LogReader:
             owner.events.append(Event(ALIVE, time, file, 0))
 
 
+def _event_at(line: LogLine, known: KnownLine, values: dict[str, object]) -> Event:
+    time = stamp_seconds(line.time) if line.time else None
+    return Event(known, time, line.place.file or "", line.place.line or 0, values=values)
+
+
 def _nearest(dated: list[tuple[int, float]], line: int) -> float:
     at = bisect_left(dated, (line, -math.inf))
     return min(dated[max(at - 1, 0) : at + 1], key=lambda item: abs(item[0] - line))[1]
@@ -226,7 +257,9 @@ def _without_replays(dated: list[tuple[int, float]]) -> list[tuple[int, float]]:
     """CANN heads a message with the first error that it still holds, which may be days old."""
     kept: list[tuple[int, float]] = []
     for line, time in dated:
-        if not (kept and line - kept[-1][0] <= _MESSAGE_HEAD and time < kept[-1][1] - HOUR):
+        if not (
+            kept and line - kept[-1][0] <= _MESSAGE_HEAD and time < kept[-1][1] - thresholds.HOUR
+        ):
             kept.append((line, time))
     return kept
 

@@ -24,7 +24,6 @@ _BY_ROLE = {
 }
 _UNKNOWN = {kind: KnownLine(f"unknown-{kind}", kind) for kind in (*OWN_ERRORS, Kind.ECHO)}
 _VAGUE = frozenset({*OWN_ERRORS, Kind.ECHO, Kind.KERNEL})
-_EXCEPTION_LINE = re.compile(r"\s?[a-z_][\w.]*(?::|$)", re.A)
 _GENERIC_CODE = re.compile(r"E.9999")
 
 Match = tuple[KnownLine, Mapping[str, Any]]
@@ -36,6 +35,10 @@ def _is_failing(line: LogLine, lowered: str) -> bool:
 
 
 def _applies(known: KnownLine, line: LogLine, failing: bool) -> bool:
+    if known.level == "output":
+        return not line.from_cann
+    if known.level == "plog":
+        return failing and line.from_cann
     if known.level == "console":
         return failing and (not line.from_cann or known.kind not in OWN_ERRORS)
     return failing or known.level == "info" or known.level == line.level
@@ -74,47 +77,38 @@ def _by_role(found: list[Match]) -> list[Match]:
     return [(_BY_ROLE[role], roles[role]) for role in order if role in roles][:1]
 
 
-def recognise(line: LogLine, lowered: str, ends_traceback: bool = False) -> list[Match]:
+def recognise(line: LogLine, lowered: str) -> list[Match]:
     """Each entry that fits, with its values. A failing line always gives one of FAILURES."""
     failing = _is_failing(line, lowered)
     found = _known_matches(line, lowered, failing)
+    kinds = {known.kind for known, _ in found}
+    if Kind.STOP in kinds:
+        return [match for match in found if match[0].kind == Kind.STOP]
     if not failing:
         return found
-    kinds = {known.kind for known, _ in found}
+    if line.level == "error" or line.exception is not None:  # an error may quote a step's number
+        found = [match for match in found if match[0].kind != Kind.WORK]
     vague = [match for match in found if match[0].kind in _VAGUE and match[0].kind != Kind.KERNEL]
     rest = [match for match in found if match not in vague] if vague else found
     if not kinds.isdisjoint(FAILURES - _VAGUE):
         return rest
     if Kind.CODE in kinds and (by_role := _by_role(found)):
         return rest + by_role
-    if vague:  # of several such entries, the first in the tables knows the line best
-        return [*rest, min(vague, key=lambda match: match[0].priority)]
-    if Kind.KERNEL in kinds or not (line.level == "error" or Kind.CODE in kinds or ends_traceback):
-        return found
-    return [*found, (_UNKNOWN[_unknown_kind(line, lowered, kinds, ends_traceback)], NO_VALUES)]
+    # Of several vague entries, the first in the tables knows the line best.
+    known, values = min(vague, key=lambda match: match[0].priority, default=(None, NO_VALUES))
+    known = known or _unknown(line, kinds)
+    if line.exception or line.detail:
+        values = {**values, **(line.exception or {}), "detail": line.detail}
+    return [*rest, (known, values)] if known else rest
 
 
-def _unknown_kind(line: LogLine, lowered: str, kinds: set[Kind], ends_traceback: bool) -> Kind:
+def _unknown(line: LogLine, kinds: set[Kind]) -> KnownLine | None:
+    """What a line is that no table knows. An error needs structure: a word alone is none."""
+    if line.exception is not None:
+        return _UNKNOWN[Kind.EXCEPTION]
+    is_error = Kind.CODE in kinds or (line.level == "error" and not line.continues)
+    if Kind.KERNEL in kinds or not is_error:
+        return None
     if not kinds.isdisjoint((Kind.HINT, Kind.CCU_MESSAGE, Kind.REJECTED, Kind.CANCELLED)):
-        return Kind.ECHO
-    if line.from_cann:
-        return Kind.ERROR
-    if ends_traceback:
-        return Kind.EXCEPTION
-    return Kind.ECHO if lowered.startswith("  ") else Kind.WRAPPER  # indented: a stack's frame
-
-
-class Tracebacks:
-    """Follows each output's Python tracebacks, whose last line can have any name."""
-
-    def __init__(self) -> None:
-        self._open: set[tuple[str | None, str]] = set()
-
-    def ends_with(self, line: LogLine, lowered: str) -> bool:
-        output = (line.path, line.channel)
-        if 'file "' in lowered:
-            self._open.add(output)
-        elif output in self._open and not lowered.startswith("  "):
-            self._open.remove(output)
-            return _EXCEPTION_LINE.match(lowered) is not None and lowered != line.body
-        return False
+        return _UNKNOWN[Kind.ECHO]
+    return _UNKNOWN[Kind.ERROR if line.from_cann else Kind.WRAPPER]

@@ -98,6 +98,7 @@ class Selection:
         self._source = _with_line_feeds(text.as_utf8(source))
         self.head = self._source.peek(8192)
         self.tail = b""  # the end of what has been read
+        self.cut_line = 0  # the number of the last line, if it has no line feed
         # A log in lower case has no quiet lines, so only upper case can hide markers.
         if _SHOUTED.search(self.head):
             markers = Markers(*(tuple(map(str.upper, group)) + group for group in markers))
@@ -118,6 +119,7 @@ class Selection:
             lines, number = _pick(buffer, end, number, self._markers)
             yield lines
             if not count:
+                self.cut_line = number if end > 1 else 0
                 return
             held = filled - end
             buffer[:held] = buffer[end:filled]

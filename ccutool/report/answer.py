@@ -2,8 +2,8 @@
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Verdict
-from ccutool.diagnosis.diagnose import Diagnosis
-from ccutool.diagnosis.verdict import RunVerdict
+from ccutool.diagnosis.judge import RunVerdict
+from ccutool.report.record import Diagnosis
 
 
 def findings_of(diagnosis: Diagnosis, result: RunVerdict) -> list[Finding]:

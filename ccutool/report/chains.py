@@ -4,22 +4,33 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ccutool.core.wording import joined, ranges
-from ccutool.diagnosis.seats import Seat
-from ccutool.diagnosis.waits.graph import End, Node, WaitGraph
+from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
+from ccutool.diagnosis.identify.names import group_rank_of
+from ccutool.diagnosis.identify.process import Process, job_rank_of
+from ccutool.diagnosis.judge import RunVerdict
+from ccutool.logs.events import Stage
 
 _LONGEST = 10
 
 
-def node_name(graph: WaitGraph, node: Node) -> str:
+def node_number(node: Node) -> int | None:
+    """Its job-wide rank."""
+    return None if isinstance(node, Gathering) else job_rank_of(node)
+
+
+def node_name(node: Node) -> str:
     """Its job-wide rank; failing that its rank in a group, which is marked."""
-    if (number := graph.number(node)) is not None:
+    if isinstance(node, Gathering):
+        return "their group"
+    if (number := node_number(node)) is not None:
         return str(number)
-    seats = (
-        [node]
-        if isinstance(node, Seat)
-        else [Seat(name, own.rank) for name, own in node.groups.items()]
-    )
-    return f"{seats[0].rank}@{seats[0].group}" if seats else "?"
+    own = group_rank_of(node)
+    return f"{own.rank}@{own.group}" if own else "?"
+
+
+def _listed(nodes: list[Node]) -> str:
+    numbers = [number for node in nodes if (number := node_number(node)) is not None]
+    return ranges(numbers) if len(numbers) == len(nodes) else joined(map(node_name, nodes))
 
 
 def _arrows(stops: list[str]) -> str:
@@ -37,16 +48,12 @@ def _loop(graph: WaitGraph, start: Node) -> list[Node]:
 
 
 def end_state(graph: WaitGraph, node: Node) -> str:
-    if isinstance(node, Seat):
+    if not isinstance(node, Process):
         return "no logs"
-    calls = graph.calls.get(node, [])
-    return (
-        "waits for itself"
-        if any(stuck.local for stuck in calls)
-        else "names no peer"
-        if calls
-        else "waits for nobody"
-    )
+    waits = graph.case.ranks[node].waits
+    if any(wait.local for wait in waits):
+        return "waits for itself"
+    return "names no peer" if waits else "waits for nobody"
 
 
 def _ways_to(graph: WaitGraph, end: End) -> Iterator[str]:
@@ -55,16 +62,18 @@ def _ways_to(graph: WaitGraph, end: End) -> Iterator[str]:
 
     def name(node: Node) -> str:
         is_end = node == first and len(end.inside) == 1
-        return (
-            f"[{node_name(graph, node)}]   ({end_state(graph, node)})"
-            if is_end
-            else node_name(graph, node)
-        )
+        return f"[{node_name(node)}]   ({end_state(graph, node)})" if is_end else node_name(node)
 
     if len(end.inside) > 1:
         yield f"{_arrows([name(node) for node in _loop(graph, first)])}   (a loop)"
     nearer = {node: position for position, node in enumerate([*end.inside, *end.leading])}
     drawn, joins = set(end.inside), defaultdict(list)
+    gatherings = [node for node in end.leading if isinstance(node, Gathering)]
+    for gathering in gatherings:  # those that name no peer wait for whoever their group lacks
+        waiters = [node for node in graph.waiters[gathering] if node not in drawn]
+        drawn.update([gathering, *waiters])
+        awaited = min(filter(nearer.__contains__, graph.edges[gathering]), key=nearer.__getitem__)
+        yield f"{_listed(waiters)} -> {node_name(gathering)} -> {name(awaited)}"
     for start in reversed(end.leading):
         path = [start]
         while path[-1] not in drawn:
@@ -80,13 +89,14 @@ def _ways_to(graph: WaitGraph, end: End) -> Iterator[str]:
         elif len(path) > 2:
             yield _arrows([name(node) for node in path])
     for node, waiters in joins.items():
-        numbers = [number for waiter in waiters if (number := graph.number(waiter)) is not None]
-        names = ranges(numbers) if len(numbers) == len(waiters) else joined(map(name, waiters))
-        yield f"{names} -> {name(node)}"
+        yield f"{_listed(waiters)} -> {name(node)}"
 
 
-def chain_lines(graph: WaitGraph) -> Iterator[str]:
-    for end in sorted(
-        graph.ends, key=lambda end: (isinstance(end.inside[0], Seat), -len(end.leading))
-    ):
+def chain_lines(result: RunVerdict) -> Iterator[str]:
+    """The arrows. There are none if only queues show waits: their table says the same."""
+    graph = result.graph
+    stages = {wait.stage for waits in graph.edges.values() for wait in waits.values()}
+    if stages == {Stage.DUMP} and not result.moe:
+        return
+    for end in graph.ends:
         yield from _ways_to(graph, end)

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ccutool.core.wording import sentence
-from ccutool.diagnosis.kernels import code_excerpts
-from ccutool.diagnosis.verdict import RunVerdict
+from ccutool.diagnosis.judge import RunVerdict
+from ccutool.report.excerpts import code_excerpts
 
 
 def code_sections(result: RunVerdict) -> Iterator[tuple[str, list[str]]]:
     for (process, role), excerpts in groupby(
         code_excerpts(result), lambda each: (each.process, each.role)
     ):
-        who = sentence(result.case.roster.brief([process]))
+        who = sentence(result.case.names.brief([process]))
         title = f"{who} is stuck here" if role == "stuck" else f"{who} would set those bits here"
         yield (
             title,

@@ -5,19 +5,22 @@ import re
 from itertools import islice
 
 from ccutool import __version__
+from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
-from ccutool.core.findings import Finding, Quote, Record, Verdict, worth_showing
+from ccutool.core.findings import Finding, Place, Quote, Record, Verdict, worth_showing
 from ccutool.core.wording import on_one_line, ranges, sentence, shortened
-from ccutool.diagnosis.diagnose import Diagnosis
-from ccutool.diagnosis.signature import signature_of
-from ccutool.diagnosis.verdict import RunVerdict
+from ccutool.diagnosis.judge import RunVerdict
 from ccutool.report.answer import findings_of, next_step
 from ccutool.report.chains import chain_lines
 from ccutool.report.code import code_sections
 from ccutool.report.grid import Grid, grid_of
 from ccutool.report.pictures import lanes, towers
 from ccutool.report.processes import PROCESS_HEADERS, process_rows, spans_dates, timeline_rows
+from ccutool.report.record import Diagnosis
 from ccutool.report.redaction import Redactor
+from ccutool.report.signature import signature_of
+from ccutool.report.surroundings import surroundings
+from ccutool.report.why import reasons_of
 
 _TEMPLATES = {
     ".md": "report.md.jinja",
@@ -37,15 +40,42 @@ def template_for(path: str) -> str:
     return name
 
 
-def _evidence(finding: Finding) -> list[Record]:
-    quotes = [
-        {"place": str(line.place), "text": shortened(line.text, _LONGEST_QUOTE)}
-        if isinstance(line, Quote)
-        else {"place": "", "text": line}
-        for line in finding.evidence
-    ]
-    is_placed = not finding.file or any(quote["place"] for quote in quotes)
-    return quotes if is_placed else [{"place": str(finding.place), "text": ""}, *quotes]
+class _Quotes:
+    """Gives lines of evidence as a template takes them, and later adds the lines around them."""
+
+    def __init__(self) -> None:
+        self._given: list[tuple[Place, Record]] = []
+
+    def of(self, line: str) -> Record:
+        if not isinstance(line, Quote):
+            return {"place": "", "text": line, "around": []}
+        text = shortened(line.text, _LONGEST_QUOTE)
+        self._given.append((line.place, {"place": str(line.place), "text": text, "around": []}))
+        return self._given[-1][1]
+
+    def add_surroundings(self, inputs: list[str]) -> None:
+        near = surroundings(inputs, (place for place, _ in self._given))
+        for place, quote in self._given:
+            lines = near.get(place, {}).items()
+            quote["around"] = [(at, text, at == place.line) for at, text in lines]
+
+
+def _evidence(finding: Finding, quotes: _Quotes) -> list[Record]:
+    lines = list(map(quotes.of, finding.evidence))
+    if finding.file and not any(line["place"] for line in lines):
+        lines.insert(0, quotes.of(Quote(finding.place, "")))
+    return lines
+
+
+def _why(result: RunVerdict, quotes: _Quotes) -> Record:
+    reasons = reasons_of(result)
+    shown = {key: entries[:_MOST_FINDINGS] for key, entries in reasons.items()}
+    for state in shown["states"]:
+        state["because"] = list(map(quotes.of, state["because"]))
+    for entry in shown["set_aside"]:
+        entry["line"] = quotes.of(entry["line"])
+    left_out = sum(map(len, reasons.values())) - sum(map(len, shown.values()))
+    return shown | {"left_out": left_out}
 
 
 def _grid(grid: Grid) -> Record:
@@ -69,23 +99,24 @@ def _processes(result: RunVerdict, dated: bool) -> Record:
     }
 
 
-def _section(diagnosis: Diagnosis, result: RunVerdict) -> Record:
+def _section(diagnosis: Diagnosis, result: RunVerdict, quotes: _Quotes) -> Record:
     lead, *others = findings = findings_of(diagnosis, result)
     dated, shown = spans_dates(diagnosis), worth_showing(others, _MOST_FINDINGS)
     grids = (grid_of(group) for group in result.groups if group.verdict != Verdict.OK)
     return {
         "run": sentence(str(result.run)) if len(diagnosis.results) > 1 else None,
-        "verdict": result.verdict.value,
+        "verdict": "no failure" if lead.code == Code.NO_FAILURE else result.verdict.value,
         "answer": lead.message,
         "next": next_step(findings, result.verdict),
         "code": lead.code.value,
         "group": lead.group,
         "signature": signature_of(result),
-        "evidence": _evidence(lead),
+        "evidence": _evidence(lead, quotes),
+        "why": _why(result, quotes),
         "timeline": timeline_rows(result, dated),
         "lanes": lanes(result),
         "towers": list(towers(result)),
-        "chains": list(islice(chain_lines(result.graph), _MOST_CHAINS)),
+        "chains": list(islice(chain_lines(result), _MOST_CHAINS)),
         "grids": [_grid(grid) for grid in islice(filter(None, grids), _MOST_GROUPS)],
         "code_sections": list(code_sections(result)),
         "processes": _processes(result, dated),
@@ -109,7 +140,9 @@ def _markdown_text(value: object) -> str:
     return _MARKDOWN.sub(lambda match: "\\" + match[0], str(value)).translate(_ENTITIES)
 
 
-def report_text(diagnosis: Diagnosis, template: str, redactor: Redactor | None) -> str:
+def report_text(
+    diagnosis: Diagnosis, inputs: list[str], template: str, redactor: Redactor | None
+) -> str:
     """Whatever a template prints is escaped, unless it is marked safe there."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
     from markupsafe import Markup
@@ -129,10 +162,13 @@ def report_text(diagnosis: Diagnosis, template: str, redactor: Redactor | None) 
     )
     # In an indented block Markdown takes nothing as markup, but the line must not end.
     environment.filters["verbatim"] = lambda text: Markup(on_one_line(str(text)))
+    quotes = _Quotes()
     values = {
-        "sections": [_section(diagnosis, result) for result in diagnosis.results],
+        "sections": [_section(diagnosis, result, quotes) for result in diagnosis.results],
         "unreadable": list(map(str, diagnosis.errors[:5])),
     }
+    if is_html and not redactor:  # lines that were never parsed may hold any name
+        quotes.add_surroundings(inputs)
     return environment.get_template(template).render(
         redactor.value(values) if redactor else values, version=__version__
     )

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from ccutool.core.findings import Record, Verdict
 from ccutool.core.wording import counted, joined, ranges, shortened
-from ccutool.diagnosis.process import Process
-from ccutool.diagnosis.runs.roster import job_ranks_of
-from ccutool.diagnosis.verdict import RunVerdict
-from ccutool.diagnosis.waits.graph import End, Node, WaitGraph
+from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
+from ccutool.diagnosis.identify.process import Process, job_ranks_of
+from ccutool.diagnosis.judge import RunVerdict
 from ccutool.logs.clock import duration_text, time_text
-from ccutool.report.chains import end_state, node_name
+from ccutool.report.chains import end_state, node_name, node_number
 
 _MOST_LANES = 14
 _MOST_ENDS = 3
@@ -25,12 +24,12 @@ class Mark(NamedTuple):
 
 
 def _marks(result: RunVerdict, process: Process) -> list[Mark]:
-    account, calls = result.case.accounts[process], result.graph.calls.get(process, [])
+    rank = result.case.ranks[process]
     times = {
         "start": process.span[0] if process.span and process.has_own_files else None,
-        "call": min((stuck.called for stuck in calls if stuck.called), default=None),
-        "fault": account.failure and account.failure.time,
-        "timeout": account.timeouts[0].time if account.timeouts else None,
+        "call": min((wait.called for wait in rank.waits if wait.called), default=None),
+        "fault": rank.failure.first.time if rank.failure else None,
+        "timeout": rank.timeouts[0].time if rank.timeouts else None,
     }
     return [Mark(kind, time) for kind, time in times.items() if time is not None]
 
@@ -42,9 +41,9 @@ def _lane(
     return {
         "label": f"rank{'s' * (len(ranks) > 1)} {ranges(ranks, 4)}"
         if len(ranks) == len(processes)
-        else result.case.roster.brief(processes),
+        else result.case.names.brief(processes),
         "count": len(processes),
-        "at_fault": processes[0] in result.judged[0].blamed and result.verdict == Verdict.FAULT,
+        "at_fault": processes[0] in result.accused and result.verdict == Verdict.FAULT,
         "marks": [
             {
                 "kind": mark.kind,
@@ -62,7 +61,7 @@ def lanes(result: RunVerdict) -> Record | None:
     times = [mark.time for own in marks.values() for mark in own]
     if len(times) < 2:
         return None
-    first, span, blamed = min(times), max(max(times) - min(times), 1), set(result.judged[0].blamed)
+    first, span, blamed = min(times), max(max(times) - min(times), 1), set(result.accused)
     for step in _STEPS:
         alike: dict[object, list[Process]] = defaultdict(list)
         for process, own in marks.items():
@@ -124,11 +123,12 @@ def _layers(graph: WaitGraph, end: End) -> list[list[Node]]:
     ):
         seen.update(waiting)
         layers.append(waiting)
-    return layers
+    ranks = ([node for node in layer if not isinstance(node, Gathering)] for layer in layers)
+    return [list(layer) for layer in ranks if layer]
 
 
 def _tower(graph: WaitGraph, end: End, culprits: list[int]) -> list[Record]:
-    top, *layers = ([node_name(graph, node) for node in layer] for layer in _layers(graph, end))
+    top, *layers = ([node_name(node) for node in layer] for layer in _layers(graph, end))
     boxes = [_box(top, culprits, "in a loop" if len(top) > 1 else end_state(graph, end.inside[0]))]
     if len(layers) < _MOST_LAYERS:
         return boxes + [_box(layer, culprits) for layer in layers]
@@ -139,12 +139,12 @@ def _tower(graph: WaitGraph, end: End, culprits: list[int]) -> list[Record]:
 
 def towers(result: RunVerdict) -> Iterator[list[Record]]:
     """For each end of the wait graph, boxes from top to bottom; each waits for the one above it."""
-    lead, graph = result.judged[0].finding, result.graph
+    lead, graph = result.findings[0], result.graph
     culprits = lead.job_ranks if result.verdict == Verdict.FAULT else []
     ends = sorted(
         graph.ends,
         key=lambda end: (
-            all(graph.number(node) not in culprits for node in end.inside),
+            all(node_number(node) not in culprits for node in end.inside),
             -len(end.leading),
         ),
     )

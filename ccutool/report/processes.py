@@ -4,15 +4,16 @@ import math
 from collections import defaultdict
 from itertools import pairwise
 
+from ccutool.core.thresholds import DAY
 from ccutool.core.wording import counted, ranges
-from ccutool.diagnosis.case import Case
-from ccutool.diagnosis.diagnose import Diagnosis
-from ccutool.diagnosis.process import Process
-from ccutool.diagnosis.runs.roster import job_ranks_of
-from ccutool.diagnosis.timeline import timeline_of
-from ccutool.diagnosis.verdict import RunVerdict
-from ccutool.logs.clock import DAY, duration_text, time_text
+from ccutool.diagnosis.identify.process import Process, job_ranks_of
+from ccutool.diagnosis.judge import RunVerdict
+from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.state.ranks import RankState
+from ccutool.logs.clock import duration_text, time_text
 from ccutool.logs.events import FAILURES
+from ccutool.report.record import Diagnosis
+from ccutool.report.timeline import timeline_of
 
 _MOST_ROWS = 8
 PROCESS_HEADERS = ("host", "devices", "ranks", "kernel", "codes", "first error")
@@ -39,7 +40,10 @@ def process_rows(case: Case, dated: bool) -> list[list[str]]:
             first = next(
                 (event for event in account.events if event.kind in FAILURES and event.dated), None
             )
-            failed = first is not None or not account.is_silent
+            failed = first is not None or case.state_of(process) in (
+                RankState.WAITING,
+                RankState.STOPPED,
+            )
             key = (
                 " ".join(account.values("kernel")),
                 " ".join(sorted(account.values("code"))),
@@ -53,7 +57,7 @@ def process_rows(case: Case, dated: bool) -> list[list[str]]:
         alike.items(), key=lambda item: min(time for time, _ in item[1])
     ):
         time, processes = min(time for time, _ in members), [process for _, process in members]
-        hosts = set(filter(None, map(case.roster.host_name, processes)))
+        hosts = set(filter(None, map(case.names.host, processes)))
         devices = ranges((p.device for p in processes if p.device is not None), 4)
         ranks = ranges(job_ranks_of(processes), 4)
         if len(processes) == 1:

@@ -10,8 +10,8 @@ from typing import Any
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from ccutool.core.findings import Record
-from ccutool.diagnosis.diagnose import Diagnosis
 from ccutool.logs.origin import host_label
+from ccutool.report.record import Diagnosis
 
 LIMITS = (
     "Addresses, hosts, users and paths are replaced by stand-ins. Names that you chose for "
@@ -71,7 +71,7 @@ class Redactor:
     def __init__(self, diagnosis: Diagnosis, inputs: Iterable[str]) -> None:
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._counts: Counter[str] = Counter()
-        record = diagnosis.record()
+        record = diagnosis.record(why=True)
         self._known = dict(_known_names(diagnosis, inputs, record))
         self._finder = AhoCorasick(list(self._known), MatchKind.LeftmostLongest)
         self.value(record)

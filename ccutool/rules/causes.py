@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, error
-from ccutool.core.wording import numbered, sentence
+from ccutool.core.wording import RankNames, plain_ranks, sentence
 
 # A kernel stuck in one group omits its later calls in the others, so across groups these may
 # be mere consequences, each more likely so than the one before.
@@ -16,20 +16,30 @@ def doubtfulness(code: Code) -> int:
 
 
 def _cause(
-    code: Code, ranks: Collection[int], slot: int, what: str, waiting: Collection[int] = ()
+    names: RankNames,
+    code: Code,
+    ranks: Collection[int],
+    slot: int,
+    what: str,
+    waiting: Collection[int] = (),
 ) -> Finding:
-    text = f"{sentence(numbered('rank', ranks))} {what}"
+    text = f"{sentence(names(ranks))} {what}"
     if waiting:
         verb, whom = ("are" if len(waiting) > 1 else "is"), ("them" if len(ranks) > 1 else "it")
-        text += f"; {numbered('rank', waiting)} {verb} waiting for {whom}"
+        text += f"; {names(waiting)} {verb} waiting for {whom}"
     return error(code, text, slot=slot, ranks=sorted(ranks))
 
 
 def corrupt_message(
-    ranks: Collection[int], slot: int, state: str, what: str = "message"
+    ranks: Collection[int],
+    slot: int,
+    state: str,
+    what: str = "message",
+    names: RankNames = plain_ranks,
 ) -> Finding:
     verb = "have" if len(ranks) > 1 else "has"
     return _cause(
+        names,
         Code.CORRUPT_MESSAGE,
         ranks,
         slot,
@@ -37,8 +47,11 @@ def corrupt_message(
     )
 
 
-def server_stalled(ranks: Collection[int], slot: int, call: str) -> Finding:
+def server_stalled(
+    ranks: Collection[int], slot: int, call: str, names: RankNames = plain_ranks
+) -> Finding:
     finding = _cause(
+        names,
         Code.SERVER_STALLED,
         ranks,
         slot,
@@ -49,35 +62,47 @@ def server_stalled(ranks: Collection[int], slot: int, call: str) -> Finding:
 
 
 def missing_commit(
-    ranks: Collection[int], slot: int, call: str, turn: int, waiting: Collection[int]
+    ranks: Collection[int],
+    slot: int,
+    call: str,
+    turn: int,
+    waiting: Collection[int],
+    names: RankNames = plain_ranks,
 ) -> Finding:
     what = f"never committed turn {turn} of the {call} in slot {slot}"
-    finding = _cause(Code.MISSING_COMMIT, ranks, slot, what, waiting)
+    finding = _cause(names, Code.MISSING_COMMIT, ranks, slot, what, waiting)
     finding.expected, finding.found = f"commit {turn}", f"commit {turn - 1}"
     return finding
 
 
 def missing_message(
-    ranks: Collection[int], slot: int, call: str, found: str, waiting: Collection[int]
+    ranks: Collection[int],
+    slot: int,
+    call: str,
+    found: str,
+    waiting: Collection[int],
+    names: RankNames = plain_ranks,
 ) -> Finding:
     finding = _cause(
-        Code.MISSING_MESSAGE, ranks, slot, f"never sent the {call} in slot {slot}", waiting
+        names, Code.MISSING_MESSAGE, ranks, slot, f"never sent the {call} in slot {slot}", waiting
     )
     finding.expected, finding.found = call, found
     return finding
 
 
-def missing_finalize(ranks: Collection[int], slot: int) -> Finding:
+def missing_finalize(ranks: Collection[int], slot: int, names: RankNames = plain_ranks) -> Finding:
     what = f"never sent finalize, so the server still waits at slot {slot}"
-    finding = _cause(Code.MISSING_FINALIZE, ranks, slot, what)
+    finding = _cause(names, Code.MISSING_FINALIZE, ranks, slot, what)
     finding.expected, finding.found = "finalize", "no new message"
     return finding
 
 
-def transport_stall(ranks: Collection[int], slot: int, call: str, turn: int) -> Finding:
+def transport_stall(
+    ranks: Collection[int], slot: int, call: str, turn: int, names: RankNames = plain_ranks
+) -> Finding:
     what = (
         f"started turn {turn} of the {call} in slot {slot} and agree on it, but it never finished"
     )
-    finding = _cause(Code.TRANSPORT_STALL, ranks, slot, what)
+    finding = _cause(names, Code.TRANSPORT_STALL, ranks, slot, what)
     finding.expected, finding.found = f"finished {turn}", f"finished {turn - 1}"
     return finding

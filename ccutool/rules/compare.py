@@ -6,10 +6,11 @@ from typing import NamedTuple, TypeVar
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, error
-from ccutool.core.wording import numbered, sentence
+from ccutool.core.wording import RankNames, plain_ranks, sentence
 from ccutool.formats.queue.message import Message
 
 T = TypeVar("T", bound=Hashable)
+Voter = TypeVar("Voter")
 # The fields that ranks must agree on, in the order compared, and what it is called when they don't.
 MUST_AGREE = {
     "type": Code.TYPE_MISMATCH,
@@ -27,10 +28,16 @@ class Counts(NamedTuple):
     recv: Sequence[int]
 
 
-def majority(values: Mapping[int, T]) -> T | None:
-    """The value that more than half of the ranks have."""
-    value, count = Counter(values.values()).most_common(1)[0]
-    return value if 2 * count > len(values) else None
+def vote(values: Mapping[Voter, T]) -> tuple[list[Voter], T | None]:
+    """Those that differ from the value of more than half, and that value. With a tie, all and None.
+
+    >>> vote({0: "a", 1: "b", 2: "a"}), vote({0: "a", 1: "b"})
+    (([1], 'a'), ([0, 1], None))
+    """
+    usual, count = Counter(values.values()).most_common(1)[0]
+    if 2 * count <= len(values):
+        return list(values), None
+    return [voter for voter, value in values.items() if value != usual], usual
 
 
 def signature(msg: Message) -> tuple[int, ...]:
@@ -43,7 +50,7 @@ def commonest(messages: Sequence[Message]) -> Message | None:
     return next((msg for msg in messages if signature(msg) == common[0][0]), None)
 
 
-def camps(values: Mapping[int, T]) -> str:
+def camps(values: Mapping[int, T], names: RankNames = plain_ranks) -> str:
     """
     >>> camps({0: 8, 1: 8, 2: 4})
     '8 on ranks 0, 1; 4 on rank 2'
@@ -51,28 +58,30 @@ def camps(values: Mapping[int, T]) -> str:
     by_value: dict[T, list[int]] = defaultdict(list)
     for rank, value in values.items():
         by_value[value].append(rank)
-    parts = [f"{value} on {numbered('rank', ranks)}" for value, ranks in by_value.items()]
+    parts = [f"{value} on {names(ranks)}" for value, ranks in by_value.items()]
     return "; ".join(parts[:6]) + ("; ..." if len(parts) > 6 else "")
 
 
-def field_mismatch(messages: Mapping[int, Message], slot: int) -> Finding | None:
+def field_mismatch(
+    messages: Mapping[int, Message], slot: int, names: RankNames = plain_ranks
+) -> Finding | None:
     for key, code in MUST_AGREE.items():
         if len({getattr(msg, key) for msg in messages.values()}) == 1:
             continue
         values = {rank: msg.shown(key) for rank, msg in sorted(messages.items())}
-        expected = majority(values)
+        _, expected = vote(values)
         odd = {rank: value for rank, value in values.items() if value != expected}
         call = "the call" if key == "type" else f"the {next(iter(messages.values())).name}"
         found = list(dict.fromkeys(odd.values()))
         if expected is None:
             text = (
                 f"Ranks disagree on the {key} of {call} in slot {slot}, with no majority: "
-                f"{camps(values)}"
+                f"{camps(values, names)}"
             )
         else:
-            rest = numbered("rank", values.keys() - odd.keys())
+            rest = names(values.keys() - odd.keys())
             text = (
-                f"{sentence(numbered('rank', odd))} gave {call} in slot {slot} the {key} "
+                f"{sentence(names(odd))} gave {call} in slot {slot} the {key} "
                 f"{' or '.join(map(str, found[:4]))}; {rest} gave {expected}"
             )
         return error(
@@ -86,7 +95,9 @@ def field_mismatch(messages: Mapping[int, Message], slot: int) -> Finding | None
     return None
 
 
-def alltoallv_mismatch(counts: Mapping[int, Counts], slot: int) -> Finding | None:
+def alltoallv_mismatch(
+    counts: Mapping[int, Counts], slot: int, names: RankNames = plain_ranks
+) -> Finding | None:
     ranks = sorted(counts)
     whole = ranks[-1] + 1 == len(ranks) and all(
         len(c.send) == len(c.recv) >= len(ranks) for c in counts.values()
@@ -111,8 +122,8 @@ def alltoallv_mismatch(counts: Mapping[int, Counts], slot: int) -> Finding | Non
     sender, receiver = pairs[0]
     sent, awaited = counts[sender].send[receiver], counts[receiver].recv[sender]
     text = (
-        f"In the alltoallv in slot {slot}, rank {sender} sends {sent} elements to rank "
-        f"{receiver}, which expects {awaited}"
+        f"In the alltoallv in slot {slot}, {names([sender])} sends {sent} elements to "
+        f"{names([receiver])}, which expects {awaited}"
     )
     text += f" ({len(pairs)} pairs disagree)" if len(pairs) > 1 else ""
     involved = sorted({rank for pair in pairs for rank in pair})

@@ -1,16 +1,15 @@
 """Which rank holds up an MoE dispatch or combine, by every rank's window."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from operator import attrgetter
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Verdict, error, note
-from ccutool.core.wording import joined, numbered, sentence
+from ccutool.core.wording import RankNames, joined, numbered, sentence
 from ccutool.formats.dumps.window import COMBINE, DISPATCH, MoeWindow
-
-Names = Callable[[Collection[int]], str]
+from ccutool.rules.compare import vote
 
 _MUST_AGREE = {
     "ep_size": (Code.WORLD_SIZE_MISMATCH, "epWorldSize"),
@@ -18,6 +17,7 @@ _MUST_AGREE = {
     "global_bs": (Code.GLOBAL_BS_MISMATCH, "globalBs"),
 }
 _MOST_LISTED = 6
+_BRING_ALL = "Collect extra-info/data-dump from every host, and the logs."
 _MASKS = "A mask can make a rank that has finished look as if it had not"
 
 
@@ -26,17 +26,8 @@ class Ruling(NamedTuple):
     finding: Finding
 
 
-def _minority(values: Mapping[int, int]) -> tuple[list[int], int | None]:
-    """All but the ranks that hold the majority's value, and that value; with no majority, all."""
-    usual, count = Counter(values.values()).most_common(1)[0]
-    if 2 * count <= len(values):
-        return sorted(values), None
-    return sorted(rank for rank, value in values.items() if value != usual), usual
-
-
 class MoeJudge:
-    def __init__(self, windows: Mapping[int, MoeWindow], names: Names) -> None:
-        """`names` words some ranks of the group as the reader knows them."""
+    def __init__(self, windows: Mapping[int, MoeWindow], names: RankNames) -> None:
         self.doubts: list[str] = []
         self._windows, self._names = dict(sorted(windows.items())), names
         self.size = Counter(window.size for window in windows.values()).most_common(1)[0][0]
@@ -85,7 +76,7 @@ class MoeJudge:
             for (operator, _), values in by_call.items():
                 if len(set(values.values())) == 1:
                     continue
-                odd, usual = _minority(values)
+                odd, usual = vote(values)
                 found = joined(str(values[rank]) for rank in odd)
                 if key == "global_bs" and self._first.is_a2:
                     self.doubts.append(f"Ranks differ in {name}, which A2 allows")
@@ -122,7 +113,7 @@ class MoeJudge:
         if spread > 1 or (
             spread and all(window.operator == DISPATCH for window in self._windows.values())
         ):
-            odd, usual = _minority(dispatches)
+            odd, usual = vote(dispatches)
             others = (
                 ", and no count has a majority" if usual is None else f", and the others {usual}"
             )
@@ -167,12 +158,15 @@ class MoeJudge:
         if len(self._windows) == 1 and self._absent:
             self.doubts.append("A lone dump may be from the one rank that called once too often")
         if absent := [rank for rank in self._absent if rank in self._awaited]:
-            yield self._fault(
-                Code.MISSING_RANK,
-                absent,
-                f"never arrived at {self._call}, and left no dump; {self._waiters(absent)}",
-                advice=advice,
-            )
+            text = f"never arrived at {self._call}, and left no dump; {self._waiters(absent)}"
+            ruling = self._fault(Code.MISSING_RANK, absent, text, advice=advice)
+            if self._first.is_a2 and len(absent) < len(self._absent):
+                # An A2 marks only a peer that is slow, which may itself wait for an absent rank.
+                others = self._names([rank for rank in self._absent if rank not in absent])
+                ruling.finding.message += f". It may itself wait for {others}, with no dump here"
+                ruling.finding.advice = _BRING_ALL
+                ruling = ruling._replace(verdict=Verdict.UNKNOWN)
+            yield ruling
         elif self._absent and not self._awaited:
             if self._first.operator == DISPATCH and self._first.first.experts <= len(
                 self._first.records[DISPATCH]
@@ -185,7 +179,9 @@ class MoeJudge:
                 f"left no dump, while the others are stuck in {self._call}. No flag is provably "
                 f"missing, so those dumps may just not have been brought"
             )
-            yield self._fault(Code.MISSING_RANK, self._absent, text, advice=advice)
+            ruling = self._fault(Code.MISSING_RANK, self._absent, text, advice=advice)
+            is_alone = len(self._absent) == 1 and not any(self.awaits.values())
+            yield ruling if is_alone else ruling._replace(verdict=Verdict.UNKNOWN)
 
     def _among_the_present(self) -> Iterator[Ruling]:
         suspects = [rank for rank in self._awaited or self._last if rank in self._windows]

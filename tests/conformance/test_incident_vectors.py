@@ -13,7 +13,10 @@ def check(cli, folder, case, row):
     (record,) = cli("diagnose", path, "--json").records
     first = record["findings"][0]
     found = {"verdict": record["verdict"], "code": first["code"], "ranks": first["job_ranks"]}
-    assert found == found | {key: row[key] for key in found if key in row}
+    if row.get("or_unknown"):
+        assert found["verdict"] == "unknown" or set(row["ranks"]) <= set(found["ranks"])
+    else:
+        assert found == found | {key: row[key] for key in found if key in row}
     said = f"{first['message']} {first['advice']}".lower()
     assert [words for words in row.get("mentions", []) if words.lower() not in said] == []
     assert [words for words in row.get("never", []) if words.lower() in said] == []
@@ -22,6 +25,16 @@ def check(cli, folder, case, row):
 @each_case("incidents/expected.json")
 def test_incidents(cli, case, row):
     check(cli, "incidents", case, row)
+
+
+@each_case("doubts/expected.json")
+def test_doubts(cli, case, row):
+    check(cli, "doubts", case, row)
+
+
+@each_case("consoles/expected.json")
+def test_consoles(cli, case, row):
+    check(cli, "consoles", case, row)
 
 
 @each_case("reports/expected.json")
@@ -60,3 +73,9 @@ def test_a_redacted_report(cli, case, row, tmp_path):
         )
         assert [secret for secret in secrets if secret in shown] == []
         assert not row["ranks"] or numbered("rank", row["ranks"]) in report.lower()
+
+
+@pytest.mark.parametrize("name", ["aicpu-two-numberings", "notify-stuck-peer"])
+def test_a_paste_has_the_time_of_its_first_error(cli, name):
+    (record,) = cli("diagnose", VECTORS / "pastes" / f"{name}.log", "--json").records
+    assert all(p["first_error_time"] for p in record["logs"]["processes"] if p["failed"])

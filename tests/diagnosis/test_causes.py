@@ -24,6 +24,14 @@ def test_the_end_of_a_chain(judge):
     assert answer(judge(Job().hang(2))) == ("fault", "wait-chain", [2])
 
 
+def test_an_end_whose_logs_are_absent(judge):
+    job = Job().hang(2)
+    del job.lines[2, "run"]
+    diagnosis = judge(job)
+    assert (diagnosis.verdict, diagnosis.findings[0].job_ranks) == ("fault", [2])
+    assert "not among the inputs" in said(diagnosis)
+
+
 def test_an_end_that_waits_for_its_own_streams(judge):
     diagnosis = judge(Job().wait({0: 1, 2: 1, 3: 1, 1: "local"}))
     assert answer(diagnosis) == ("fault", "wait-chain", [1])

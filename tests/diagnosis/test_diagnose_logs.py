@@ -124,20 +124,20 @@ def test_cut_numbers_and_warnings_name_nobody():
 
 def logged(known):
     """An entry's example, at the level at which it is really logged."""
-    if known.level == "console":
+    if known.level in ("console", "output"):
         return known.example + "\n"
-    return plog(1, known.example, level=known.level.upper())
+    return plog(1, known.example, level="ERROR" if known.level == "plog" else known.level.upper())
 
 
 @pytest.mark.parametrize("known", knowledge().lines, ids=lambda known: known.name)
 def test_each_known_line_is_recognised(known):
     filler = plog(1, "routine", level="INFO") * 50
-    diagnosis = diagnose(filler, logged(known), filler)
+    diagnosis = diagnose(filler, plog(1, "a", level="WARNING"), logged(known), filler)
     seen = {event.known for process in diagnosis.processes for event in process.events}
     assert (known in seen) == (known.kind != Kind.ADVICE)
     if known.message:
         assert known.code in codes(diagnosis)
-        assert not re.search(r"[{}]|<<|\?", diagnosis.findings[0].message)
+        assert not re.search(r"{\w|<<|\?", diagnosis.findings[0].message)
 
 
 @pytest.mark.parametrize(
@@ -189,3 +189,28 @@ def test_a_rank_behind_other_wrappers(outer):
 def test_routine_lines_in_another_case_still_give_ranks():
     for change in (str.upper, str.lower):
         assert diagnose(change(present(3))).logs["processes"][0]["rank"] == 3
+
+
+def test_a_code_between_two_plain_results_is_kept():
+    lines = (plog(1, f"the call failed, ret = {result}.") for result in (4, 507014, 4, 4))
+    assert diagnose(*lines).logs["codes"] == ["507014"]
+
+
+def test_two_codes_on_one_line_are_both_listed():
+    line = "AclNN_Runtime_Error(EZ9903): rtKernelLaunch failed, return: 507015\n"
+    assert diagnose(line).logs["codes"] == ["507015", "EZ9903"]
+
+
+@pytest.mark.parametrize("known", knowledge().lines, ids=lambda known: known.name)
+def test_no_number_is_too_long(known):
+    line = logged(known)
+    for number in re.finditer(r"\d+", line):
+        text = line[: number.start()] + "7" * 5000 + line[number.end() :]
+        assert diagnose(text).record(why=True)["verdict"] != "ok"
+
+
+def test_claimed_sizes_are_not_walked():
+    task = "Task run failed, groupRank information is group:[g{}], rankSize[65536], rankId[{}]."
+    lines = (plog(rank, task.format(group, rank)) for group in range(30) for rank in range(6))
+    diagnosis = diagnose(*lines)
+    assert (diagnosis.verdict, diagnosis.results[0].graph.edges) == ("unknown", {})

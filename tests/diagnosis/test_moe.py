@@ -36,9 +36,9 @@ def test_a_subgroups_ranks_become_the_jobs_and_the_chain_goes_on(put, tmp_path):
     job = Job(hosts=2, per_host=3)
     job.time_out(4, 1)
     put_windows(put, 3, [1], devices=[(1, device) for device in range(3)])
-    first = ccutool.diagnose(job.write(tmp_path)).findings[0]
-    assert (first.group, first.ranks, first.job_ranks) == ("tp1", [1], [4])
-    assert "leads to rank 1 (node0, device 1)" in first.message
+    first, of_windows = ccutool.diagnose(job.write(tmp_path)).findings[:2]
+    assert (first.code, first.job_ranks) == ("wait-chain", [1])
+    assert (of_windows.group, of_windows.ranks, of_windows.job_ranks) == ("tp1", [1], [4])
 
 
 def test_earlier_runs_dumps_do_not_speak(put, tmp_path):

@@ -10,7 +10,7 @@ from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Verdict
 
 if TYPE_CHECKING:
-    from ccutool.diagnosis.diagnose import Diagnosis
+    from ccutool.report.record import Diagnosis
     from ccutool.report.redaction import Redactor
 
 EXAMPLES = """
@@ -18,9 +18,12 @@ ccutool diagnose ~/ascend/log
 ccutool diagnose node-a.tar.gz node-b.zip rank0.bin
 ccutool diagnose ~/ascend/log --run 2
 ccutool diagnose - < pasted.txt
+ccutool diagnose nohup.out --why
+ccutool diagnose nohup.out --fail-on failure
 ccutool diagnose logs/ --replay hang.toml
 ccutool diagnose logs/ --report hang.html --redact
 """
+_FAIL_ON = ("doubt", "failure")
 
 
 def _check_replay_target(path: str, inputs: list[str]) -> None:
@@ -38,7 +41,7 @@ def _check_replay_target(path: str, inputs: list[str]) -> None:
 
 def _check_report_target(path: str, inputs: list[str]) -> str:
     """Gives its template."""
-    from ccutool.diagnosis.collect import is_own_output
+    from ccutool.diagnosis.read import is_own_output
     from ccutool.files.output import refuse_to_replace
     from ccutool.files.packing import open_source
     from ccutool.files.source import size_on_disk
@@ -55,12 +58,12 @@ def _check_report_target(path: str, inputs: list[str]) -> str:
 
 
 def _write_report(
-    diagnosis: "Diagnosis", path: str, template: str, redactor: "Redactor | None"
+    diagnosis: "Diagnosis", inputs: list[str], path: str, template: str, redactor: "Redactor | None"
 ) -> None:
     from ccutool.files.output import write_file
     from ccutool.report.document import report_text
 
-    write_file(path, [report_text(diagnosis, template, redactor).encode(errors="replace")])
+    write_file(path, [report_text(diagnosis, inputs, template, redactor).encode(errors="replace")])
 
 
 def _redactor(diagnosis: "Diagnosis", inputs: list[str]) -> "Redactor":
@@ -73,9 +76,9 @@ def _redactor(diagnosis: "Diagnosis", inputs: list[str]) -> "Redactor":
 
 
 def _write_replay(diagnosis: "Diagnosis", path: str, redactor: "Redactor | None") -> None:
-    from ccutool.diagnosis.replay import checked_replay
     from ccutool.files.documents import document_text
     from ccutool.files.output import write_file
+    from ccutool.replays.queues import checked_replay
 
     try:
         scenario, doubt = checked_replay(diagnosis)
@@ -145,6 +148,20 @@ def command(
             "--redact", help="Put stand-ins for addresses, hosts, users and paths in every output."
         ),
     ] = False,
+    why: Annotated[
+        bool,
+        typer.Option(
+            "--why", help="Show each rank's state, the candidates, and what was set aside."
+        ),
+    ] = False,
+    fail_on: Annotated[
+        str,
+        typer.Option(
+            "--fail-on",
+            metavar="doubt|failure",
+            help="With failure, logs in which nothing failed give exit status 0.",
+        ),
+    ] = "doubt",
     shared: SharedCount = 0,
     shared_ranks: SharedRanks = 0,
     limit: Limit = 6,
@@ -155,17 +172,21 @@ def command(
     Reads message areas, queue dumps, MoE dumps (extra-info/data-dump) and other log lines from
     every rank, in any mixture.
     Of several runs in the input, the latest incident of the latest run is diagnosed.
-    The exit status is 0 only for the verdict ok; fault and unknown give 1.
+    The exit status is 0 for the verdict ok; fault and unknown give 1, but see --fail-on.
     """
+    from ccutool.core.codes import Code
+    from ccutool.core.spelling import choose
     from ccutool.diagnosis.diagnose import diagnose
-    from ccutool.diagnosis.runs.choosing import Choice
+    from ccutool.diagnosis.identify.choosing import Choice
     from ccutool.formats.dumps.window import shared_experts
+    from ccutool.report.record import Diagnosis
 
+    passing = [Code.NO_FAILURE] if choose(fail_on, "--fail-on", _FAIL_ON) == "failure" else []
     if replay is not None:
         _check_replay_target(replay, paths)
     template = None if report is None else _check_report_target(report, paths)
     rank_of = dict(pairs(given, "--rank", "PATH=N", str.rpartition))
-    diagnosis = diagnose(
+    judgement = diagnose(
         paths,
         ranks,
         rank_of,
@@ -174,17 +195,17 @@ def command(
         shared_experts(shared, shared_ranks),
         terminal.progress_for(paths),
     )
+    diagnosis = Diagnosis.of(judgement)
     redactor = _redactor(diagnosis, paths) if redact else None
     with terminal.redacting(redactor.text if redactor else str):
         for error in diagnosis.errors:
             terminal.complain(error)
         # The report comes first: a reader that closes the pipe must not cost it.
         if report is not None and template:
-            _write_report(diagnosis, report, template, redactor)
+            _write_report(diagnosis, paths, report, template, redactor)
         if as_json:
-            terminal.write_records(
-                [redactor.value(diagnosis.record()) if redactor else diagnosis.record()]
-            )
+            record = diagnosis.record(why)
+            terminal.write_records([redactor.value(record) if redactor else record])
         elif (
             diagnosis.groups
             or diagnosis.processes
@@ -193,7 +214,10 @@ def command(
         ):
             from ccutool.cli.views.diagnosis import show_diagnosis
 
-            show_diagnosis(diagnosis, limit or None)
+            show_diagnosis(diagnosis, limit or None, why)
         if replay is not None:
             _write_replay(diagnosis, replay, redactor)
-    return 2 if diagnosis.errors else 0 if diagnosis.verdict == Verdict.OK else 1
+    if diagnosis.errors:
+        return 2
+    results = diagnosis.results
+    return int(any(r.verdict != Verdict.OK and r.findings[0].code not in passing for r in results))

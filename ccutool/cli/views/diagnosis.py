@@ -4,16 +4,18 @@ from itertools import islice
 
 from ccutool.cli.views.findings import add_details, add_others
 from ccutool.cli.views.page import BAD, DOUBT, GOOD, Cell, Page, styled
-from ccutool.core.findings import Verdict
+from ccutool.cli.views.why import add_why
+from ccutool.core.codes import Code
+from ccutool.core.findings import Severity, Verdict
 from ccutool.core.wording import ranges, sentence
-from ccutool.diagnosis.diagnose import Diagnosis
-from ccutool.diagnosis.signature import signature_of
-from ccutool.diagnosis.verdict import RunVerdict
+from ccutool.diagnosis.judge import RunVerdict
 from ccutool.report.answer import findings_of, next_step
 from ccutool.report.chains import chain_lines
 from ccutool.report.code import code_sections
 from ccutool.report.grid import Grid, grid_of
 from ccutool.report.processes import PROCESS_HEADERS, process_rows, spans_dates, timeline_rows
+from ccutool.report.record import Diagnosis
+from ccutool.report.signature import signature_of
 
 _VERDICTS = {Verdict.OK: GOOD, Verdict.FAULT: BAD, Verdict.UNKNOWN: DOUBT}
 _MOST_ROWS = 8
@@ -37,12 +39,12 @@ def _add_evidence(page: Page, result: RunVerdict, dated: bool) -> None:
     for group in [group for group in result.groups if group.verdict != Verdict.OK][:_MOST_GROUPS]:
         if grid := grid_of(group):
             _add_grid(page, grid)
-    if chains := list(islice(chain_lines(result.graph), _MOST_ROWS + 1)):
+    if chains := list(islice(chain_lines(result), _MOST_ROWS + 1)):
         page.heading("Who waits for whom")
-        for line in chains[:_MOST_ROWS] + ["and more: --json gives them all"] * (
-            len(chains) > _MOST_ROWS
-        ):
+        for line in chains[:_MOST_ROWS]:
             page.line(line, indent=2, hang=2)
+        if len(chains) > _MOST_ROWS:
+            page.line("and more: --json gives them all", indent=2)
     for title, lines in code_sections(result):
         page.heading(title)
         for line in lines:
@@ -55,20 +57,28 @@ def _add_evidence(page: Page, result: RunVerdict, dated: bool) -> None:
         page.table(["", ">", ""], rows, indent=2)
 
 
-def show_diagnosis(diagnosis: Diagnosis, limit: int | None) -> None:
-    several, dated = len(diagnosis.results) > 1, spans_dates(diagnosis)
+def _add_answer(page: Page, diagnosis: Diagnosis, result: RunVerdict, limit: int | None) -> None:
+    first, *others = own = findings_of(diagnosis, result)
+    if first.code == Code.NO_FAILURE:
+        page.line(styled("NO FAILURE: ", GOOD), styled(f"{first.message}.", "bold"))
+        page.line(first.next_step)
+        add_others(page, [each for each in others if each.severity != Severity.NOTE], limit)
+        return
+    verdict = styled(f"{result.verdict.upper()}: ", _VERDICTS[result.verdict])
+    page.line(verdict, styled(f"{first.message}.", "bold"))
+    _add_evidence(page, result, spans_dates(diagnosis))
+    if result.verdict != Verdict.OK:
+        add_details(page, first, signature_of(result))
+    add_others(page, others, limit, lead=first)
+    page.heading("Next")
+    page.line(next_step(own, result.verdict), indent=2)
+
+
+def show_diagnosis(diagnosis: Diagnosis, limit: int | None, why: bool) -> None:
     with Page() as page:
         for result in diagnosis.results:
-            first, *others = own = findings_of(diagnosis, result)
-            if several:
+            if len(diagnosis.results) > 1:
                 page.heading(sentence(str(result.run)))
-            page.line(
-                styled(f"{result.verdict.upper()}: ", _VERDICTS[result.verdict]),
-                styled(f"{first.message}.", "bold"),
-            )
-            _add_evidence(page, result, dated)
-            if result.verdict != Verdict.OK:
-                add_details(page, first, signature_of(result))
-            add_others(page, others, limit, lead=first)
-            page.heading("Next")
-            page.line(next_step(own, result.verdict), indent=2)
+            _add_answer(page, diagnosis, result, limit)
+            if why:
+                add_why(page, result, limit)

@@ -11,10 +11,11 @@ from ccutool.codec.items import Found
 from ccutool.codec.kinds.dumps import DumpContents, each_item, read_window
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Place, warning
+from ccutool.core.thresholds import HOUR, SAME_DUMPING
 from ccutool.core.wording import counted
 from ccutool.files.source import Source
 from ccutool.formats.dumps.window import ExpertIds, MoeWindow, SharedExperts
-from ccutool.logs.clock import HOUR, name_seconds
+from ccutool.logs.clock import name_seconds
 
 _NAME = re.compile(r"(?:mc2_)?exception_info\w*\.(\d+\.\d+)\.(\d{16,17})(?:\.\w+)?")
 _EXTRACT = re.compile(r"exception_info\..*\.(?:input|output|workspace|space|buffer)\.\d")
@@ -55,7 +56,7 @@ class DeviceDump:
     @property
     def slack(self) -> float:
         """How far its time may be from that of a log written at the same moment."""
-        return HOUR + _TIME_ZONES * self.is_utc
+        return SAME_DUMPING + _TIME_ZONES * self.is_utc
 
 
 def _dump_at(place: Place, is_window_file: bool) -> DeviceDump:
@@ -168,7 +169,9 @@ def without_stale(dumps: list[DeviceDump]) -> tuple[list[DeviceDump], list[Findi
     for dump in dumps:
         newest[dump.host, dump.is_utc] = max(newest[dump.host, dump.is_utc], dump.time or 0)
     stale = [
-        dump for dump in dumps if dump.time and newest[dump.host, dump.is_utc] - dump.time > HOUR
+        dump
+        for dump in dumps
+        if dump.time and newest[dump.host, dump.is_utc] - dump.time > SAME_DUMPING
     ]
     kept = [dump for dump in dumps if dump not in stale]
     warnings = []
@@ -184,7 +187,7 @@ def without_stale(dumps: list[DeviceDump]) -> tuple[list[DeviceDump], list[Findi
         )
     for is_utc in (False, True):
         times = [time for (_, utc), time in newest.items() if time and utc == is_utc]
-        if times and max(times) - min(times) > HOUR:
+        if times and max(times) - min(times) > SAME_DUMPING:
             warnings.append(
                 warning(
                     Code.MOE_DOUBT,

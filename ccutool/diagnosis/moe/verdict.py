@@ -6,20 +6,16 @@ from dataclasses import dataclass, field
 from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Record, Verdict, error, note
-from ccutool.core.wording import counted, numbered
-from ccutool.diagnosis.case import Case
-from ccutool.diagnosis.judging import Judged, Rule
+from ccutool.core.wording import counted
+from ccutool.diagnosis.follow.dumps import DumpFault, dump_line
+from ccutool.diagnosis.identify.choosing import JobRun
+from ccutool.diagnosis.identify.names import UNMAPPED, Names
+from ccutool.diagnosis.identify.process import job_rank_of, job_ranks_of
 from ccutool.diagnosis.moe.folders import DeviceDump, without_stale
-from ccutool.diagnosis.moe.seating import UNNAMED_GROUP, dump_event, seat_everyone
-from ccutool.diagnosis.queues.in_the_job import add_own_error
-from ccutool.diagnosis.runs.choosing import JobRun
-from ccutool.diagnosis.seats import UNMAPPED, Seat, seat_names, seat_ranks
-from ccutool.diagnosis.waits.graph import WaitGraph
+from ccutool.diagnosis.moe.placing import UNNAMED_GROUP, place_dumps
 from ccutool.formats.dumps.window import UNSEEN, MoeWindow
-from ccutool.logs.events import Kind, KnownLine
 from ccutool.rules.moe import MoeJudge
 
-_WAITS = KnownLine("moe-wait", Kind.WAIT)
 WHERE_DUMPS_ARE = (
     "Each rank that reached the AI core timeout has probably saved its window, which names the "
     "rank at fault. "
@@ -30,10 +26,12 @@ WHERE_DUMPS_ARE = (
 
 @dataclass
 class MoeVerdict:
+    """What the windows of one run show."""
+
     verdict: Verdict
     finding: Finding
     notes: list[Finding]
-    group: str | None = None
+    fault: DumpFault | None = None
     windows: dict[int, MoeWindow] = field(default_factory=dict)
 
     def record(self) -> Record:
@@ -57,7 +55,7 @@ def _by_rank(dumps: list[DeviceDump]) -> dict[int, tuple[DeviceDump, MoeWindow]]
 
 
 def judge_moe(run: JobRun, found: list[DeviceDump]) -> MoeVerdict | None:
-    """Adds the dumps' waits to the run, where they join those of its logs."""
+    """None if there are no dumps. Each dump gets a process in the run's roster."""
     if not found:
         return None
     dumps, notes = without_stale(found)
@@ -73,16 +71,12 @@ def judge_moe(run: JobRun, found: list[DeviceDump]) -> MoeVerdict | None:
 
     def names(some: Collection[int]) -> str:
         """Hosts and devices help only for a few."""
-        seats = [Seat(group, rank) for rank in some]
-        mapped = seat_ranks(run.roster, seats)["mapped_ranks"]
-        return (
-            numbered("rank", mapped) if mapped and len(seats) > 2 else seat_names(run.roster, seats)
-        )
+        parties = [run.roster.party(group, rank) for rank in some]
+        return naming.brief(parties) if len(parties) > 2 else naming.who(parties)
 
     judge = MoeJudge(windows, names)
-    group, processes = seat_everyone(
-        run, {rank: dump for rank, (dump, _) in ranks.items()}, judge.size
-    )
+    group = place_dumps(run, {rank: dump for rank, (dump, _) in ranks.items()}, judge.size)
+    naming = Names(run.roster)
     verdict, finding = judge.ruling()
     if unusable := len(dumps) - len(ranks):
         judge.doubts.append(
@@ -93,19 +87,6 @@ def judge_moe(run: JobRun, found: list[DeviceDump]) -> MoeVerdict | None:
             dump.cut_rank for dump in dumps
         }:
             verdict, finding.advice = Verdict.UNKNOWN, "That rank's dump is cut off: copy it again."
-    for rank, awaited in judge.awaits.items() if verdict == Verdict.FAULT else ():
-        if awaited and rank in processes:
-            text = f"its {windows[rank].operator} lacks the flags of {names(awaited)}"
-            event = dump_event(
-                _WAITS,
-                ranks[rank][0],
-                text,
-                group=group,
-                member=rank,
-                peer=",".join(map(str, awaited)),
-                window=True,
-            )
-            run.incident.events[processes[rank]].append(event)
     witnesses = (
         [rank for rank in ranks if rank in finding.ranks]
         or [rank for rank in ranks if judge.awaits[rank]]
@@ -113,37 +94,18 @@ def judge_moe(run: JobRun, found: list[DeviceDump]) -> MoeVerdict | None:
     )
     finding.at(ranks[min(witnesses)][0].place)
     finding.group = None if group == UNNAMED_GROUP else group
-    if finding.ranks:
-        finding.mapped_ranks = seat_ranks(
-            run.roster, [Seat(group, rank) for rank in finding.ranks]
-        )["mapped_ranks"]
-        finding.evidence += [UNMAPPED] if finding.mapped_ranks is None else []
+    named = {*ranks, *finding.ranks, *(peer for own in judge.awaits.values() for peer in own)}
+    parties = {rank: run.roster.party(group, rank) for rank in named}
+    accused = [parties[rank] for rank in finding.ranks]
+    if all(job_rank_of(party) is not None for party in accused):
+        finding.mapped_ranks = job_ranks_of(accused)
+    else:
+        finding.evidence.append(UNMAPPED)
     notes += [note(Code.MOE_DOUBT, ". ".join(dict.fromkeys(judge.doubts)))] if judge.doubts else []
-    return MoeVerdict(verdict, finding, notes, group, windows)
-
-
-def followed_up(moe: MoeVerdict, case: Case, graph: WaitGraph) -> Judged:
-    """The verdict, with what the logs say of the rank that it names."""
-    finding = moe.finding
-    blamed = list(filter(None, (case.roster.member(moe.group, rank) for rank in finding.ranks)))
-    add_own_error(case, finding, blamed)
-    for process in blamed[:1]:
-        ends = (end for end in graph.ends if process in end.leading)
-        if finding.code == Code.MISSING_RANK and (end := next(ends, None)):
-            last = end.inside[0]
-            name = (
-                seat_names(case.roster, [last])
-                if isinstance(last, Seat)
-                else case.roster.who([last])
-            )
-            finding.message += f". It is itself waiting, and that chain leads to {name}"
-    return Judged(Rule.QUEUES, 0, finding, blamed)
-
-
-def stopped_in_moe(case: Case) -> bool:
-    kernels = (
-        s.event.values["kernel"]
-        for s in case.sightings(Kind.KERNEL)
-        if case.accounts[s.process].timeouts
-    )
-    return any(kernel.lower().startswith("moedistribute") for kernel in kernels)
+    awaits = {rank: list(awaited) for rank, awaited in judge.awaits.items() if awaited}
+    lines = {
+        rank: dump_line(ranks[rank][0].place, f"its {windows[rank].operator} lacks flags")
+        for rank in awaits
+    }
+    fault = DumpFault(finding, group, parties, awaits, lines) if verdict == Verdict.FAULT else None
+    return MoeVerdict(verdict, finding, notes, fault, windows)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ccutool.core.findings import Place, Record
 from ccutool.core.values import first_known
-from ccutool.diagnosis.process import Process
+from ccutool.diagnosis.identify.process import Process
 from ccutool.formats.queue.area import Area
 from ccutool.formats.queue.message import Message
 from ccutool.logs.dumps import Dump

@@ -6,10 +6,11 @@ from operator import attrgetter
 
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding
-from ccutool.diagnosis.process import Process
+from ccutool.core.wording import RankNames, plain_ranks
+from ccutool.diagnosis.identify.incident import Incident
+from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.queues.assumptions import assume_groups, assume_ranks
 from ccutool.diagnosis.queues.claims import Claim, DumpFile, ServerLog, file_claims, log_claims
-from ccutool.diagnosis.runs.incident import Incident
 from ccutool.formats.queue.area import Area
 from ccutool.formats.queue.message import SEALED
 from ccutool.logs.events import Kind
@@ -17,10 +18,13 @@ from ccutool.logs.events import Kind
 
 @dataclass
 class Group:
+    """One communicator's areas, by rank."""
+
     name: str | None
     areas: dict[int, Area] = field(default_factory=dict)
     servers: dict[int, ServerLog] = field(default_factory=dict)
     size: int | None = None  # the rank count, where something states or implies it
+    names: RankNames = plain_ranks
 
     @property
     def missing(self) -> list[int]:

@@ -5,8 +5,7 @@ from collections.abc import Collection
 
 from ccutool.core.codes import Code, Trait
 from ccutool.core.findings import Finding, Severity, error
-from ccutool.core.wording import numbered
-from ccutool.diagnosis.queues.standing import RankState, Standing
+from ccutool.diagnosis.queues.standing import QueueState, Standing
 from ccutool.formats.enums import ALLTOALLV, GROUP_SYNC
 from ccutool.formats.queue.message import Message
 from ccutool.rules import causes
@@ -42,9 +41,14 @@ def _some_ahead(standing: Standing) -> Finding:
         )
     ]
     if not waiting:
-        return causes.missing_finalize(behind, head)
+        return causes.missing_finalize(behind, head, names=standing.names)
     finding = causes.missing_message(
-        standing.ahead, head, call.name if call else "collective", "finalize", waiting
+        standing.ahead,
+        head,
+        call.name if call else "collective",
+        "finalize",
+        waiting,
+        names=standing.names,
     )
     if not standing.exact and not standing.first_launch:
         _add(
@@ -73,7 +77,9 @@ def _not_started(standing: Standing, started: list[int]) -> list[Finding]:
     if absent:
         held = standing.ranks[absent[0]].area.message(head)
         found = "an empty slot" if held is None else f"a leftover {held.name}"
-        findings.append(causes.missing_message(absent, head, call.name, found, started))
+        findings.append(
+            causes.missing_message(absent, head, call.name, found, started, names=standing.names)
+        )
     return findings
 
 
@@ -81,11 +87,13 @@ def _uncommitted(standing: Standing, ranks: list[int], waiting: list[int]) -> Fi
     head, state = standing.head, standing.ranks[ranks[0]]
     call = state.collective(head)
     assert call is not None
-    finding = causes.missing_commit(ranks, head, call.name, state.finished[head] + 1, waiting)
+    finding = causes.missing_commit(
+        ranks, head, call.name, state.finished[head] + 1, waiting, names=standing.names
+    )
     return finding if standing.first_launch or state.finished[head] else _add(finding, _LEFTOVER)
 
 
-def _counts(state: RankState, slot: int) -> Counts:
+def _counts(state: QueueState, slot: int) -> Counts:
     if slot in state.area.exts:
         extension = state.area.exts[slot][0]
         return Counts(extension.send_counts, extension.recv_counts)
@@ -96,19 +104,19 @@ def _counts(state: RankState, slot: int) -> Counts:
 def _all_started(standing: Standing) -> Finding:
     head, states = standing.head, standing.behind
     messages = {rank: msg for rank, state in states.items() if (msg := state.collective(head))}
-    if finding := field_mismatch(messages, head):
+    if finding := field_mismatch(messages, head, standing.names):
         return finding
     call, first = next(iter(messages.values())), next(iter(states.values()))
     if call.type == ALLTOALLV:
         if finding := alltoallv_mismatch(
-            {rank: _counts(state, head) for rank, state in states.items()}, head
+            {rank: _counts(state, head) for rank, state in states.items()}, head, standing.names
         ):
             return finding
         if cut := [rank for rank, state in states.items() if head not in state.area.exts]:
             text = (
                 f"The alltoallv in slot {head} never finished. Its counts are missing or cut off "
                 "for "
-                f"{numbered('rank', cut)}, so a mismatch cannot be told from a stalled link"
+                f"{standing.names(cut)}, so a mismatch cannot be told from a stalled link"
             )
             return error(
                 Code.INSUFFICIENT_EVIDENCE,
@@ -118,7 +126,7 @@ def _all_started(standing: Standing) -> Finding:
                 advice="Dump the areas from memory: log lines are too short for wide HcclMsgExts.",
             )
     turn = min(state.finished[head] for state in states.values()) + 1
-    finding = causes.transport_stall(states, head, call.name, turn)
+    finding = causes.transport_stall(states, head, call.name, turn, names=standing.names)
     certain = standing.first_launch and (standing.exact or first.area.size)
     if turn == 1 and not certain and not any(state.commit[head] for state in states.values()):
         _add(finding, "It may also be that no rank committed it: the counters look the same")
@@ -138,7 +146,7 @@ def _held_by_sync(standing: Standing) -> Finding | None:
         return None
     sync = held[min(held)]
     text = (
-        f"On {numbered('rank', held)}, slot {head} {'waits' if proven else 'may be waiting'} "
+        f"On {standing.names(held)}, slot {head} {'waits' if proven else 'may be waiting'} "
         f"behind the sync on handle {sync.dep_handle} of group {sync.dep_group}"
     )
     return Finding(
@@ -173,7 +181,7 @@ def head_findings(standing: Standing) -> list[Finding]:
         finding = _uncommitted(standing, holding, [])
         finding.ranks = list(states)
         return [_add(finding, _IN_COMPUTE)]
-    return [_add(causes.missing_finalize(states, head), _IN_COMPUTE)]
+    return [_add(causes.missing_finalize(states, head, names=standing.names), _IN_COMPUTE)]
 
 
 def add_evidence(finding: Finding, standing: Standing) -> None:
@@ -194,10 +202,10 @@ def add_evidence(finding: Finding, standing: Standing) -> None:
     alike: dict[str, list[int]] = defaultdict(list)
     for rank, state in standing.ranks.items():
         alike[_describe(standing, rank, state, slot)].append(rank)
-    finding.evidence = [f"{numbered('rank', ranks)}: {text}" for text, ranks in alike.items()][:6]
+    finding.evidence = [f"{standing.names(ranks)}: {text}" for text, ranks in alike.items()][:6]
 
 
-def _describe(standing: Standing, rank: int, state: RankState, slot: int) -> str:
+def _describe(standing: Standing, rank: int, state: QueueState, slot: int) -> str:
     if rank in standing.ahead:
         return "has finalized this launch"
     msg = state.collective(slot)

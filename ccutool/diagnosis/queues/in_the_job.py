@@ -1,89 +1,99 @@
-"""Sets a group's verdict in its job: job-wide ranks, and the errors that those ranks logged."""
+"""Judges a run's queues, with each group's ranks named as the job knows them."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, Verdict
+from ccutool.core.findings import WORST_FIRST, Finding, Verdict, note
 from ccutool.core.wording import numbered
-from ccutool.diagnosis.case import Case
-from ccutool.diagnosis.judging import own_sentence
-from ccutool.diagnosis.process import Process
-from ccutool.diagnosis.queues.groups import Group
-from ccutool.diagnosis.queues.verdict import GroupVerdict
-from ccutool.diagnosis.seats import UNMAPPED
+from ccutool.diagnosis.follow.dumps import DumpFault, dump_line
+from ccutool.diagnosis.identify.choosing import JobRun
+from ccutool.diagnosis.identify.names import UNMAPPED
+from ccutool.diagnosis.identify.process import GroupRank, Party, job_rank_of
+from ccutool.diagnosis.identify.roster import Roster
+from ccutool.diagnosis.queues.claims import DumpFile
+from ccutool.diagnosis.queues.groups import Group, form_groups
+from ccutool.diagnosis.queues.verdict import GroupVerdict, diagnose_group
+from ccutool.logs.events import Kind
+from ccutool.rules.causes import doubtfulness
 
-_RANK_LIST = re.compile(r"\b([Rr])anks? (\d+(?:-\d+)?(?:, \d+(?:-\d+)?)*)\b(?! ranks)")
-
-
-def renumbered(text: str, job_ranks: Mapping[int, int]) -> str:
-    """The rules word their findings by a group's own ranks; readers want the job's.
-
-    >>> renumbered("Rank 1 is late; ranks 0, 2-3 wait", {0: 4, 1: 5, 2: 6, 3: 7})
-    'Rank 5 is late; ranks 4, 6, 7 wait'
-    """
-
-    def replaced(match: re.Match[str]) -> str:
-        spans = [[int(end) for end in part.split("-")] for part in match[2].split(", ")]
-        ranks = [
-            job_ranks.get(rank, rank) for span in spans for rank in range(span[0], span[-1] + 1)
-        ]
-        return match[1] + numbered("rank", ranks)[1:]
-
-    return _RANK_LIST.sub(replaced, text)
+_MOST_AWAITED = 8  # with more ranks at fault, the waits for each of them add nothing
 
 
-def _process(case: Case, group: Group, rank: int) -> Process | None:
+def _party(roster: Roster, group: Group, rank: int) -> Party:
     if rank in group.servers:
         return group.servers[rank].process
-    known = group.name in case.roster.members
-    return case.roster.member(group.name if known else None, rank)
+    if group.name in roster.members:
+        return roster.party(group.name, rank)
+    return roster.member(None, rank) or GroupRank(group.name, rank)
 
 
-def _add_context(case: Case, finding: Finding, blamed: list[Process]) -> None:
-    if (
-        len(blamed) == len(finding.ranks)
-        and finding.code != Code.TRANSPORT_STALL
-        and (where := case.roster.where(blamed))
-    ):
-        finding.evidence.append(f"{case.roster.brief(blamed)}: {where}")
-    add_own_error(case, finding, blamed)
+def _judged(roster: Roster, group: Group) -> GroupVerdict:
+    parties = {rank: _party(roster, group, rank) for rank in (*group.areas, *group.missing)}
+    mapped = {r: job for r, party in parties.items() if (job := job_rank_of(party)) is not None}
+    differs = any(rank != job_rank for rank, job_rank in mapped.items())
 
+    def in_the_job(ranks: Collection[int]) -> str:
+        if all(rank in mapped for rank in ranks):
+            return numbered("rank", (mapped[rank] for rank in ranks))
+        return f"{numbered('rank', ranks)} of group {group.name}"
 
-def add_own_error(case: Case, finding: Finding, blamed: list[Process]) -> None:
-    for process in blamed:
-        if failure := case.accounts[process].failure:
-            finding.message += (
-                f"; before that, {case.roster.brief([process])} failed with: "
-                f"{own_sentence(failure)}"
-            )
-            finding.evidence.append(failure.quoted())
-            return
-
-
-def place_in_job(case: Case, verdict: GroupVerdict) -> list[Process]:
-    """Rewrites the verdict's findings, and gives the processes that the first one blames."""
-    group = verdict.group
-    processes = {rank: _process(case, group, rank) for rank in {*group.areas, *group.missing}}
-    mapped = {rank: p.rank for rank, p in processes.items() if p and p.rank is not None}
-    is_job_wide = all(rank == job_rank for rank, job_rank in mapped.items())
-    whole = len(mapped) == len(processes)
-    if whole and not is_job_wide:
-        verdict.job_ranks = mapped
+    group.names = in_the_job if differs else group.names
+    verdict = diagnose_group(group)
+    verdict.parties = parties
+    verdict.job_ranks = mapped if differs and len(mapped) == len(parties) else {}
     for finding in verdict.findings:
-        if verdict.job_ranks:
-            finding.message = renumbered(finding.message, mapped)
-            finding.evidence = [renumbered(line, mapped) for line in finding.evidence]
-        elif not is_job_wide:
-            finding.message += f" (ranks of group {group.name})"
         if all(rank in mapped for rank in finding.ranks):
             finding.mapped_ranks = sorted(mapped[rank] for rank in finding.ranks)
-            if not whole and not is_job_wide and finding.ranks:
-                finding.message += f". In the job, that is {numbered('rank', finding.mapped_ranks)}"
-        elif group.name and group.name not in case.roster.job_wide:
+        elif group.name and group.name not in roster.job_wide:
             finding.evidence.append(UNMAPPED)
-    first = verdict.findings[0]
-    blamed = list(filter(None, map(processes.get, first.ranks)))
-    if verdict.verdict == Verdict.FAULT:
-        _add_context(case, first, blamed)
-    return blamed
+    return verdict
+
+
+def _earlier_size(run: JobRun, all_runs: list[JobRun], group: Group) -> int | None:
+    """The group's size in the latest earlier run that had all of these ranks, and more."""
+    for earlier in reversed(all_runs[: max(run.number - 1, 0)]):
+        if Kind.DUMP in earlier.incident.kinds:
+            for other in form_groups(earlier.incident, [], None)[0]:
+                if other.name == group.name and other.areas.keys() > group.areas.keys():
+                    return other.size or max(other.areas) + 1
+    return None
+
+
+def _gravest_first(verdict: GroupVerdict) -> tuple[int, int]:
+    doubt = max(doubtfulness(finding.code) for finding in verdict.findings)
+    return WORST_FIRST.index(verdict.verdict), doubt
+
+
+def judge_queues(
+    run: JobRun, all_runs: list[JobRun], files: list[DumpFile], ranks: int | None
+) -> tuple[list[GroupVerdict], list[Finding]]:
+    """Each group's verdict, and notes on what had to be assumed."""
+    groups, notes = form_groups(run.incident, files, ranks)
+    verdicts = []
+    for group in groups:
+        verdict = _judged(run.roster, group)
+        # Blaming the links takes every rank's word, so the rank count must not be a guess.
+        blames_links = verdict.findings[0].code == Code.TRANSPORT_STALL and group.size is None
+        if blames_links and (size := _earlier_size(run, all_runs, group)):
+            group.size, text = size, f"Nothing states the rank count; an earlier run had {size}"
+            notes.append(note(Code.ASSUMED_RANK, text, advice="Pass --ranks if that has changed."))
+            verdict = _judged(run.roster, group)
+        verdicts.append(verdict)
+    return sorted(verdicts, key=_gravest_first), notes
+
+
+def shows_a_hang(run: JobRun) -> bool:
+    groups = judge_queues(run, [], [], None)[0] if Kind.DUMP in run.incident.kinds else []
+    return any(group.verdict == Verdict.FAULT for group in groups)
+
+
+def queue_fault(verdict: GroupVerdict) -> DumpFault:
+    """The ranks that its finding does not accuse wait for those that it does."""
+    finding, areas = verdict.findings[0], verdict.group.areas
+    accused = set(finding.ranks)
+    waiting = [rank for rank in areas if rank not in accused or len(accused) == len(areas)]
+    awaited = finding.ranks if len(accused) <= _MOST_AWAITED and accused != set(waiting) else []
+    where = "" if finding.slot is None else f" at slot {finding.slot}"
+    lines = {rank: dump_line(areas[rank].place, f"its queue waits{where}") for rank in waiting}
+    awaits = dict.fromkeys(waiting, awaited)
+    return DumpFault(finding, verdict.group.name, verdict.parties, awaits, lines)

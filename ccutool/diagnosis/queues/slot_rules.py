@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Place, error
-from ccutool.core.wording import numbered, sentence
+from ccutool.core.wording import sentence
 from ccutool.diagnosis.queues.claims import ServerLog
 from ccutool.diagnosis.queues.groups import Group
 from ccutool.formats.enums import ALLTOALLV, BARRIER, FINALIZE
@@ -33,6 +33,11 @@ def gaps(area: Area) -> list[int]:
         slot for row in (area.commit, area.finished) for slot, n in enumerate(row or ()) if n
     ]
     last = max([*counted, *area.exts, *(slot for _, slot in area.messages)], default=-1)
+    # Before any launch has ended, each type that was ever committed must still be in a slot.
+    held = {msg.type for msg, _ in area.messages.values()}
+    committed = {kind for kind, turns in enumerate(area.commit_stats or ()) if turns}
+    if area.control_stats and not area.control_stats[0] and committed - held:
+        last = min(last + 1, SLOTS - 1)
     return sorted({*area.unreadable, *(slot for slot in range(last + 1) if not area.message(slot))})
 
 
@@ -78,12 +83,16 @@ def damaged_slot(group: Group) -> Finding | None:
     first = here[0].finding
     torn = first.code == Code.TORN_MESSAGE
     finding = causes.corrupt_message(
-        {item.rank for item in here}, slot, "torn" if torn else "corrupt", here[0].what
+        {item.rank for item in here},
+        slot,
+        "torn" if torn else "corrupt",
+        here[0].what,
+        names=group.names,
     )
     finding.message += ". A live dump may have caught it in mid-write" if torn else ""
     finding.expected, finding.found = first.expected, first.found
     finding.evidence = [
-        f"rank {item.rank}: {item.finding.message}" for item in here[:_EVIDENCE_LINES]
+        f"{group.names([item.rank])}: {item.finding.message}" for item in here[:_EVIDENCE_LINES]
     ]
     return finding.at(first.place)
 
@@ -99,7 +108,10 @@ def unread_slot(group: Group) -> Finding | None:
         return None
     slot, _, call, place = min(pending, key=lambda item: item[:2])
     ranks = {rank for at, rank, _, _ in pending if at == slot}
-    return (_relaunched(group, ranks, slot) or causes.server_stalled(ranks, slot, call)).at(place)
+    return (
+        _relaunched(group, ranks, slot)
+        or causes.server_stalled(ranks, slot, call, names=group.names)
+    ).at(place)
 
 
 def _relaunched(group: Group, ranks: set[int], slot: int) -> Finding | None:
@@ -110,7 +122,7 @@ def _relaunched(group: Group, ranks: set[int], slot: int) -> Finding | None:
         launches[rank] == max(launches.values()) for rank in ranks
     ):
         return None
-    finding = causes.missing_finalize(ranks, sum(map(bool, rows[0])))
+    finding = causes.missing_finalize(ranks, sum(map(bool, rows[0])), names=group.names)
     finding.message += f". The next launch then began, and its slot {slot} is never read"
     return finding
 
@@ -125,7 +137,9 @@ def unfinished_queues(group: Group) -> Finding | None:
     if not open_ends:
         return None
     rank = min(open_ends)
-    return causes.missing_finalize(open_ends, open_ends[rank]).at(group.areas[rank].place)
+    return causes.missing_finalize(open_ends, open_ends[rank], names=group.names).at(
+        group.areas[rank].place
+    )
 
 
 def damaged_counters(group: Group) -> Finding | None:
@@ -133,9 +147,7 @@ def damaged_counters(group: Group) -> Finding | None:
     if not bad:
         return None
     area = bad[min(bad)]
-    text = (
-        f"{sentence(numbered('rank', bad))}: something other than a counter lies among the counters"
-    )
+    text = f"{sentence(group.names(bad))}: something other than a counter lies among the counters"
     return error(Code.DAMAGED_COUNTER, text, ranks=sorted(bad)).at(
         area.place.plus(area.bad_counters[0])
     )

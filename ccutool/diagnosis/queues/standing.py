@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from ccutool.core.wording import RankNames
 from ccutool.formats.enums import ALLTOALLV, BARRIER, BATCH_WRITE, FINALIZE, GROUP_SYNC
 from ccutool.formats.queue.area import Area
 from ccutool.formats.queue.area_layout import FINALIZED, SLOTS
 from ccutool.formats.queue.message import Message
 
 
-class RankState:
+class QueueState:
     """One rank's counters, in the terms of the rules. The area must have both rows."""
 
     def __init__(self, area: Area) -> None:
@@ -58,9 +59,11 @@ class RankState:
 
 
 class Standing:
-    def __init__(self, areas: Mapping[int, Area], size: int) -> None:
-        self.ranks = {rank: RankState(area) for rank, area in areas.items()}
-        self.size = size
+    """Where the ranks of one group stand against each other."""
+
+    def __init__(self, areas: Mapping[int, Area], size: int, names: RankNames) -> None:
+        self.ranks = {rank: QueueState(area) for rank, area in areas.items()}
+        self.size, self.names = size, names
         self.exact = all(state.has_statistics for state in self.ranks.values())
         self._steps: dict[int, int] = {}
         self.ahead = self._ahead()
@@ -85,11 +88,11 @@ class Standing:
             self._steps[slot] = self.size if stepped else 1
         return self._steps[slot]
 
-    def turns(self, state: RankState, slot: int) -> int:
+    def turns(self, state: QueueState, slot: int) -> int:
         msg = state.collective(slot)
         return msg.repeat * self.steps(slot) if msg else 0
 
-    def is_done(self, state: RankState, slot: int) -> bool:
+    def is_done(self, state: QueueState, slot: int) -> bool:
         if (msg := state.area.message(slot)) is None:
             return False
         if msg.type in (GROUP_SYNC, BARRIER, BATCH_WRITE):  # these have no counters
@@ -115,7 +118,7 @@ class Standing:
     def _none_committed(self) -> bool:
         return not any(state.commit[self.head] for state in self.behind.values())
 
-    def has_started(self, state: RankState) -> bool:
+    def has_started(self, state: QueueState) -> bool:
         """Whether the rank has released the head's next turn. The last turn zeroes `commit`."""
         head, turns = self.head, self.turns(state, self.head)
         commit, finished = state.commit[head], state.finished[head]

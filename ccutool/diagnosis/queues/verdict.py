@@ -1,10 +1,12 @@
 """The verdict on one group, from its ranks' areas."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Record, Severity, Verdict, error, note, warning
-from ccutool.core.wording import joined, numbered, sentence
+from ccutool.core.wording import joined, sentence
+from ccutool.diagnosis.identify.process import Party
 from ccutool.diagnosis.queues import head_rules, slot_rules
 from ccutool.diagnosis.queues.groups import Group
 from ccutool.diagnosis.queues.standing import Standing
@@ -15,11 +17,14 @@ from ccutool.formats.queue.area_layout import SLOTS
 
 @dataclass
 class GroupVerdict:
+    """What one group's queues show."""
+
     group: Group
     verdict: Verdict
     findings: list[Finding] = field(default_factory=list)
     standing: Standing | None = None
     job_ranks: dict[int, int] = field(default_factory=dict)  # where they differ from the group's
+    parties: dict[int, Party] = field(default_factory=dict)
 
     def record(self) -> Record:
         return {
@@ -48,17 +53,17 @@ def _standing(group: Group) -> Standing | None:
     whole = {rank: area for rank, area in usable.items() if not gaps[rank]}
     if not whole:
         return None
-    standing = Standing(whole, size)
+    standing = Standing(whole, size, group.names)
     past_head = {
         rank: area
         for rank, area in usable.items()
         if min(gaps[rank], default=SLOTS) > standing.head
     }
-    return standing if len(past_head) == len(whole) else Standing(past_head, size)
+    return standing if len(past_head) == len(whole) else Standing(past_head, size, group.names)
 
 
 def _missing_ranks(group: Group, awaited: bool) -> Finding:
-    text = f"There is no area or queue dump for {numbered('rank', group.missing)}"
+    text = f"There is no area or queue dump for {group.names(group.missing)}"
     text += ", and the others are all waiting" if awaited else ""
     return error(
         Code.MISSING_RANK,
@@ -113,8 +118,10 @@ def _lost_statistics(group: Group) -> dict[int, list[str]]:
     }
 
 
-def _rests_on_statistics(finding: Finding, group: Group) -> bool:
+def _rests_on_statistics(finding: Finding, group: Group, lost: Collection[int]) -> bool:
     """Whether the same counters could mean something else, were the statistics known."""
+    if finding.code == Code.MISSING_MESSAGE and any(rank in lost for rank in finding.ranks):
+        return True  # a dump that lost one line may have lost the message's too
     if finding.code in (Code.MISSING_COMMIT, Code.MISSING_MESSAGE):
         return len(finding.ranks) == len(group.areas)
     return finding.code in (Code.TRANSPORT_STALL, Code.MISSING_FINALIZE, Code.SYNC_STALL)
@@ -143,10 +150,10 @@ def _judge(group: Group, standing: Standing | None) -> tuple[Verdict, list[Findi
     findings, partial = _causes(group, standing), _partial_ranks(group, standing)
     lost = _lost_statistics(group)
     partial = sorted({*partial, *lost})
-    if lost and findings and _rests_on_statistics(findings[0], group) and not group.missing:
+    if lost and findings and _rests_on_statistics(findings[0], group, lost) and not group.missing:
         lines = joined(name for names in lost.values() for name in names)
         text = (
-            f"The dump of {numbered('rank', lost)} has lost its {lines} line. Without it, a rank "
+            f"The dump of {group.names(lost)} has lost its {lines} line. Without it, a rank "
             f"that never committed looks like one that waits"
         )
         findings = [
@@ -159,7 +166,7 @@ def _judge(group: Group, standing: Standing | None) -> tuple[Verdict, list[Findi
         ]
     verdict = _verdict(group, standing, findings, partial)
     if partial:
-        text = f"{sentence(numbered('rank', partial))}: part of the dump is missing or cut off"
+        text = f"{sentence(group.names(partial))}: part of the dump is missing or cut off"
         findings.append(
             warning(Code.INCOMPLETE_DUMP, text, ranks=partial).at(group.areas[partial[0]].place)
         )
@@ -172,16 +179,14 @@ def _judge(group: Group, standing: Standing | None) -> tuple[Verdict, list[Findi
         f.severity != Severity.ERROR or f.consequence for f in findings
     ):
         lacking = (
-            f"a whole dump from {numbered('rank', partial)}"
-            if partial
-            else "the other ranks' dumps"
+            f"a whole dump from {group.names(partial)}" if partial else "the other ranks' dumps"
         )
         findings.insert(
             0, error(Code.INSUFFICIENT_EVIDENCE, f"A verdict needs {lacking}", ranks=partial)
         )
     if verdict == Verdict.OK:
         text = (
-            f"{sentence(numbered('rank', group.areas))} finished the last launch. A later launch "
+            f"{sentence(group.names(group.areas))} finished the last launch. A later launch "
             "with every rank stuck at slot 0 can look the same"
         )
         findings.append(note(Code.CLEAN_FINISH, text, ranks=list(group.areas)))

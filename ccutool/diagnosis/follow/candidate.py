@@ -1,0 +1,46 @@
+"""A possible answer: who is accused, of what, and on how firm a ground."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
+
+from ccutool.core.findings import Finding
+from ccutool.diagnosis.follow.graph import End
+from ccutool.diagnosis.identify.process import Party
+from ccutool.diagnosis.statement import Statement
+from ccutool.logs.events import Event
+
+
+class Ground(IntEnum):
+    """What an accusation rests on, the firmest first."""
+
+    PROOF = auto()  # evidence of a fault: a stated cause, a death, a report, ranks that differ
+    ERROR = auto()  # an error that may be harmless, but came at the right time
+    POSITION = auto()  # only where the waits end: a silence, or a loop
+    SUSPICION = auto()
+
+
+@dataclass(eq=False)
+class Observation:
+    """Something to tell about some ranks, with the lines that show it."""
+
+    statement: Statement | Finding  # the queue and MoE rules word their own
+    parties: Sequence[Party] = ()
+    support: Sequence[Event] = ()
+    group: str | None = None  # in which the finding counts its ranks
+
+
+@dataclass(eq=False)
+class Candidate(Observation):
+    """An observation that may be the fault. Its `parties` are the accused."""
+
+    ground: Ground = Ground.PROOF
+    time: float = math.inf  # of two on one ground, the earlier leads
+    whole_job: bool = False  # it stops every rank, wherever the waits end
+    is_loop: bool = False
+    doubt: Statement | None = None  # why it cannot be the verdict, and what would decide
+    # candidates.py finds these from the graph.
+    explains: list[End] = field(default_factory=list)
+    explains_loose: bool = False  # it accounts for the ranks that wait for nobody known
+    is_a_death: bool = False  # a known member surely failed, before the timeouts

@@ -1,0 +1,170 @@
+"""The candidates that the wait graph gives by itself: its ends and its loops."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ccutool.core.wording import joined
+from ccutool.diagnosis.follow.candidate import Candidate, Ground
+from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
+from ccutool.diagnosis.identify.process import GroupRank, Party, Process, processes_in
+from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.state.facts import Blocked
+from ccutool.diagnosis.state.ranks import RankFacts, RankState
+from ccutool.diagnosis.state.waits import stuck_step
+from ccutool.diagnosis.statement import Statement, own_sentence, say
+from ccutool.logs.events import Stage
+
+
+def _uncommitted_message(case: Case, rank: RankFacts, waits: list[Blocked]) -> int | None:
+    """The first CCU message that the waiting ranks' kernels wrote, and this one's did not."""
+    theirs = {number for wait in waits for number in case.accounts[wait.who].values("written")}
+    return min(map(int, theirs.difference(rank.account.values("written"))), default=None)
+
+
+def _standing(case: Case, party: Party, waits: list[Blocked]) -> tuple[Statement, Statement | None]:
+    """How the rank at an end stands, and why that may be no fault of its own."""
+    if isinstance(party, GroupRank):
+        return say("end-absent"), None
+    rank = case.ranks[party]
+    if failure := rank.failure:
+        doubt = say("doubt-no-reason") if failure.peer_can_cause and not failure.fatal else None
+        return say("end-failed", line=own_sentence(failure.line)), doubt
+    if rank.exit:
+        return say("end-exited"), None
+    if step := stuck_step(rank.account):
+        if step.values["step"] == "other":
+            return say("end-polling", message=_uncommitted_message(case, rank, waits)), None
+        return say("end-in-its-ccu", instruction=step.get("instruction")), None
+    if any(wait.local for wait in rank.waits):
+        return say("end-own-streams"), None
+    if rank.waits:
+        return say("end-timed-out"), say("doubt-waits-too")
+    doubt = say("doubt-gap", gap=rank.gap) if rank.gap else None
+    if rank.state == RankState.ELSEWHERE:
+        return say("end-elsewhere"), doubt
+    return say("end-restarted" if party.restarted else "end-silent"), doubt
+
+
+def _how_awaited(case: Case, end: End, waits: list[Blocked]) -> Statement:
+    wait = next((wait for wait in waits if "peer_address" in wait.line.values), waits[0])
+    line, waiters = wait.line, end.waiters
+    if wait.stage == Stage.LINK:
+        return say(
+            "awaited-for-a-link",
+            waiter=[wait.who],
+            peer=end.parties,
+            address=line.get("address"),
+            peer_address=line.get("peer_address"),
+            device=line.get("peer_device"),
+            seconds=next(iter(case.accounts[wait.who].values("seconds")), None),
+            waiters=waiters if len(waiters) > 1 else None,
+        )
+    if wait.stage == Stage.STORE:
+        return say("awaited-in-the-store", waiters=waiters)
+    others = "or for another of those that the line lists" if wait.one_of else None
+    instruction = line.get("instruction")
+    return say(
+        "awaited", waiters=waiters, call=wait.operator, instruction=instruction, others=others
+    )
+
+
+def _others_as_silent(case: Case, graph: WaitGraph, end: End, waits: list[Blocked]) -> list[Party]:
+    """The ranks that a silent end may itself wait for, had its own timeout been lost."""
+    party, is_star = end.parties[0], len(waits) == len(end.waiters)
+    if case.state_of(party) not in (RankState.QUIET, RankState.NO_EVIDENCE) or (
+        is_star and len(waits) > 1
+    ):
+        return []
+    others: list[Party] = []
+    for process, rank in case.ranks.items():
+        if process.groups and process not in graph.waiters and not rank.waits:
+            failure = rank.failure
+            may_have_died = len(waits) == 1 and failure and not case.is_stale(failure)
+            if may_have_died or rank.state in (RankState.QUIET, RankState.NO_EVIDENCE):
+                others.append(process)
+    group = waits[0].group
+    # In a folder of debug logs, a silent rank is simply not there.
+    if isinstance(party, GroupRank) and group and not is_star and waits[0].who.has_own_files:
+        others += [other for other in case.roster.absent(group) if other != party]
+    return others
+
+
+def _chain(case: Case, graph: WaitGraph, end: End, is_first: bool) -> Candidate:
+    party = end.parties[0]
+    waits = sorted(graph.named_by(party), key=lambda wait: wait.stage == Stage.DUMP)
+    standing, doubt = _standing(case, party, waits)
+    if doubt is None and is_first and (others := _others_as_silent(case, graph, end, waits)):
+        doubt = say("doubt-others-silent", others=others)
+    name = "chain-end-absent" if isinstance(party, GroupRank) else "chain-end"
+    name = "chain-end-of-a-link" if waits[0].stage == Stage.LINK else name
+    statement = say(name, standing=standing, awaited=_how_awaited(case, end, waits), end=[party])
+    support = [wait.line for wait in waits[:2]]
+    # An end that waits too only shows where the trail was lost.
+    is_open = case.state_of(party) == RankState.WAITING and doubt is not None
+    ground = Ground.SUSPICION if is_open else Ground.POSITION
+    return Candidate(statement, [party], support, waits[0].group, ground, doubt=doubt)
+
+
+def _silent_members(case: Case, graph: WaitGraph, ends: list[End]) -> Candidate:
+    """Ranks that no line names: they are only missing from a call that others are in."""
+    parties = [end.parties[0] for end in ends]
+    wait = graph.edges[graph.waiters[parties[0]][0]][parties[0]]
+    standing, doubt = _standing(case, parties[0], [])
+    if len(parties) > 1:
+        doubt = say("doubt-several-silent")
+    if not processes_in(parties):
+        statement = say("absent-members", absent=parties)
+    else:
+        waiters = processes_in(waiter for end in ends[:8] for waiter in end.waiters)
+        own = standing if len(parties) == 1 else None
+        statement = say("silent-members", waiters=waiters, standing=own)
+    group = None if processes_in(parties) else wait.group
+    return Candidate(statement, parties, [wait.line], group, Ground.POSITION, doubt=doubt)
+
+
+def _crossed_groups(graph: WaitGraph, end: End) -> Candidate:
+    """Each of two or more groups lacks ranks that wait in another. The smallest side is blamed."""
+    sides: dict[str | None, list[Process]] = defaultdict(list)
+    waits = [next(iter(graph.edges[process].values())) for process in processes_in(end.parties)]
+    for wait in waits:
+        sides[wait.group].append(wait.who)
+    in_call = {group: len(graph.waiters.get(Gathering(group or ""), ())) for group in sides}
+    fewest = min(in_call.values())
+    blamed = [p for group, side in sides.items() if in_call[group] == fewest for p in side]
+    (first, one), *rest = sorted(sides.items(), key=lambda side: in_call[side[0]])
+    others = [process for _, side in rest for process in side]
+    groups = joined(str(group) for group, _ in rest)
+    statement = say("crossed-groups", one=one, first=first, others=others, groups=groups)
+    return Candidate(statement, blamed, [waits[0].line], None, Ground.POSITION, is_loop=True)
+
+
+def _loop(graph: WaitGraph, end: End) -> Candidate:
+    members = processes_in(end.parties)
+    waits = [next(iter(graph.edges[process].values())) for process in members]
+    groups = list(dict.fromkeys(wait.group for wait in waits))
+    if len(members) < len(end.inside) and len(groups) > 1:
+        return _crossed_groups(graph, end)
+    at_links = all(wait.stage == Stage.LINK for wait in waits)
+    across = joined(map(str, groups)) if len(groups) > 1 else None
+    statement = say("loop-of-links" if at_links else "loop", groups=across, waiters=end.waiters)
+    support, group = [wait.line for wait in waits[:2]], None if across else groups[0]
+    return Candidate(statement, members, support, group, Ground.POSITION, is_loop=True)
+
+
+def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
+    """A loop outranks an end whose logs are absent, which may only be waiting for the loop."""
+    unnamed: dict[Node, list[End]] = defaultdict(list)
+    has_loop = any(end.is_loop for end in graph.ends)
+    candidates = []
+    for end in graph.ends:
+        if end.is_loop:
+            candidates.append(_loop(graph, end))
+        elif waits := graph.named_by(end.parties[0]):
+            if any(wait.stage != Stage.DUMP for wait in waits):  # a dump has its own finding
+                candidates.append(_chain(case, graph, end, is_first=not candidates))
+        else:
+            unnamed[graph.waiters[end.inside[0]][0]].append(end)
+    for candidate in candidates + [_silent_members(case, graph, e) for e in unnamed.values()]:
+        if has_loop and not processes_in(candidate.parties):
+            candidate.ground = Ground.SUSPICION
+        yield candidate

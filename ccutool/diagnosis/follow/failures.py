@@ -1,0 +1,140 @@
+"""The candidates that ranks' own failures give: errors, exits and the heartbeat's reports."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+
+from ccutool.core import thresholds
+from ccutool.diagnosis.follow.candidate import Candidate, Ground
+from ccutool.diagnosis.follow.graph import WaitGraph
+from ccutool.diagnosis.identify.process import Party, processes_in
+from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.state.facts import Exited, Failed, Reported
+from ccutool.diagnosis.state.witnesses import REPORTED_STATES
+from ccutool.diagnosis.statement import Statement, say
+from ccutool.logs.clock import time_text
+from ccutool.logs.events import Fate, Kind
+
+_SIGKILL, _SIGABRT = -9, -6
+_SIGNALS = {1: "SIGHUP", 3: "SIGQUIT", 4: "SIGILL", 6: "SIGABRT", 8: "SIGFPE", 11: "SIGSEGV"}
+_SIGNALS |= {7: "SIGBUS, often a full /dev/shm", 9: "SIGKILL, usually the host's OOM killer"}
+_SIGNALS |= {15: "SIGTERM"}
+
+
+def _ran_on(case: Case, failure: Failed) -> bool:
+    """Whether a plog's unknown error looks like one of those that healthy jobs log."""
+    process, account = failure.who, case.accounts[failure.who]
+    if not process.has_own_files or failure.line.message or account.of(Kind.CODE):
+        return False
+    lived_on = process.span and process.span[1] > failure.time + thresholds.NEAR_A_RUN
+    return bool(lived_on) or any(own.joined for own in process.groups.values())
+
+
+def _doubt(case: Case, failure: Failed, others_wait: bool) -> Statement | None:
+    """Why this failure alone proves no fault."""
+    if not failure.has_reason and (failure.peer_can_cause or not others_wait):
+        return say("doubt-no-reason")
+    if failure.who.has_own_files and case.roster.is_outsider(failure.who):
+        return say("doubt-outsider")
+    if failure.fatal:
+        return None
+    if others_wait:
+        return say("doubt-timed-out-later") if case.ranks[failure.who].timeouts else None
+    may_be_harmless = failure.line.fate in (Fate.DOUBTFUL, Fate.CUT) and not case.exits
+    is_cut_alone = failure.line.fate == Fate.CUT and not failure.who.groups
+    if (may_be_harmless and not is_cut_alone) or _ran_on(case, failure):
+        return say("doubt-may-be-harmless")
+    return None
+
+
+def _failure(case: Case, failures: list[Failed], others_wait: bool) -> Candidate:
+    first, writers = failures[0], processes_in(failure.who for failure in failures)
+    doubt = _doubt(case, first, others_wait)
+    if doubt:
+        ground = Ground.SUSPICION
+    elif first.has_reason and any(failure.fatal for failure in failures):
+        ground = Ground.PROOF
+    else:
+        ground = Ground.POSITION if case.is_stale(first) else Ground.ERROR
+    accused = writers if first.blames is None else first.blames
+    accused = () if first.peer_can_cause and not first.has_reason else accused
+    before = "before the others timed out" if case.timed_out and not doubt else None
+    values = {**first.statement.values, "writers": writers, "before": before}
+    statement, support = first.statement._replace(values=values), [first.line, *first.also]
+    whole_job = first.blames is not None
+    return Candidate(statement, accused, support, None, ground, first.time, whole_job, doubt=doubt)
+
+
+def own_failures(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
+    """One for each way in which ranks failed, so that none of many alike is singled out."""
+    alike: dict[Hashable, list[Failed]] = defaultdict(list)
+    for failure in case.failures:
+        # An error that may be harmless says nothing of a rank that nobody waits for.
+        is_awaited = not failure.fatal and failure.who in graph.waiters
+        if not failure.is_joint:
+            alike[failure.alike, is_awaited].append(failure)
+    yield from (_failure(case, each, bool(graph.waiting)) for each in alike.values())
+
+
+def _exit(case: Case, fact: Exited) -> Candidate:
+    parties: list[Party] = [fact.party] if fact.party else []
+    local_rank = fact.line.get("local_rank")
+    nameless = f"local rank {local_rank}" if local_rank else "a process"
+    name = "killed" if fact.status < 0 else "exited"
+    statement = say(
+        "killed-for-memory" if fact.status == _SIGKILL else name,
+        subject=parties or nameless,
+        pid=fact.pid,
+        found=fact.status,
+        signal=_SIGNALS.get(-fact.status, f"signal {-fact.status}"),
+        waiters=[rank.process for rank in case.timed_out],
+    )
+    if fact.status > 0 or fact.status == _SIGABRT:  # victims end in these ways too
+        doubt = say("doubt-only-a-status")
+        return Candidate(statement, parties, [fact.line], None, Ground.SUSPICION, doubt=doubt)
+    # The OOM killer strikes with no warning; any other signal may follow an error.
+    died_of_error = any(f.fatal and f.who is fact.party for f in case.failures)
+    time = -math.inf if fact.status == _SIGKILL and not died_of_error else math.inf
+    return Candidate(statement, parties, [fact.line], time=time, whole_job=True)
+
+
+def exits(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
+    yield from (_exit(case, fact) for fact in case.exits)
+    event = next((event for _, event in case.lines(Kind.STOP) if event.get("signal")), None)
+    if event and not graph.waiting:  # else the job had hung before
+        name = _SIGNALS.get(event.number("signal") or 0, event.values["signal"])
+        yield Candidate(say("signal-from-outside", signal=name), (), [event])
+
+
+def _first_reports(reports: list[Reported]) -> list[Reported]:
+    """One for each suspect. Within the first wave, the gravest and the most reported lead."""
+    reports = sorted(reports, key=lambda report: (report.time, report.suspect))
+    named_by = {(report.suspect, report.line.get("reporter")) for report in reports}
+    reporters = Counter(suspect for suspect, _ in named_by)
+    wave = [r for r in reports if not r.time > reports[0].time + thresholds.SAME_WAVE]
+    wave.sort(key=lambda r: (REPORTED_STATES.index(r.state), -reporters[r.suspect]))
+    firsts: dict[str, Reported] = {}
+    for report in wave + reports:
+        firsts.setdefault(report.suspect, report)
+    return list(firsts.values())
+
+
+def reports(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
+    named_by = {(report.suspect, report.line.get("reporter")) for report in case.reports}
+    began = min((report.time for report in case.reports), default=math.inf)
+    for report in _first_reports(case.reports):
+        reporter, parties = report.line.get("reporter"), list(filter(None, [report.party]))
+        is_mutual = reporter != report.suspect and (reporter, report.suspect) in named_by
+        statement = say(
+            "reported" if parties else "reported-stranger",
+            found=report.suspect,
+            time=time_text(report.time) if report.time < math.inf else None,
+            state=say(f"reported-{report.state}"),
+            mutual=reporter if is_mutual else None,
+        )
+        candidate = Candidate(statement, parties, [report.line], time=began, whole_job=True)
+        if report.state == "stuck" and report.party and graph.is_held_up(report.party):
+            candidate.ground, candidate.doubt = Ground.SUSPICION, say("doubt-waits-too")
+        elif not parties:  # it may be any of the ranks here, whose own error then says more
+            candidate.ground = Ground.ERROR
+        yield candidate

@@ -1,0 +1,211 @@
+"""Who waits for whom, across all groups and all kinds of evidence, and where that leads."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from ccutool.core.findings import Record
+from ccutool.core.values import first_known
+from ccutool.diagnosis.identify.process import GroupRank, Party, Process, job_rank_of, processes_in
+from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.state.facts import Blocked
+from ccutool.diagnosis.state.ranks import RankFacts, RankState
+from ccutool.logs.events import Stage
+
+_COUNTED_ENDS = 64
+_OUTSIDE_GROUPS = (Stage.HOST, Stage.START, Stage.STORE, Stage.DUMP)
+
+
+@dataclass(frozen=True)
+class Gathering:
+    """A group's call, in which ranks wait that name no peer. It waits for the members not in it."""
+
+    group: str
+
+
+Node = Party | Gathering
+
+
+@dataclass(eq=False)
+class End:
+    """A rank, or a loop, that waits lead to and that has no way out."""
+
+    inside: list[Node]
+    leading: list[Node]
+
+    @property
+    def parties(self) -> list[Party]:
+        return [node for node in self.inside if not isinstance(node, Gathering)]
+
+    @property
+    def waiters(self) -> list[Process]:
+        return [node for node in self.leading if isinstance(node, Process)]
+
+    @property
+    def is_loop(self) -> bool:
+        return len(self.inside) > 1
+
+
+class WaitGraph:
+    """`edges` gives, for each node, those that it waits for, each with the fact that shows it."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.edges: dict[Node, dict[Node, Blocked]] = {}
+        self.waiters: dict[Node, list[Node]] = defaultdict(list)
+        self.waiting = [rank for rank in case.ranks.values() if rank.state == RankState.WAITING]
+        for rank in self.waiting:
+            for wait in rank.waits:
+                for peer in self._named(wait):
+                    self._add(rank.process, peer, wait)
+        for group, waits in self._unnamed_waits().items():
+            missing = self._missing_from(group)
+            for wait in waits if missing else ():
+                self._add(wait.who, Gathering(group), wait)
+            for party in missing:
+                self._add(Gathering(group), party, waits[0])
+
+    def _add(self, node: Node, peer: Node, wait: Blocked) -> None:
+        if peer not in self.edges.setdefault(node, {}):
+            self.edges[node][peer] = wait
+            self.waiters[peer].append(node)
+
+    def _named(self, wait: Blocked) -> Iterable[Party]:
+        if not wait.one_of:
+            return wait.on
+        # Those that wait themselves have done their part.
+        return [
+            peer for peer in wait.on if self.case.state_of(peer) != RankState.WAITING
+        ] or wait.on
+
+    def groups_of(self, rank: RankFacts) -> dict[str, Blocked]:
+        """The groups in whose calls it waits."""
+        waits = (w for w in reversed(rank.waits) if w.stage not in _OUTSIDE_GROUPS)
+        return {wait.group: wait for wait in waits if wait.group and not wait.is_pairwise}
+
+    def _unnamed_waits(self) -> dict[str, list[Blocked]]:
+        by_group: dict[str, list[Blocked]] = defaultdict(list)
+        for rank in self.waiting:
+            # The trail ends at a rank that others name, and that waits for its own streams.
+            is_end = rank.process in self.waiters and any(wait.local for wait in rank.waits)
+            is_outsider = self.case.roster.is_outsider(rank.process)
+            if not (rank.process in self.edges or is_end or is_outsider):
+                for group, wait in self.groups_of(rank).items():
+                    by_group[group].append(wait)
+        return by_group
+
+    def _is_in_call(self, rank: RankFacts, group: str) -> bool:
+        if rank.exit or (rank.failure and rank.failure.fatal):
+            return False
+        # A stream's timeout does not say which call it is in, nor does a queue with no name.
+        placed = [w for w in rank.waits if (w.stage != Stage.DEVICE or w.on) and w.group]
+        elsewhere = {wait.group for wait in placed} - {group}
+        return bool(rank.waits) and (group in self.groups_of(rank) or not elsewhere)
+
+    def _missing_from(self, group: str) -> list[Party]:
+        """The members that are not in the group's call; of them, those that other ranks name."""
+        roster = self.case.roster
+        members = [self.case.ranks[process] for process in roster.present(group)]
+        missing: list[Party] = [r.process for r in members if not self._is_in_call(r, group)]
+        # A silent rank has no debug log; but many absent logs were just not brought.
+        absent, inside = roster.absent_count(group), len(members) - len(missing)
+        if 0 < 2 * absent < inside or absent == 1 < inside:
+            missing += roster.absent(group)
+        named = [p for p in missing if any(isinstance(w, Process) for w in self.waiters.get(p, ()))]
+        return named or missing
+
+    @cached_property
+    def loose(self) -> list[Process]:
+        """The ranks that wait for nobody known, and that nobody is known to wait for."""
+        processes = (rank.process for rank in self.waiting)
+        return [p for p in processes if p not in self.edges and p not in self.waiters]
+
+    @cached_property
+    def ends(self) -> list[End]:
+        """Those whose logs are here first, and among them the one that most ranks lead to."""
+        nodes = list(dict.fromkeys([*self.edges, *self.waiters]))
+        claimed: dict[Node, None] = {}
+        insides = []
+        # The last to finish in a search of the reversed graph lies in a component with no exit.
+        for node in reversed(_finish_order(nodes, self.waiters)):
+            if node not in claimed:
+                insides.append(list(_reach([node], self.edges, {})))
+                _reach(insides[-1], self.waiters, claimed)
+        insides.sort(key=lambda inside: -len(self.waiters[inside[0]]))
+        ends = []
+        for position, inside in enumerate(insides):
+            # Counting every way to each of thousands of ends would take quadratic time.
+            is_counted = position < _COUNTED_ENDS
+            leading = _reach(inside, self.waiters, {}) if is_counted else self.waiters[inside[0]]
+            members = set(inside)
+            ends.append(End(inside, [node for node in leading if node not in members]))
+        return sorted(ends, key=_precedence)
+
+    def named_by(self, party: Party) -> list[Blocked]:
+        """The waits whose own lines name this party."""
+        return [self.edges[w][party] for w in self.waiters[party] if isinstance(w, Process)]
+
+    def is_held_up(self, party: Party) -> bool:
+        """Whether its own lines name a peer, and so lead to another rank that is not waiting."""
+        return party in self._led_away and any(wait.on for wait in self.edges[party].values())
+
+    @cached_property
+    def _led_away(self) -> set[Process]:
+        closed = (
+            end for end in self.ends if self.case.state_of(end.parties[0]) != RankState.WAITING
+        )
+        return {waiter for end in closed for waiter in end.waiters}
+
+    def records(self) -> list[Record]:
+        """For each group, the ranks that each of its ranks names as awaited."""
+        by_group: dict[str | None, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+
+        def number(party: Party, wait: Blocked, unknown: int) -> int:
+            in_group = self.case.roster.rank_in(wait.group, party)
+            return first_known(in_group, party.rank, unknown) or 0
+
+        for position, rank in enumerate(self.case.ranks.values()):
+            waits = [(peer, wait) for wait in rank.waits for peer in self._named(wait)]
+            for peer, wait in waits or [(w.who, w) for w in rank.waits if w.local]:
+                own, other = (number(party, wait, -2 - position) for party in (wait.who, peer))
+                by_group[wait.group][own].add(other)
+        return [
+            {"group": group, "waits_for": {str(own): sorted(edges[own]) for own in sorted(edges)}}
+            for group, edges in by_group.items()
+        ]
+
+
+def _precedence(end: End) -> tuple[bool, int, int]:
+    waiting = len(end.waiters) + len(processes_in(end.parties)) - 1
+    return isinstance(end.inside[0], GroupRank), -waiting, job_rank_of(end.parties[0]) or 0
+
+
+def _reach(
+    starts: list[Node], edges: Mapping[Node, Iterable[Node]], seen: dict[Node, None]
+) -> dict[Node, None]:
+    """Adds to `seen` all that can be reached, nearest first."""
+    queue = deque(starts)
+    seen.update(dict.fromkeys(starts))
+    while queue:
+        for node in edges.get(queue.popleft(), ()):
+            if node not in seen:
+                seen[node] = None
+                queue.append(node)
+    return seen
+
+
+def _finish_order(nodes: list[Node], edges: Mapping[Node, list[Node]]) -> list[Node]:
+    order: list[Node] = []
+    seen: set[Node] = set()
+    for root in nodes:
+        stack = [] if root in seen else [(root, iter(edges.get(root, ())))]
+        seen.add(root)
+        while stack:
+            following = next((node for node in stack[-1][1] if node not in seen), None)
+            if following is None:
+                order.append(stack.pop()[0])
+            else:
+                seen.add(following)
+                stack.append((following, iter(edges.get(following, ()))))
+    return order

@@ -1,0 +1,1 @@
+"""Who is who: processes, ranks, runs and the incident that is judged."""

@@ -1,0 +1,173 @@
+"""Who is who in one run: job-wide ranks, and the members of each group."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import cached_property
+
+from ccutool.core.values import first_known
+from ccutool.diagnosis.identify.process import GroupRank, Party, Process, job_rank_of
+from ccutool.logs.events import Kind
+
+
+class Roster:
+    """Who has which rank in one run. Nothing changes it once it is made."""
+
+    def __init__(self, processes: list[Process]) -> None:
+        self.members: dict[str, dict[int, list[Process]]] = defaultdict(lambda: defaultdict(list))
+        self.sizes: dict[str, int] = {}
+        for process in processes:
+            for name, own in process.groups.items():
+                self.members[name][own.rank].append(process)
+                self.sizes[name] = max(self.sizes.get(name, 0), own.size or 0)
+        self.job_wide = self._job_wide_groups(processes)
+        for process in processes:
+            process.rank = self._rank(process)
+        self.processes = _without_doubles(processes)
+        self.by_rank = {p.rank: p for p in reversed(self.processes) if p.rank is not None}
+        kept = set(self.processes)
+        # A console output's rank in a group goes to the process that took its lines.
+        for ranks in self.members.values():
+            for holders in ranks.values():
+                holders[:] = dict.fromkeys(
+                    p if p in kept or p.rank is None else self.by_rank[p.rank] for p in holders
+                )
+        self._by_place: dict[Hashable, Process] = {}
+        for process in self.processes:
+            physical = (process.host, process.server, process.number("physical_device"))
+            for key in (process.location, process.fact("address"), physical):
+                self._by_place.setdefault(key, process)
+
+    def _job_wide_groups(self, processes: list[Process]) -> list[str]:
+        """The largest groups, unless something shows that the job is larger than they are."""
+        largest = max(self.sizes.values(), default=0)
+        grouped = {(p.host, p.pid) for p in processes if p.groups and p.has_own_files}
+        stated = [p.stated_rank for p in processes if p.stated_rank is not None]
+        if largest and largest < max(len(grouped), max(stated, default=0) + 1):
+            return []
+        candidates = [
+            name for name, size in self.sizes.items() if size == largest and self._agrees(name)
+        ]
+        ranks: dict[Process, set[int]] = defaultdict(set)
+        holders: dict[int, set[int | None]] = defaultdict(set)
+        for name in candidates:
+            for rank, seat in self.members[name].items():
+                for process in seat:
+                    ranks[process].add(rank)
+                    holders[rank].add(process.pid)
+        one_rank_each = all(len(own) == 1 for own in ranks.values())
+        if one_rank_each and all(len(pids) == 1 for pids in holders.values()):
+            return candidates
+        # They number the ranks differently. PyTorch makes the world's group first.
+        everyone = [
+            name for name in candidates if sum(map(len, self.members[name].values())) == len(ranks)
+        ]
+        return everyone[:1]
+
+    def _agrees(self, name: str) -> bool:
+        seats = self.members[name].items()
+        return all(process.stated_rank in (None, rank) for rank, seat in seats for process in seat)
+
+    def _rank(self, process: Process) -> int | None:
+        in_group = next(
+            (process.groups[name].rank for name in self.job_wide if name in process.groups), None
+        )
+        # A subgroup made from root info numbers its "user ranks" from 0 too.
+        link_rank = None if process.groups and not self.job_wide else process.number("link_rank")
+        from_paths = (process.origin.name_rank, process.folder_rank)
+        return first_known(
+            process.stated_rank, in_group, link_rank, *from_paths, process.inferred_rank
+        )
+
+    def member(self, group: str | None, rank: int, near: Process | None = None) -> Process | None:
+        """Where several groups share a name, the one on `near`'s host is meant."""
+        seat = self.members[group].get(rank, []) if group in self.members else []
+        if seat:
+            return next(
+                (process for process in seat if near and process.host == near.host), seat[0]
+            )
+        return self.by_rank.get(rank) if self.counts_job_wide(group) else None
+
+    def counts_job_wide(self, group: str | None) -> bool:
+        return group is None or group in self.job_wide
+
+    def party(self, group: str | None, rank: int, near: Process | None = None) -> Party:
+        """Who has this rank of a group. Absent ranks get the job's number where it is known."""
+        if process := self.member(group, rank, near):
+            return process
+        if self.counts_job_wide(group):
+            return GroupRank(None, rank)
+        if self._only_absent_rank is not None and self.absent_count(group) == 1:
+            return GroupRank(None, self._only_absent_rank)
+        return GroupRank(group, rank)
+
+    @cached_property
+    def _only_absent_rank(self) -> int | None:
+        world = next(iter(self.job_wide), None)
+        if world is None or self.absent_count(world) != 1:
+            return None
+        return next(rank for rank in range(self.sizes[world]) if not self.member(world, rank))
+
+    def present(self, group: str) -> list[Process]:
+        """The members of a group whose logs are here."""
+        members = [process for holders in self.members[group].values() for process in holders]
+        if group in self.job_wide:
+            members += self.by_rank.values()
+        return list(dict.fromkeys(members))
+
+    def absent_count(self, group: str | None) -> int:
+        size, known = self.sizes.get(group or "", 0), set(self.members.get(group or "", ()))
+        if group in self.job_wide:
+            known.update(self.by_rank)
+        return size - sum(rank < size for rank in known)
+
+    def absent(self, group: str) -> list[Party]:
+        """The members whose logs are not here. This takes time with the size that a line claims."""
+        ranks = range(self.sizes.get(group, 0))
+        return [self.party(group, rank) for rank in ranks if not self.member(group, rank)]
+
+    def rank_in(self, group: str | None, party: Party) -> int | None:
+        """A party's number within a group, where it is known."""
+        if isinstance(party, GroupRank) and party.group == group:
+            return party.rank
+        if isinstance(party, Process) and group in party.groups:
+            return party.groups[group].rank
+        return job_rank_of(party) if self.counts_job_wide(group) else None
+
+    def at(self, place: str | None) -> Process | None:
+        """The process at `host/device`, or with that device address."""
+        return self._by_place.get(place) if place else None
+
+    def beside(self, process: Process, physical_device: int) -> Process | None:
+        return self._by_place.get((process.host, process.server, physical_device))
+
+    def is_outsider(self, process: Process) -> bool:
+        """A process that joined nothing, beside a job that has no room for it."""
+        if process.groups or process.rank is not None or not self.job_wide:
+            return False
+        world = self.job_wide[0]
+        seats = self.members[world]
+        if len(seats) == self.sizes[world]:
+            return True
+        started = (seat[0].groups[world].joined for seat in seats.values())
+        return process.has_own_files and any(started)
+
+
+def _without_doubles(processes: list[Process]) -> list[Process]:
+    """A rank's console output, which may name no pid, goes with the rest of that rank's lines."""
+    owners: dict[int, Process] = {}
+    for process in sorted(processes, key=lambda p: (not p.has_own_files, p.pid is None)):
+        if process.rank is not None:
+            owners.setdefault(process.rank, process)
+    kept = []
+    for process in processes:
+        owner = process if process.rank is None else owners[process.rank]
+        is_console = (
+            not process.has_own_files
+            and process.pid in (None, owner.pid)
+            and not process.of(Kind.DUMP)
+        )
+        if owner is not process and is_console:
+            owner.add(process.events)
+        else:
+            kept.append(process)
+    return kept

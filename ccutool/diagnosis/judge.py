@@ -1,0 +1,102 @@
+"""One run through all the steps: identify, state, follow, decide, word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ccutool.core.codes import Code
+from ccutool.core.findings import Finding, Verdict, note
+from ccutool.diagnosis.decide import Decision, decide
+from ccutool.diagnosis.follow.candidates import candidates_of
+from ccutool.diagnosis.follow.dumps import dump_candidate, waits_of
+from ccutool.diagnosis.follow.graph import WaitGraph
+from ccutool.diagnosis.identify.choosing import JobRun
+from ccutool.diagnosis.identify.joining import infer_missing_ranks
+from ccutool.diagnosis.identify.process import Process, processes_in
+from ccutool.diagnosis.moe.folders import DeviceDump
+from ccutool.diagnosis.moe.verdict import WHERE_DUMPS_ARE, MoeVerdict, judge_moe
+from ccutool.diagnosis.queues.in_the_job import judge_queues, queue_fault
+from ccutool.diagnosis.queues.verdict import GroupVerdict
+from ccutool.diagnosis.read import Evidence
+from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.word.answer import Setting, answer
+from ccutool.logs.events import Kind
+
+
+@dataclass
+class Question:
+    """What is to be judged of one run."""
+
+    run: JobRun
+    all_runs: list[JobRun]
+    evidence: Evidence
+    is_latest: bool  # a memory dump has no date, so it is taken to be of the latest run
+    moe_dumps: list[DeviceDump]
+    ranks: int | None
+    only_group: str | None
+
+
+@dataclass
+class RunVerdict:
+    """The answer for one run, and each step on the way to it."""
+
+    run: JobRun
+    case: Case
+    graph: WaitGraph
+    decision: Decision
+    verdict: Verdict
+    findings: list[Finding]  # the likely root cause first
+    groups: list[GroupVerdict]
+    moe: MoeVerdict | None
+    notes: list[Finding]
+
+    @property
+    def accused(self) -> Sequence[Process]:
+        """The processes that the first finding is about."""
+        return processes_in(self.decision.lead.parties) if self.decision.lead else ()
+
+
+def _stopped_in_moe(case: Case) -> bool:
+    kernels = (e.values["kernel"] for p, e in case.lines(Kind.KERNEL) if case.ranks[p].timeouts)
+    return any(kernel.lower().startswith("moedistribute") for kernel in kernels)
+
+
+def judge_run(question: Question) -> RunVerdict:
+    run, evidence, only_group = question.run, question.evidence, question.only_group
+    infer_missing_ranks(run)
+    moe = judge_moe(run, question.moe_dumps)
+    files = evidence.dump_files if question.is_latest else []
+    groups, notes = judge_queues(run, question.all_runs, files, question.ranks)
+    groups = [group for group in groups if only_group in (None, group.group.name)]
+    faults = [queue_fault(group) for group in groups if group.verdict == Verdict.FAULT]
+    faults = [moe.fault, *faults] if moe and moe.fault else faults
+
+    case = Case(run.incident, [wait for fault in faults for wait in waits_of(fault)])
+    graph = WaitGraph(case)
+    candidates = candidates_of(case, graph, [dump_candidate(fault, graph) for fault in faults])
+    candidates = [
+        each for each in candidates if only_group is None or each.group in (None, only_group)
+    ]
+    decision = decide(candidates, anyone_waits=bool(graph.waiting))
+
+    of_dumps = [finding for group in groups for finding in group.findings]
+    of_dumps = [moe.finding, *of_dumps] if moe else of_dumps
+    failed = [other for other in question.all_runs if other.gravity and not other.selected]
+    setting = Setting(
+        evidence.is_whole,
+        evidence.shows_a_job,
+        failed[-1] if failed else None,
+        [each for each in of_dumps if not any(each is fault.finding for fault in faults)],
+        {group.verdict for group in groups} | ({moe.verdict} if moe else set()),
+        bool(groups),
+    )
+    verdict, findings = answer(case, decision, setting)
+    if verdict != Verdict.OK and len(groups) == 1:
+        findings = [finding for finding in findings if finding.code != Code.CLEAN_FINISH]
+    for finding in findings:
+        finding.run = run.number or None
+        if finding.code == Code.CLEAN_FINISH:  # it lists the ranks, and blames none
+            finding.mapped_ranks = []
+    if moe or _stopped_in_moe(case):
+        notes += moe.notes if moe else [note(Code.MOE_DUMPS, WHERE_DUMPS_ARE)]
+    notes += filter(None, [run.clock_note])
+    return RunVerdict(run, case, graph, decision, verdict, findings, groups, moe, notes)

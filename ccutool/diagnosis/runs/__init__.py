@@ -1,1 +1,0 @@
-"""From processes to runs, their ranks and clocks, and the incident to judge."""

@@ -1,0 +1,1 @@
+"""From each process's lines to facts, and from its facts to its state."""

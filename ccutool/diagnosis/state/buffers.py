@@ -1,0 +1,51 @@
+"""What follows from a line that says HCCL_BUFFSIZE is too small."""
+
+import re
+from contextlib import suppress
+
+from ccutool.core.errors import CcuToolError
+from ccutool.core.limits import MIB
+from ccutool.formats.dumps.window import SharedExperts
+from ccutool.logs.events import Event
+from ccutool.rules.buffsize import MoeShape, setting_on_950
+
+_ARGUMENT = re.compile(r"(\w+) ?= ?(\d{1,7}),", re.A)
+_OF_A_950 = re.compile(r"\+ ?ep_?worldsize ?\* ?1024")
+
+
+def _shape(text: str, chip: str, printed: int) -> MoeShape | None:
+    """The line's own configuration, if a formula gives the very figure that it prints."""
+    given = {name: int(value) for name, value in _ARGUMENT.findall(text)}
+    for algorithm in ("fullmesh", "fullmesh_v2"):
+        with suppress(KeyError, CcuToolError):
+            ranks, shared = given["epworldsize"], SharedExperts(given.get("sharedexpertnum", 0))
+            shape = MoeShape(
+                chip,
+                given["maxbs"],
+                given["h"],
+                ranks,
+                ranks * given["localmoeexpertnum"],
+                given["k"],
+                shared,
+                algorithm,
+            )
+            if shape.needed_mb == printed:
+                return shape
+    return None
+
+
+def buffer_advice(event: Event) -> dict[str, str]:
+    """The values for the advice: what to set, or else the largest batch."""
+    if (printed := event.number("expected")) is None:
+        return {}
+    text = event.text.lower()
+    is_950 = _OF_A_950.search(text) is not None
+    values = (
+        {"setting": str(setting_on_950(printed * MIB - 1)), "more": "more than is needed"}
+        if is_950
+        else {"setting": str(printed)}
+    )
+    # On a 950 the line's second figure may be the setting or the space that it gives.
+    shape = None if is_950 else _shape(text, "a3", printed)
+    batch = shape and shape.largest_batch(event.number("found") or 0)
+    return values | ({"batch": str(batch)} if batch else {})

@@ -1,0 +1,173 @@
+"""The failures of one process that its lines state outright."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from ccutool.core.catalog import ccu_status, runtime_code
+from ccutool.core.codes import Code
+from ccutool.core.thresholds import SAME_FAILURE
+from ccutool.core.wording import joined
+from ccutool.diagnosis.identify.roster import Roster
+from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.buffers import buffer_advice
+from ccutool.diagnosis.state.errors import most_specific
+from ccutool.diagnosis.state.facts import Failed
+from ccutool.diagnosis.state.waits import KILLED, ccu_status_of
+from ccutool.diagnosis.statement import as_known, own_sentence, say
+from ccutool.logs.events import CAUSES, Event, Kind, pooled_values
+from ccutool.logs.knowledge import knowledge
+
+DEVICE_FAULTS = (Kind.CORE_EXCEPTION, Kind.COPY_ERROR, Kind.CCU_STATUS)
+_OF_EACH_RANK = ("ip", "link_rank", "size_wanted")  # these alone do not make another fault
+_TRANSFER_STATUSES = range(3, 7)  # of a CCU: the other end did not answer, or refused
+_ADDRESS_BITS = (1 << 48) - 1  # above them, a program counter may carry a tag
+
+
+def _is_cause(event: Event) -> bool:
+    if event.kind == Kind.CCU_STATUS:
+        return ccu_status_of(event)[0] != 0 and ccu_status_of(event) != KILLED
+    return event.kind in CAUSES
+
+
+def cause_lines(account: Account) -> list[Event]:
+    """Its lines that state a cause. The runtime and HCCL print some for plain timeouts too."""
+    causes = list(filter(_is_cause, account.events))
+    if not causes:
+        return causes
+    timed_out = bool(account.of(Kind.CORE_TIMEOUT))
+    if timed_out or any(map(knowledge().communicates, account.values("kernel"))):
+        # On a timeout every core reports an "exception", with error code 0.
+        exceptions = [event for event in causes if event.kind == Kind.CORE_EXCEPTION]
+        if not any(e.bits("error_code") or (e.get("code") and not timed_out) for e in exceptions):
+            causes = [event for event in causes if event.kind != Kind.CORE_EXCEPTION]
+    if account.of(Kind.CCU_STATUS) or account.values("ccu"):
+        causes = [e for e in causes if e.kind != Kind.CQE and e.get("code") != "EI0018"]
+    return [event for event in causes if "code" not in event.values] or causes
+
+
+def _from_code(account: Account, event: Event) -> Failed:
+    """A console code is followed by its own sentence; a number needs its meaning."""
+    code = event.values["code"]
+    entry = runtime_code(code)
+    assert entry is not None
+    first = most_specific(account.of(Kind.ERROR)) if code.isdigit() else None
+    text = entry.meaning.rstrip(".") if code.isdigit() else own_sentence(event)
+    statement = say(
+        "code", found=code, text=text, first=first and own_sentence(first), advice=entry.advice
+    )
+    return Failed(account.process, event, statement, event, code, fatal=True)
+
+
+def _from_table(account: Account, roster: Roster, first: Event, best: Event) -> Failed:
+    """All of the process's lines about one kind of fault give their values."""
+    known = best.known
+    lines = [event for event in account.events if event.known.code == known.code]
+    values = pooled_values(lines)
+    alike = (known, *(item for item in values.items() if item[0] not in _OF_EACH_RANK))
+    values["interfaces"] = joined(filter(None, (line.get("interfaces") for line in lines)), 8)
+    values["blamed_ranks"] = named = [roster.party(None, rank) for rank in best.numbers("blamed")]
+    if known.code == Code.BUFFER_TOO_SMALL:
+        values |= buffer_advice(best)
+    statement = as_known(best, codes=account.codes, **values)
+    blames = None if known.blames == "writer" else tuple(named)
+    return Failed(account.process, best, statement, first, alike, fatal=True, blames=blames)
+
+
+def _stated(account: Account, roster: Roster, events: list[Event]) -> Iterator[Failed]:
+    by_code: dict[Hashable, list[Event]] = defaultdict(list)
+    for event in events:
+        by_code[event.get("code") or event.known.code].append(event)
+    for first, *later in by_code.values():
+        together = [event for event in later if event.order[0] <= first.order[0] + SAME_FAILURE]
+        best = min([first, *together], key=lambda event: event.known.priority)
+        if "code" in best.values:
+            yield _from_code(account, best)
+        elif best.known.follows not in by_code:
+            yield _from_table(account, roster, first, best)
+
+
+def pc_offset(event: Event) -> int:
+    """How far into its kernel a core stopped."""
+    return (event.bits("pc") & _ADDRESS_BITS) - (event.bits("pc_start") & _ADDRESS_BITS)
+
+
+def _core_exception(account: Account, events: list[Event]) -> Failed:
+    values, kernels = pooled_values(events), account.values("kernel")
+    computes = kernels and not any(map(knowledge().communicates, kernels))
+    number = next((event.values["error_code"] for event in events if event.bits("error_code")), "")
+    statement = say(
+        "computing-core-exception" if computes else "core-exception",
+        core="a vector core" if "vec" in values.get("core", "").lower() else "an AI core",
+        exception=f"exception {number}" if number else "an exception",
+        kernels=joined(kernels),
+        offset=next((hex(pc_offset(event)) for event in events if "pc" in event.values), None),
+        reason=values.get("reason"),
+        codes=account.codes,
+        advice=Code.CORE_EXCEPTION.advice,
+    )
+    first, also = events[0], tuple(account.of(Kind.KERNEL)[:1])
+    return Failed(account.process, first, statement, first, (*kernels, number), True, also=also)
+
+
+def _failed_transfer(steps: list[Event], status: Event) -> Event | None:
+    """The stuck instruction, or the one transfer that owes a local wait its bits."""
+    if not steps or steps[0].get("instruction") != status.get("instruction"):
+        return None
+    if "other_end" in steps[0].values:
+        return steps[0]
+    if not steps[0].values["step"].lower().startswith(("locwait", "wait sem")):
+        return None
+    owing: list[Event] = []
+    for step in steps[1:]:
+        goes_back = owing and (step.number("instruction") or 0) <= (
+            owing[-1].number("instruction") or 0
+        )
+        if "other_end" not in step.values or goes_back:
+            break  # the list of earlier instructions has begun
+        owing.append(step)
+    return owing[0] if len({step.values["other_end"] for step in owing}) == 1 else None
+
+
+def _ccu_fault(account: Account, roster: Roster, events: list[Event]) -> Failed:
+    event = next((event for event in events if "instruction" in event.values), events[0])
+    status = ccu_status_of(event)
+    meaning, advice = ccu_status(*status)
+    found = f"{status[0]:#04x}/{status[1]:#04x}"
+    values: dict[str, object] = {"instruction": event.get("instruction"), "advice": advice}
+    steps = [step for step in account.of(Kind.CCU_STEP) if step.order > event.order]
+    if transfer := _failed_transfer(steps, event):
+        group = next(iter(account.values("group")), None)
+        values["peer"] = [roster.party(group, transfer.number("other_end") or 0)]
+        values["way"] = "write to" if transfer.values["step"].lower() == "write" else "read from"
+    statement = say("ccu-status", found=found, meaning=meaning.rstrip("."), **values)
+    who, is_transfer = account.process, status[0] in _TRANSFER_STATUSES
+    return Failed(who, event, statement, events[0], (found, who), True, peer_can_cause=is_transfer)
+
+
+def _as_logged(account: Account, event: Event) -> Failed:
+    """A failed copy, or a line that is judged together with the other ranks'."""
+    codes, is_transfer = account.codes, event.kind in (Kind.COPY_ERROR, Kind.CQE)
+    quoted = say("own-error", line=own_sentence(event))
+    statement = as_known(event, codes=codes) if event.known.message else quoted
+    alike = (event.kind, event.order[0])
+    return Failed(account.process, event, statement, event, alike, True, peer_can_cause=is_transfer)
+
+
+def stated_failures(account: Account, roster: Roster, causes: list[Event]) -> list[Failed]:
+    """One failure for each kind of fault that these lines state, the earliest first."""
+    by_kind: dict[Kind, list[Event]] = defaultdict(list)
+    for event in causes:
+        by_kind[event.kind].append(event)
+    failures: list[Failed] = []
+    for kind, events in by_kind.items():
+        if kind == Kind.CAUSE:
+            failures += _stated(account, roster, events)
+        elif kind == Kind.CORE_EXCEPTION:
+            failures.append(_core_exception(account, events))
+        elif kind == Kind.CCU_STATUS:
+            failures.append(_ccu_fault(account, roster, events))
+        else:
+            failures += [
+                _as_logged(account, e) for e in events[: 1 if kind == Kind.COPY_ERROR else None]
+            ]
+    return sorted(failures, key=lambda failure: failure.first.order)

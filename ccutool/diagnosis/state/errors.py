@@ -1,0 +1,106 @@
+"""The failure of a process whose lines state no cause: which of its errors to quote."""
+
+from itertools import pairwise
+
+from ccutool.core.catalog import hccl_result_name, runtime_code
+from ccutool.core.thresholds import SAME_EPISODE, SAME_FAILURE
+from ccutool.core.wording import shortened
+from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.facts import Failed
+from ccutool.diagnosis.statement import Statement, as_known, own_sentence, say
+from ccutool.logs.events import OWN_ERRORS, Event, Fate, Kind
+from ccutool.logs.folding import shape_of
+from ccutool.logs.knowledge import knowledge
+
+_LONGEST_DETAIL = 240
+
+
+def _specificity(event: Event) -> tuple[bool, int, bool]:
+    """Of one failure's lines, the lowest by this says most about it."""
+    return not event.known.has_reason, OWN_ERRORS.index(event.kind), not event.known.message
+
+
+def most_specific(errors: list[Event]) -> Event | None:
+    """The line that says most about the earliest failure among these."""
+    began = errors[0].order[0] if errors else 0
+    first = (event for event in errors if event.order[0] <= began + SAME_FAILURE)
+    return min(first, key=_specificity, default=None)
+
+
+def _last_failure(account: Account, errors: list[Event]) -> list[Event]:
+    """The lines of the error that ended the process. Its earlier ones may have been caught."""
+    with_reason = [event for event in errors if event.known.has_reason]
+    fatal = [event for event in with_reason if event.fate == Fate.FATAL]
+    exceptions = [event for event in with_reason if event.kind == Kind.EXCEPTION]
+    if last := next(reversed(fatal or exceptions), None):
+        message = [event for event in errors if event.shares_message(last)]
+        # A framework that passes a failure on says less than the vendor's own lines do.
+        is_wrapper = min(message or [last], key=_specificity).kind == Kind.WRAPPER
+        logged = [event for event in errors if event.kind == Kind.ERROR and not event.message]
+        if not (logged and (is_wrapper or not fatal)):
+            return message or [last]
+    errors = with_reason or errors
+    pauses = [
+        at + 1
+        for at, (earlier, later) in enumerate(pairwise(errors))
+        if later.dated and later.order[0] - earlier.order[0] > SAME_EPISODE
+    ]
+    episode = errors[max(pauses, default=0) :]
+    # A code shows that a call failed to its caller, so the lines before it may be harmless.
+    coded = [e.order[0] for e in account.of(Kind.CODE) if e.order[0] >= episode[0].order[0]]
+    since = coded[0] - SAME_FAILURE if coded else episode[0].order[0]
+    return [event for event in episode if event.order[0] >= since] or episode
+
+
+def _quoting(account: Account, event: Event, lines: list[Event]) -> Statement:
+    """The line's own sentence, with what the process's code means."""
+    text = own_sentence(event)
+    known = [(code, entry) for code in account.values("code") if (entry := runtime_code(code))]
+    code, entry = next(iter(known), (None, None))
+    outer = [e for e in lines if e.kind == Kind.EXCEPTION and e.known.has_reason][-1:]
+    led_to = [own_sentence(e) for e in outer if text not in own_sentence(e) and e.line > event.line]
+    detail = shortened(event.get("detail") or "", _LONGEST_DETAIL).rstrip(". ")
+    return say(
+        "own-error",
+        line=text.removesuffix(":") if detail else text,
+        detail=detail,
+        frame=event.get("frame"),
+        led_to=shortened("".join(led_to), _LONGEST_DETAIL),
+        code=code,
+        meaning=entry and entry.meaning.rstrip("."),
+        codes=None if code or all(c in text for c in account.values("code")) else account.codes,
+        advice=entry and entry.advice,
+    )
+
+
+def own_error(account: Account) -> Failed | None:
+    """The error that a process did not outlive, if it has any."""
+    errors = account.of(*OWN_ERRORS)
+    if not errors:
+        return None
+    lines = _last_failure(account, errors)
+    if any(event.message for event in lines[:1]):  # one message is one failure, whatever its times
+        event = min(lines, key=lambda event: (_specificity(event), event.line))
+    else:
+        event = most_specific(lines) or lines[0]
+    if event.known.message:
+        result = event.number("hccl_result")
+        name = None if result is None else hccl_result_name(result)
+        statement = as_known(event, result_name=name, codes=account.codes)
+    else:
+        statement = _quoting(account, event, lines)
+    alike = event.known.message or shape_of(own_sentence(event))
+    fatal = any(each.fate == Fate.FATAL and each.known.has_reason for each in errors)
+    has_reason, by_peer = event.known.has_reason, "peer_can_cause" in event.values
+    return Failed(account.process, event, statement, event, alike, fatal, has_reason, by_peer)
+
+
+def stopped_computing(account: Account) -> Failed | None:
+    """A kernel that does not communicate waits for nobody, so its stop is the process's own."""
+    kernels = account.of(Kind.KERNEL)
+    if not kernels or any(map(knowledge().communicates, account.values("kernel"))):
+        return None
+    event, kernel = kernels[0], kernels[0].values["kernel"]
+    reason = next(iter(account.values("reason")), None)
+    statement = say("computing-kernel", kernel=kernel, reason=reason, codes=account.codes)
+    return Failed(account.process, event, statement, event, kernel, fatal=True)

@@ -1,0 +1,101 @@
+"""What is known of a process, whatever kind of evidence showed it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+
+from ccutool.diagnosis.identify.process import Party, Process
+from ccutool.diagnosis.statement import Statement
+from ccutool.logs.events import Event, Kind, Stage
+
+_JOINT_KINDS = (Kind.CQE, Kind.PARAMETER, Kind.TLS_LISTS)
+
+
+def is_pairwise(operator: str) -> bool:
+    """Whether it is a send or a receive, in which the rest of the group has no part."""
+    name = operator.lower().removeprefix("hccl").removeprefix("hcom").removeprefix("batch")
+    return name.startswith(("send", "recv", "receive", "put", "get"))
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    """Something about one process, with the line that shows it and that gives its time."""
+
+    who: Process
+    line: Event
+
+    @property
+    def time(self) -> float:
+        """Infinite if the line has none."""
+        return self.line.order[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Blocked(Fact):
+    """It waits in a call, whether or not it has timed out."""
+
+    stage: Stage
+    group: str | None = None
+    member: int | None = None  # its own rank, as its peers are numbered
+    peers: tuple[int, ...] = ()  # as the line numbers them
+    on: tuple[Party, ...] = ()  # who they are; empty if the line names nobody
+    one_of: bool = False  # it waits for some of them, and the line does not say which
+    local: bool = False  # it waits for one of its own streams
+    call: Mapping[str, str] = field(default_factory=dict)  # tag, index, count and datatype
+    called: float | None = None
+
+    @property
+    def operator(self) -> str | None:
+        """`AllReduce`, from a tag such as `AllReduce_group_name_0` or `OpType::ALLREDUCE`."""
+        name = self.call.get("tag", "")
+        name = name.rpartition("::")[2] if "::" in name else name
+        return name.partition("_")[0] or None
+
+    @property
+    def is_pairwise(self) -> bool:
+        return is_pairwise(self.operator or "")
+
+
+@dataclass(frozen=True, eq=False)
+class Failed(Fact):
+    """It has an error that it did not outlive. `line` is the one that says most about it."""
+
+    statement: Statement
+    first: Event  # the line with which the failure began
+    alike: Hashable  # equal for processes that failed in the same way
+    fatal: bool  # it states a cause, or the process is seen to die of it; else it may be harmless
+    has_reason: bool = True  # false for a bare result code, or a pointer to another error
+    peer_can_cause: bool = False
+    blames: tuple[Party, ...] | None = None  # if not its writer
+    also: tuple[Event, ...] = ()  # further evidence
+
+    @property
+    def time(self) -> float:
+        return self.first.order[0]
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether it tells who is at fault only together with the other ranks' lines."""
+        return self.line.kind in _JOINT_KINDS
+
+
+@dataclass(frozen=True, eq=False)
+class Exited(Fact):
+    """`who`, a launcher or a shell, saw a process end."""
+
+    party: Party | None  # None if nothing says which
+    pid: int | None
+    status: int  # negative for a signal
+
+
+@dataclass(frozen=True, eq=False)
+class Reported(Fact):
+    """The heartbeat of `who` named a device."""
+
+    suspect: str  # host/device
+    party: Process | None
+    state: str  # cqe, stuck, lost, inconsistent or abnormal
+    arrived: float
+
+    @property
+    def time(self) -> float:
+        return self.arrived

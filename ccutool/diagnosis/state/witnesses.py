@@ -1,0 +1,71 @@
+"""What processes say of each other: a launcher's exits, and the heartbeat's reports."""
+
+import signal
+from collections.abc import Iterator, Mapping
+
+from ccutool.diagnosis.identify.process import Party, Process
+from ccutool.diagnosis.identify.roster import Roster
+from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.facts import Exited, Reported
+from ccutool.logs.clock import ctime_seconds
+from ccutool.logs.events import Event, Kind
+
+REPORTED_STATES = ("cqe", "stuck", "lost", "inconsistent", "abnormal")  # the gravest first
+_BLOCK_LINES = 8  # from torchrun's heading to the exit code under it
+_TIDYING_UP = (-signal.SIGHUP, -signal.SIGINT, -signal.SIGTERM)  # a launcher sends these itself
+_SHELL_STATUS = 128  # a shell gives this plus the signal's number
+_SIGNALS = {"killed": 9, "segmentation fault": 11, "aborted": 6, "bus error": 7}
+_SIGNALS |= {"illegal instruction": 4, "sigkill": 9, "sigsegv": 11, "sigabrt": 6, "sigbus": 7}
+_SIGNALS |= {"sigill": 4, "sigfpe": 8}
+
+
+def _status(event: Event) -> int:
+    """An exit status, or a signal's number made negative."""
+    if name := event.get("signal"):
+        return -_SIGNALS.get(name.lower(), signal.SIGTERM)
+    status = int(event.values["status"])
+    return _SHELL_STATUS - status if _SHELL_STATUS < status < _SHELL_STATUS + 16 else status
+
+
+def _first_failures(events: list[Event]) -> Iterator[tuple[Event, int | None]]:
+    """The exits that a launcher saw first, each with the rank that its block gives."""
+    heading: Event | None = None
+    rank = None
+    for event in sorted(events, key=lambda event: (event.file, event.line)):
+        in_block = (
+            heading and heading.file == event.file and event.line - heading.line <= _BLOCK_LINES
+        )
+        if "heading" in event.values:
+            heading, rank = event, None
+        elif "exited_rank" in event.values:
+            rank = event.number("exited_rank")
+        elif in_block or "local_rank" in event.values or "exited_pid" not in event.values:
+            yield event, rank if in_block else None
+
+
+def exits_in(accounts: Mapping[Process, Account], roster: Roster) -> list[Exited]:
+    """One for each process that ended first, by a failure of its own."""
+    lines = [(p, event) for p, account in accounts.items() for event in account.of(Kind.EXIT)]
+    writers = {event.place: process for process, event in lines}
+    exits: dict[object, Exited] = {}
+    for event, rank in _first_failures([event for _, event in lines]):
+        pid, status = event.number("exited_pid"), _status(event)
+        same_pid = [process for process in accounts if pid is not None and process.pid == pid]
+        party: Party | None = None if rank is None else roster.party(None, rank)
+        if len(same_pid) == 1 and not isinstance(party, Process):
+            party = same_pid[0] if party is None or same_pid[0].rank is not None else party
+        key = (event.file, pid or status)
+        if status not in (0, *_TIDYING_UP) and (key not in exits or rank is not None):
+            line = exits[key].line if key in exits else event
+            exits[key] = Exited(writers[event.place], line, party, pid, status)
+    return list(exits.values())
+
+
+def reports_in(accounts: Mapping[Process, Account], roster: Roster) -> Iterator[Reported]:
+    for process, account in accounts.items():
+        for event in account.of(Kind.SUSPECT):
+            words, suspect = (event.get("state") or "").lower(), event.values["suspect"]
+            state = next((word for word in REPORTED_STATES if word in words), "abnormal")
+            arrival = ctime_seconds(event.get("arrival") or "")
+            time = event.order[0] if arrival is None else arrival - process.clock_offset
+            yield Reported(process, event, suspect, roster.at(suspect), state, time)

@@ -1,1 +1,0 @@
-"""Judges who waits for whom."""

@@ -1,0 +1,125 @@
+"""The findings of one run in order: the answer, its rivals, what follows from it, and notes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ccutool.core.findings import Finding, Severity, Verdict
+from ccutool.core.wording import counted
+from ccutool.diagnosis.decide import Decision
+from ccutool.diagnosis.follow.candidate import Candidate, Ground, Observation
+from ccutool.diagnosis.identify.choosing import JobRun
+from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.statement import Statement, say
+from ccutool.diagnosis.word.findings import finding_of, words
+from ccutool.diagnosis.word.symptoms import hints, symptoms
+
+
+class Setting(NamedTuple):
+    """What else bears on a run's answer."""
+
+    is_whole: bool  # all of the input could be read
+    shows_a_job: bool
+    failed_run: JobRun | None  # the latest other run that failed
+    of_dumps: list[Finding]  # of the queues and windows that name no fault
+    dump_verdicts: set[Verdict]
+    has_queues: bool
+
+
+def _doubt_of(decision: Decision) -> Statement | None:
+    assert decision.lead is not None
+    if not decision.rivals:
+        return decision.lead.doubt
+    rivals = list(dict.fromkeys(party for rival in decision.rivals for party in rival.parties))
+    if not rivals:
+        return say("doubt-nameless-rival")
+    return say("doubt-rivals", rivals=rivals, all=[*decision.lead.parties, *rivals])
+
+
+def _leading(case: Case, lead: Candidate, doubt: Statement | None) -> Finding:
+    finding = finding_of(case, lead)
+    if doubt:
+        parts = (finding.message, words(case, doubt.message, doubt.values))
+        finding.message = ". ".join(filter(None, parts))
+        finding.advice = words(case, doubt.advice, doubt.values) or finding.advice
+    return finding
+
+
+def _of_candidates(case: Case, decision: Decision, lead: Candidate) -> Iterator[Finding]:
+    yield _leading(case, lead, _doubt_of(decision))
+    yield from (finding_of(case, rival) for rival in decision.rivals)
+    for other in decision.outranked:
+        finding = finding_of(case, other)
+        is_equal = other.ground == lead.ground and finding.code == lead.statement.code
+        is_of_dumps = isinstance(other.statement, Finding) and other.ground == lead.ground
+        finding.consequence |= decision.is_fault and not (is_equal or is_of_dumps)
+        yield finding
+
+
+def _unrelated(case: Case, candidate: Candidate) -> Finding:
+    finding = finding_of(case, candidate, Severity.WARNING)
+    return replace(finding, message=f"The waits do not lead to this: {finding.message}")
+
+
+def _no_failure(case: Case, setting: Setting) -> Statement:
+    messages = {
+        (event.file, event.message or event.line)
+        for account in case.accounts.values()
+        for event in account.set_aside
+    }
+    failed = setting.failed_run
+    return say(
+        "no-failure",
+        what="this run" if failed else "these logs",
+        survived=counted(len(messages), "error") if messages else None,
+        verb="were" if len(messages) > 1 else "was",
+        failed=failed and str(failed),
+        number=failed and failed.number,
+    )
+
+
+def _what_is_lacking(case: Case, setting: Setting) -> Statement:
+    """What keeps the verdict from being either `ok` or a named fault."""
+    if setting.has_queues:
+        return say("finished-with-errors" if case.has_errors else "finished-but-damaged")
+    if setting.dump_verdicts:
+        why = "the logs hold errors" if case.has_errors else "an input is damaged"
+        return say("moe-finished", why=why)
+    if case.timed_out:
+        world = next(iter(case.roster.job_wide), None)
+        if len(case.timed_out) >= case.roster.sizes.get(world or "", 0) > 1:
+            return say("lacks-a-silent-rank")
+        return say("lacks-the-peer", absent=case.roster.absent_count(world) or None)
+    if case.has_errors:
+        return say("lacks-the-error")
+    if not setting.is_whole or any(rank.gap for rank in case.ranks.values()):
+        return say("lacks-whole-logs")
+    return _no_failure(case, setting) if setting.shows_a_job else say("lacks-a-job")
+
+
+def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, list[Finding]]:
+    """The verdict and the findings, the likely root cause first."""
+    lead = decision.lead
+    suffered = [finding_of(case, each) for each in symptoms(case)]
+    lead_code = lead.statement.code if lead else None
+    rest = [_unrelated(case, candidate) for candidate in decision.unrelated]
+    notes = (each for each in hints(case) if each.statement.code != lead_code)
+    rest += [finding_of(case, each, Severity.NOTE) for each in notes]
+    if setting.dump_verdicts == {Verdict.OK} and setting.is_whole and not (case.has_errors or lead):
+        return Verdict.OK, [*setting.of_dumps, *rest]
+    of_dumps = sorted(setting.of_dumps, key=lambda finding: not finding.is_error)
+    dumps_lead = Verdict.UNKNOWN in setting.dump_verdicts
+    if lead and not (dumps_lead and lead.ground == Ground.SUSPICION):
+        for finding in suffered:
+            finding.consequence = decision.is_fault
+        found = [*_of_candidates(case, decision, lead), *of_dumps, *suffered, *rest]
+        return Verdict.FAULT if decision.is_fault else Verdict.UNKNOWN, found
+    if dumps_lead:
+        suspected = _of_candidates(case, decision, lead) if lead else ()
+        return Verdict.UNKNOWN, [*of_dumps, *suspected, *suffered, *rest]
+    lacking = finding_of(case, Observation(_what_is_lacking(case, setting)))
+    if of_dumps or not suffered:
+        return Verdict.UNKNOWN, [lacking, *of_dumps, *suffered, *rest]
+    # The most telling symptom leads. Its ranks only waited, and a first finding's are at fault.
+    first = replace(suffered[0], ranks=[], mapped_ranks=None)
+    return Verdict.UNKNOWN, [first, lacking, *suffered[1:], *rest]

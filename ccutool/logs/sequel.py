@@ -1,0 +1,150 @@
+"""What a console shows after each error: work, a requested stop, an exit, or another launch."""
+
+import math
+import re
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
+
+from ccutool.core import thresholds
+from ccutool.logs import tracebacks
+from ccutool.logs.events import FAILURES, OWN_ERRORS, STANDING, Event, Fate, Kind
+from ccutool.logs.folding import shape_of
+from ccutool.logs.line import LogLine
+
+_LAUNCHER_CLOCK = re.compile(r"\s?[WEI](\d{4} \d\d:\d\d:\d\d)", re.A)
+_OPENING_LINES, _SHORTEST_BANNER = 3, 12
+_MOST_SHAPES = 10_000
+_UNKNOWN_ERRORS = (*OWN_ERRORS, Kind.ECHO)
+
+
+def _between(lines: list[int], after: float, before: float) -> int:
+    """How many of these sorted line numbers lie between two others."""
+    return bisect_right(lines, before) - bisect_right(lines, after)
+
+
+def _next(lines: list[int], after: int, before: float) -> int | None:
+    at = bisect_right(lines, after)
+    return lines[at] if at < len(lines) and lines[at] <= before else None
+
+
+class Sequel:
+    """Notes at which lines of one file each such sign stands."""
+
+    def __init__(self) -> None:
+        self._work: list[int] = []
+        self._output: list[int] = []  # ordinary lines, unlike any since the last error
+        self._stops: list[int] = []
+        self._results: list[int] = []
+        self._errors: list[int] = []
+        self._deaths: list[int] = []  # uncaught errors and exits
+        self._exits: list[int] = []
+        self._banners: list[int] = []
+        self._openings: dict[bytes, list[int]] = {}  # where each of the first lines stands again
+        self._clocks: dict[int, str] = {}  # of the launcher's own lines
+        self._shapes: set[bytes] = set()
+
+    def note(self, line: LogLine, events: list[Event]) -> None:
+        number, kinds = line.place.line or 0, {event.kind for event in events}
+        is_result = any(event.kind == Kind.STOP and event.get("result") for event in events)
+        if Kind.WORK in kinds or is_result:
+            self._work.append(number)
+        if Kind.STOP in kinds:
+            (self._results if is_result else self._stops).append(number)
+        if Kind.LAUNCH in kinds:
+            self._banners.append(number)
+        if any(event.kind == Kind.EXIT and event.get("status") for event in events):
+            self._exits.append(number)
+        if Kind.EXIT in kinds or (line.fate == Fate.FATAL and line.exception is not None):
+            self._deaths.append(number)
+        if kinds & {Kind.LAUNCH, Kind.EXIT} and (clock := _LAUNCHER_CLOCK.match(line.body)):
+            self._clocks[number] = clock[1]
+        if not kinds.isdisjoint(FAILURES) and line.fate != Fate.DOUBTFUL:
+            self._errors.append(number)
+            self._shapes.clear()
+        elif not (line.from_cann or line.level == "error" or line.body.startswith("  ")):
+            self._note_output(line, number)
+
+    def _note_output(self, line: LogLine, number: int) -> None:
+        shape = shape_of(line.body)
+        is_opening = len(self._output) < _OPENING_LINES and not self._errors
+        if is_opening and len(shape) >= _SHORTEST_BANNER and tracebacks.HEADER not in line.body:
+            self._openings.setdefault(shape, [])
+        if shape in self._openings:
+            self._openings[shape].append(number)
+        if shape not in self._shapes and len(self._shapes) < _MOST_SHAPES:
+            self._shapes.add(shape)
+            self._output.append(number)
+
+    def launches(self) -> list[int]:
+        """The line at which each launch but the first begins. Call this once, at the file's end."""
+        signs = (self._work, self._output, self._stops, self._errors, self._deaths, self._exits)
+        for lines in (*signs, self._results, self._banners, *self._openings.values()):
+            lines.sort()
+        # A program's first lines are banners too, if no second worker printed them before a death.
+        banners = list(self._banners)
+        for first, *repeats in self._openings.values():
+            if repeats and _between(self._deaths, first, repeats[0]):
+                banners += repeats
+        starts = [0]
+        for line in sorted(banners):
+            ended = self._errors if line in self._banners else self._deaths
+            if _between(ended, starts[-1], line) and not self._is_another_node(line):
+                starts.append(line)
+        return starts[1:]
+
+    def _is_another_node(self, banner: int) -> bool:
+        """Whether the launcher's clock goes back here, as when nodes' consoles are joined."""
+        earlier = [clock for line, clock in self._clocks.items() if line < banner]
+        return bool(earlier) and self._clocks.get(banner, "~") <= max(earlier)
+
+    def fate(self, event: Event, start: int, end: float) -> Fate:
+        """What became of an error of the launch between these two lines."""
+        if event.fate == Fate.WARNING and event.kind not in _UNKNOWN_ERRORS:
+            event = event._replace(fate=Fate.OPEN)  # a device's timeout or exception still counts
+        if event.fate not in STANDING:
+            return event.fate
+        exit_line = _next(self._exits, event.line, end)
+        if self._is_teardown(event, start) and not (exit_line and event.fate == Fate.FATAL):
+            return Fate.AFTER_STOP
+        death = _next(self._deaths, event.line, end)
+        is_fatal = event.fate == Fate.FATAL or event.kind in (Kind.EXIT, Kind.STOP)
+        # Until the launcher has ended the job, a dead worker's peers may go on.
+        since = exit_line or death if event.fate == Fate.FATAL else None
+        needed = thresholds.WORK_AFTER_A_DEATH if is_fatal or death else 1
+        if _between(self._work, since or event.line, end) >= needed:
+            return Fate.OUTLIVED
+        output = _between(self._output, event.line, death or end)
+        if event.fate == Fate.DOUBTFUL and not is_fatal and event.kind != Kind.CAUSE:
+            if output >= thresholds.OUTPUT_AFTER_A_LINE:
+                return Fate.RAN_ON
+            return Fate.OPEN if death else Fate.DOUBTFUL
+        is_python = event.message and event.kind in _UNKNOWN_ERRORS
+        if is_python and not is_fatal and output >= thresholds.OUTPUT_AFTER_A_TRACEBACK:
+            return Fate.RAN_ON
+        return event.fate
+
+    def _is_teardown(self, event: Event, start: int) -> bool:
+        """Whether it follows a requested stop, or is a slight error after the final result."""
+        if event.kind == Kind.ECHO and _between(self._stops, event.line, math.inf):
+            return True  # helper threads notice a Ctrl-C before the main thread has printed it
+        is_slight = event.kind in _UNKNOWN_ERRORS or (
+            event.kind == Kind.EXIT and event.get("signal")
+        )
+        for ends in (self._stops, self._results if is_slight and event.fate != Fate.FATAL else []):
+            last = max(ends[: bisect_left(ends, event.line)][-1:], default=-1)
+            work_since = _between(self._work, last, event.line)
+            if last >= start and work_since < thresholds.WORK_AFTER_A_DEATH:
+                return event.kind != Kind.STOP
+        return False
+
+    def judged(self, events: list[Event], starts: list[int]) -> list[list[Event]]:
+        """These events of the file by launch, each error with its fate."""
+        spans = list(pairwise([0, *starts, math.inf]))
+        by_launch: list[list[Event]] = [[] for _ in spans]
+        for event in events:
+            launch = bisect_right(starts, event.line)
+            start, end = spans[launch]
+            has_a_fate = event.kind in FAILURES or event.kind == Kind.STOP
+            fate = self.fate(event, int(start), end) if has_a_fate else Fate.OPEN
+            by_launch[launch].append(event._replace(fate=fate))
+        return by_launch

@@ -1,0 +1,80 @@
+"""The lines of a Python traceback, and what its exception line says."""
+
+import os
+import re
+
+from ccutool.logs.line import LogLine
+
+HEADER = "Traceback (most recent call last)"  # CANN's own, within a message, is "TraceBack"
+FRAME = re.compile(r'[\s|>]*File "[^"]*"|\s*[│╰]')  # the second is rich's box
+LINK = re.compile(
+    r"[\s|]*(?:During handling of the above|The above exception was|-- Process \d+ terminated)"
+)
+SWALLOWED = re.compile(r"\s*(?:Exception ignored |--- Logging error ---|Error in atexit)")
+THREAD = re.compile(r"\s*Exception in (?:thread|callback) |\s*Task exception was never retrieved")
+INTRO = re.compile(rf"{SWALLOWED.pattern}|{THREAD.pattern}|\s*Error executing job with")
+CRASH = re.compile(r"\s*Fatal Python error: ")
+
+# pytest puts `E` before the line, and an exception group `|`.
+_EXCEPTION = re.compile(
+    r"(?:\s{0,3}|\s*E {3,}|[\s|]*\| )(?P<name>[A-Za-z_][\w.<>]{0,160})(?:\(\w+\))?"
+    r"(?::(?: |$)(?P<text>.*)|\s*$)",
+    re.A,
+)
+_EXCEPTION_NAME = re.compile(r"(?:Error|Exception|Interrupt)$")
+_CLASS_NAME = re.compile(r"(?:^|\.)_?[A-Z]\w*[a-z]\w*$|\.(?:\w*error|timeout)$", re.A)
+_DOUBLED_NAME = re.compile(r"(\w+?(?:Error|Exception))\1+", re.A)
+_PLACE = re.compile(r'"([^"]*)", line (\d{1,7}),? in (\S+)')
+# The first frame of a process: its script, a module that is run, or a spawned child.
+_ENTRY = re.compile(
+    r"runpy|multiprocessing/(?:process|spawn)\.py|__main__\.py"
+    r"|^(?!.*(?:site|dist)-packages).* in <module>"
+)
+_FEW_WORDS = 24  # an exception's text that is shorter says too little without its place
+_DETAIL_LINES = 4
+
+
+def exception_in(body: str, after_frames: bool) -> bool:
+    """Whether a line is an exception. Straight after a frame, any class's name will do."""
+    match = _EXCEPTION.match(body)
+    names = (_EXCEPTION_NAME, _CLASS_NAME) if after_frames else (_EXCEPTION_NAME,)
+    if match is None or match["name"] in ("Error", "error"):
+        return False
+    return any(pattern.search(match["name"]) for pattern in names)
+
+
+def is_entry(frame: str) -> bool:
+    """Whether a traceback with this first frame went up to the top, so that nothing caught it."""
+    return _ENTRY.search(frame) is not None
+
+
+def read_exception(line: LogLine, frames: list[str]) -> bool:
+    """Mark an exception's line, with its frame if it says little. True if it was garbled.
+
+    Workers that fail together write `ValueErrorValueError: : badbad`, which is mended here.
+    """
+    match = _EXCEPTION.match(line.body)
+    name, text = (match["name"], match["text"] or "") if match else ("", "")
+    line.exception = dict(line.exception or {})
+    if doubled := _DOUBLED_NAME.fullmatch(name):
+        text = text.lstrip(": ")
+        name, text = doubled[1], text[: (text + text).find(text, 1)]
+        line.body = f"{name}: {text}" if text else name
+    elif match:
+        line.body = line.body[match.start("name") :]
+    if len(text) < _FEW_WORDS and frames and (place := _PLACE.search(frames[0])):
+        line.exception["frame"] = f"{place[3]} ({os.path.basename(place[1])}:{place[2]})"
+    line.exception |= {"name": name} if text else {"name": name, "bare": "yes"}
+    return doubled is not None
+
+
+def add_details(lines: list[LogLine], exceptions: list[LogLine]) -> None:
+    """Give a line that only announces its text the lines that follow it."""
+    for at, line in enumerate(lines):
+        is_record = at == 0 and not exceptions and line.level == "error"
+        if is_record or (line.exception is not None and line.body.rstrip().endswith(":")):
+            following = lines[at + 1 : at + 1 + _DETAIL_LINES]
+            texts = [each.body.strip() for each in following if each.exception is None]
+            line.detail = " ".join(
+                text for text in texts if not LINK.match(text) and "(PID:" not in text
+            )

@@ -1,0 +1,93 @@
+"""A stuck CCU's instructions, where the logs list them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from ccutool.core.findings import Record
+from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.judge import RunVerdict
+from ccutool.diagnosis.state.accounts import Account
+from ccutool.formats.ccu.instruction import Instruction
+from ccutool.formats.ccu.kernel import CcuKernel
+from ccutool.formats.ccu.vendor_text import SecondVersion
+from ccutool.logs.events import Kind
+from ccutool.logs.listings import LoggedKernel
+
+_BEFORE, _AFTER = 4, 2
+_MOST_EXCERPTS = 4
+
+
+class CodeExcerpt(NamedTuple):
+    process: Process
+    role: str  # "stuck", or "releases": it would set the bits that a stuck one waits for
+    instruction: int
+    lines: dict[int, str]
+
+    def record(self) -> Record:
+        return {
+            "rank": self.process.rank,
+            "role": self.role,
+            "instruction": self.instruction,
+            "lines": list(self.lines.values()),
+        }
+
+
+def listings_of(process: Process) -> Iterator[tuple[LoggedKernel, CcuKernel]]:
+    """The latest first, since ids can be used again."""
+    for event in reversed(process.of(Kind.LISTING)):
+        with suppress(SecondVersion):
+            yield event.values["listing"], event.values["listing"].parsed
+
+
+def stuck_kernel(account: Account) -> tuple[LoggedKernel, CcuKernel, int] | None:
+    position = account.ccu_position
+    if position is None or (at := position.number("instruction")) is None:
+        return None
+    dies = [None, *map(int, account.values("die"))]
+    fitting = (
+        pair
+        for pair in listings_of(account.process)
+        if at in pair[1].code and (pair[0].die in dies or len(dies) == 1)
+    )
+    return next(((logged, kernel, at) for logged, kernel in fitting), None)
+
+
+def _excerpt(process: Process, role: str, kernel: CcuKernel, at: int, before: int) -> CodeExcerpt:
+    from ccutool.formats.ccu.listing import Disassembly
+
+    listing, around = Disassembly(kernel), range(at - before, at + min(before, _AFTER) + 1)
+    return CodeExcerpt(
+        process, role, at, {each: listing.line(each) for each in around if each in kernel.code}
+    )
+
+
+def _releasing(peer: Process, wait: Instruction) -> Iterator[CodeExcerpt]:
+    """Logs do not say where a channel leads, so this goes by the flag's id and bits alone."""
+    cke, mask = wait.fields.get("waitCKEId"), wait.fields.get("waitCKEMask", 0)
+    for _, kernel in listings_of(peer):
+        setters = [
+            at
+            for at, each in kernel.code.items()
+            for bits in each.flags_set()
+            if bits.channel is not None and bits.cke == cke and bits.mask & mask
+        ]
+        yield from (_excerpt(peer, "releases", kernel, at, 0) for at in setters[:2])
+        if setters:
+            return
+
+
+def code_excerpts(result: RunVerdict) -> Iterator[CodeExcerpt]:
+    """Those of the ranks at fault first."""
+    blamed = set(result.accused)
+    accounts = sorted(
+        result.case.accounts.values(), key=lambda account: account.process not in blamed
+    )
+    for account, (_, kernel, at) in islice(
+        ((a, found) for a in accounts if (found := stuck_kernel(a))), _MOST_EXCERPTS
+    ):
+        yield _excerpt(account.process, "stuck", kernel, at, _BEFORE)
+        for peer in list(result.graph.edges.get(account.process, ()))[:1]:
+            if isinstance(peer, Process):
+                yield from _releasing(peer, kernel.code[at])

@@ -1,0 +1,90 @@
+"""What stays the same when one fault recurs, whatever the ranks, hosts and times."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from xxhash import xxh3_64_hexdigest
+
+from ccutool.core.codes import Code
+from ccutool.core.findings import Record, Verdict
+from ccutool.diagnosis.judge import RunVerdict
+from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.causes import pc_offset
+from ccutool.diagnosis.statement import own_sentence
+from ccutool.logs.events import OWN_ERRORS, Kind
+
+_VARYING_WORD = re.compile(r"\S*[\d/\\@]\S*")
+_DIGITS = 10
+
+
+def _commonest(values: Iterable[str | None]) -> str | None:
+    counts = Counter(filter(None, values))
+    return min(counts, key=lambda value: (-counts[value], value), default=None)
+
+
+def _queue_call(result: RunVerdict) -> str | None:
+    lead = result.findings[0]
+    areas = (
+        area
+        for group in result.groups
+        if lead in group.findings
+        for area in group.group.areas.values()
+    )
+    return _commonest(
+        msg.name for area in areas if lead.slot is not None and (msg := area.message(lead.slot))
+    )
+
+
+def _operator(result: RunVerdict, accounts: list[Account]) -> str | None:
+    if result.moe and result.moe.finding is result.findings[0]:
+        windows = sorted(
+            result.moe.windows.values(), key=lambda window: sum(map(window.calls, window.records))
+        )
+        return f"moe {windows[0].operator}" if windows else None
+    kernel = _commonest(kernel for account in accounts for kernel in account.values("kernel"))
+    stuck = (rank.waits[0].operator for rank in result.case.timed_out if rank.waits)
+    return _queue_call(result) or kernel or _commonest(name and name.lower() for name in stuck)
+
+
+def _pc_offset(account: Account) -> str | None:
+    """Cores stop at different places, and are logged in any order, so the commonest stands."""
+    return _commonest(hex(pc_offset(event)) for event in account.events if "pc" in event.values)
+
+
+def signature_parts(result: RunVerdict) -> Record:
+    """Of the ranks at fault where they logged a failure; else of those that waited."""
+    lead, case = result.findings[0], result.case
+    failures = list(filter(None, (case.ranks[process].failure for process in result.accused)))
+    failure = failures[0].first if failures else None
+    accounts = [case.accounts[each.who] for each in failures]
+    accounts = accounts or [rank.account for rank in case.timed_out]
+    is_unknown = failure is not None and failure.kind in OWN_ERRORS and not failure.known.message
+    codes = (
+        " ".join(sorted({event.values["code"] for event in account.of(Kind.CODE)}))
+        for account in accounts
+    )
+    return {
+        "cause": str(lead.code),
+        "error": failure
+        and (
+            " ".join(_VARYING_WORD.sub("", own_sentence(failure)).split())
+            if is_unknown
+            else failure.known.name
+        ),
+        "status": lead.found if lead.code == Code.CCU_FAILURE else None,
+        "codes": _commonest(codes),
+        "operator": _operator(result, accounts),
+        "kernel_hash": _commonest(
+            value for account in accounts for value in account.values("hash")
+        ),
+        "pc_offset": _commonest(map(_pc_offset, accounts)),
+    }
+
+
+def signature_of(result: RunVerdict) -> str | None:
+    if result.verdict == Verdict.OK or result.findings[0].code == Code.NO_FAILURE:
+        return None
+    parts = signature_parts(result)
+    return f"{parts['cause']}-{xxh3_64_hexdigest(json.dumps(parts).encode())[:_DIGITS]}"

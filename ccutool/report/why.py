@@ -1,0 +1,107 @@
+"""How a verdict was reached, as plain values: states, candidates, and what was set aside."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from ccutool.core.findings import Finding, Quote, Record
+from ccutool.diagnosis.follow.candidate import Candidate
+from ccutool.diagnosis.identify.process import Party, job_ranks_of, processes_in
+from ccutool.diagnosis.judge import RunVerdict
+from ccutool.diagnosis.state.ranks import RankFacts, RankState
+from ccutool.diagnosis.statement import own_sentence
+from ccutool.diagnosis.word.findings import finding_of
+from ccutool.logs.events import Event, Fate
+from ccutool.logs.folding import shape_of
+
+_RULES = {
+    Fate.OUTLIVED: "work was done after it",
+    Fate.RAN_ON: "the program's output runs on after it",
+    Fate.IGNORED: "Python says that it ignored it",
+    Fate.WARNING: "it is the body of a warning",
+    Fate.AFTER_STOP: "it follows a requested stop, or the final result",
+    Fate.NOISE: "nearly every process logged it, long before the hang",
+    Fate.AFTER_TIMEOUTS: "it came after the timeouts",
+    Fate.ECHO: "it only follows from a timeout, or from a peer's end",
+}
+
+
+def _in_words(result: RunVerdict, rank: RankFacts) -> str:
+    if rank.state == RankState.WAITING:
+        wait = min(rank.waits, key=lambda wait: not wait.on)
+        peers = result.case.names.brief(wait.on) if wait.on else "a peer that no line names"
+        return f"for {peers}" + (f", in {wait.operator}" if wait.operator else "")
+    if rank.state == RankState.STOPPED:
+        return "at an error of its own" if rank.failure else "it exited"
+    if rank.state == RankState.ELSEWHERE:
+        return "it is seen at other work"
+    return rank.gap or "its logs say nothing of the incident"
+
+
+def _states(result: RunVerdict) -> Iterator[Record]:
+    """Ranks that stand alike share an entry. The smallest groups come first."""
+    alike: dict[tuple[RankState, str, Hashable], list[RankFacts]] = defaultdict(list)
+    for rank in result.case.ranks.values():
+        failure = rank.failure
+        if failure or not rank.process.is_nameless or rank.state != RankState.QUIET:
+            alike[rank.state, _in_words(result, rank), failure and failure.alike].append(rank)
+    for (state, detail, _), ranks in sorted(alike.items(), key=lambda item: len(item[1])):
+        lines = [line.quoted() for line in filter(None, [ranks[0].because])]
+        yield _who(result, [r.process for r in ranks]) | _state(state, detail, lines)
+    ends = [party for end in result.graph.ends for party in end.parties]
+    if absent := [party for party in ends if not processes_in([party])]:
+        yield _who(result, absent) | _state(RankState.NO_EVIDENCE, "its logs are absent", [])
+
+
+def _state(state: RankState, detail: str, because: list[Quote]) -> Record:
+    return {"state": state.value, "detail": detail, "because": because}
+
+
+def _who(result: RunVerdict, parties: list[Party]) -> Record:
+    return {
+        "ranks": job_ranks_of(parties),
+        "who": (parties and result.case.names.brief(parties)) or "",
+    }
+
+
+def _candidate(result: RunVerdict, candidate: Candidate, outcome: str) -> Record:
+    statement, graph = candidate.statement, result.graph
+    finding = statement if isinstance(statement, Finding) else finding_of(result.case, candidate)
+    waiting = [node for end in candidate.explains for node in (*end.waiters, *end.parties)]
+    waiting = [p for p in processes_in(waiting) if result.case.state_of(p) == RankState.WAITING]
+    waiting += graph.loose if candidate.explains_loose else []
+    return _who(result, list(candidate.parties)) | {
+        "code": finding.code.value,
+        "message": finding.message,
+        "ground": candidate.ground.name.lower(),
+        "outcome": outcome,
+        "explains": job_ranks_of(waiting),
+    }
+
+
+def _candidates(result: RunVerdict) -> Iterator[Record]:
+    lead, *others = result.decision
+    if lead:
+        yield _candidate(result, lead, "verdict" if result.decision.is_fault else "unproved")
+    for outcome, candidates in zip(("rival", "outranked", "unrelated"), others, strict=True):
+        yield from (_candidate(result, candidate, outcome) for candidate in candidates)
+
+
+def _set_aside(result: RunVerdict) -> Iterator[Record]:
+    """One entry for lines that differ only in their numbers. Those that merely unwind come last."""
+    alike: dict[tuple[Fate, bytes], tuple[Event, dict[Party, None]]] = {}
+    for process, account in result.case.accounts.items():
+        for event in account.set_aside:
+            key = event.fate, b"" if event.fate == Fate.ECHO else shape_of(own_sentence(event))
+            alike.setdefault(key, (event, {}))[1][process] = None
+    for event, writers in sorted(alike.values(), key=lambda each: each[0].fate == Fate.ECHO):
+        rule = {"rule": event.fate.value, "reason": _RULES[event.fate], "line": event.quoted()}
+        yield _who(result, list(writers)) | rule
+
+
+def reasons_of(result: RunVerdict) -> Record:
+    """The keys that `--why` adds to a diagnosis's record."""
+    return {
+        "states": list(_states(result)),
+        "candidates": list(_candidates(result)),
+        "set_aside": list(_set_aside(result)),
+    }
