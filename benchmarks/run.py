@@ -40,8 +40,8 @@ class Timing(NamedTuple):
 
 
 class Inputs:
-    def __init__(self, folder: Path, scale: float, baseline: str | None) -> None:
-        self.folder, self.scale, self.baseline = folder, scale, baseline
+    def __init__(self, folder: Path, scale: float) -> None:
+        self.folder, self.scale = folder, scale
 
     def make(self, kind: str, size: float, scaled: bool = True) -> str:
         """In another process: a child's peak memory starts from its parent's."""
@@ -126,8 +126,6 @@ def errors_case(inputs: Inputs) -> Iterator[Case]:
         for ranks in (1024, 4096):
             folder = inputs.make(kind, ranks, scaled=False)
             peers = {"`grep -rcF`": ["grep", "-rcF", "[ERROR]", folder]}
-            if ranks == 1024 and inputs.baseline:
-                peers["the baseline"] = [inputs.baseline, "diagnose", folder]
             title = f"`diagnose`, {ranks:,} ranks x 300 ERROR lines, {what} timeouts"
             yield Case(title, [CCUTOOL, "diagnose", folder], 1, peers)
 
@@ -214,12 +212,12 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--scale", type=float, default=1, help="multiply the streaming inputs")
     parser.add_argument("--keep", type=Path, help="keep the inputs (3 GB) in this folder")
-    parser.add_argument("--baseline", help="another version's ccutool, to compare `errors` with")
+    parser.add_argument("--baseline", help="another version's ccutool, to time beside each case")
     options = parser.parse_args()
     if unknown := set(options.cases) - CASES.keys():
         parser.error(f"unknown case {unknown.pop()}")
     with tempfile.TemporaryDirectory() as temporary:
-        inputs = Inputs(options.keep or Path(temporary), options.scale, options.baseline)
+        inputs = Inputs(options.keep or Path(temporary), options.scale)
         inputs.folder.mkdir(parents=True, exist_ok=True)
         print(
             "| Work | Median | Peak memory | Against | At a tenth of the size "
@@ -227,6 +225,8 @@ def main() -> None:
         )
         for name in options.cases or CASES:
             for case in CASES[name](inputs):
+                if options.baseline:
+                    case.peers["the baseline"] = [options.baseline, *case.command[1:]]
                 print(measure(case, options.runs), flush=True)
 
 

@@ -21,7 +21,7 @@ _LEAD_IN = re.compile(
     rf"|{STAMP}|[\w ]{{0,60}}\(E[A-Z0-9]\d{{4}}\):|\[Error\]:"
     r"|[EF]\d{4,8} [\d:.]+ +\d+ \S+:\d+\])*"  # glog's prefix
 )
-_SOURCE_FILE = re.compile(r"[\w./()-]*:[\w./-]*\.(?:ts|cpp|cc|h):\d+:? ")
+_SOURCE_FILE = re.compile(r"(?<![\w./()-])[\w./()-]*:[\w./-]*\.(?:ts|cpp|cc|h):\d+:? ")
 _FUNCTION = re.compile(r"\.?\[FUNC:(\w*).*")
 _RELAY = re.compile(r"\w+: Worker failed with error '|', please check the stack trace above.*")
 

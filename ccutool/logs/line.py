@@ -21,7 +21,8 @@ _PREFIX = re.compile(
 )
 _WRAPPER = re.compile(
     r"\s{0,40}(?:"
-    r"(?P<path>[^\s:\[\]()]{0,300}(?:\.log|\.txt|\.out|plog-\d)[^\s:\[\]()]{0,40}):(?:\d{1,10}:)?"
+    r"(?P<path>[^\s:\[\]()]{0,300}(?:\.(?:log|txt|out)(?![a-z])|plog-\d)[^\s:\[\]()]{0,40})"
+    r":(?:\d{1,10}:)?"
     r"|\[rank ?(?P<rank>\d{1,6})(?:\]:|@[\w.-]{1,80}\]:?)"
     r"|(?P<worker>\((?P<role>[^()]{0,80}?) ?pid=(?P<pid>\d{1,10})[^()]{0,60}\))"
     r"|(?P<level>error|warning|info|debug) \d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})? "

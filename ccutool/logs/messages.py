@@ -171,6 +171,9 @@ class _Message:
                 line.channel, line.label, line.pid = "", None, next(iter(pids), None)
             elif line.pid is None:
                 line.pid = self.pid
+        if self.opening == _Part.HEADER and not self.exceptions and fate == Fate.FATAL:
+            # Its exception was cut off, or is of no form that is known: an error all the same.
+            self.first.level, self.first.fate = "error", Fate.DOUBTFUL
         if self.lines and self.opening not in (_Part.VENDOR, _Part.INDENTED, _Part.PLAIN):
             self.lines[0].anonymous = True
         return self.lines

@@ -80,11 +80,12 @@ class Sequel:
         signs = (self._work, self._output, self._stops, self._errors, self._deaths, self._exits)
         for lines in (*signs, self._results, self._banners, *self._openings.values()):
             lines.sort()
-        # A program's first lines are banners too, if no second worker printed them before a death.
+        # A program's first lines are banners too, if deaths part their copies and not workers.
         banners = list(self._banners)
-        for first, *repeats in self._openings.values():
-            if repeats and _between(self._deaths, first, repeats[0]):
-                banners += repeats
+        for copies in self._openings.values():
+            parted = [_between(self._deaths, *pair) > 0 for pair in pairwise(copies)]
+            if any(parted[:1]) or sum(parted) > 1:
+                banners += copies[1:]
         starts = [0]
         for line in sorted(banners):
             ended = self._errors if line in self._banners else self._deaths

@@ -88,7 +88,7 @@ class Diagnosis(Judgement):
             "findings": [finding.record() for finding in self.findings],
             "logs": self.logs,
             "groups": [group.record() for group in self.groups],
-            "waits": [record for result in self.results for record in result.graph.records()],
+            "waits": [each for r in self.results for each in r.graph.records(bool(r.moe))],
             "unreadable": [str(failure) for failure in self.errors],
             "moe": self.results[0].moe and self.results[0].moe.record(),
             "signature": signature,

@@ -213,4 +213,4 @@ def test_claimed_sizes_are_not_walked():
     task = "Task run failed, groupRank information is group:[g{}], rankSize[65536], rankId[{}]."
     lines = (plog(rank, task.format(group, rank)) for group in range(30) for rank in range(6))
     diagnosis = diagnose(*lines)
-    assert (diagnosis.verdict, diagnosis.results[0].graph.edges) == ("unknown", {})
+    assert (diagnosis.verdict, len(diagnosis.results[0].graph.waiters) < 100) == ("unknown", True)

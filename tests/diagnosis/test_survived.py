@@ -153,3 +153,27 @@ def test_why_on_screen_and_in_the_report(cli, put, tmp_path):
     states = {each["state"]: each["ranks"] for each in record["states"]}
     assert states == {"stopped": [1], "elsewhere": [0]}
     assert "states" not in cli("diagnose", path, "--json").records[0]
+
+
+@pytest.mark.parametrize("name", ["torch.cuda.OutOfMemoryError", "app.logging.SetupError"])
+def test_an_exceptions_name_is_no_file_name(name):
+    assert of_text(STEPS, traceback(f"{name}: it did not work")).verdict == "fault"
+
+
+def test_a_traceback_that_is_cut_off_does_not_pass():
+    assert answer(of_text(STEPS, traceback("")))[:2] == ("unknown", "own-error")
+
+
+def test_a_setting_is_no_training_step():
+    assert of_text(traceback("OSError: bad"), "'kl_loss_coef': 0.001,\n" * 5).verdict == "fault"
+
+
+def test_an_engine_names_the_worker_that_died():
+    died = "ERROR 03-14 10:00:00 [e.py:1] Worker proc VllmWorker-1 died unexpectedly, shutting\n"
+    text = prefixed("(EngineCore pid=5) ", died + traceback("RuntimeError: Executor failed."))
+    assert (of_text(text).verdict, "VllmWorker-1" in said(of_text(text))) == ("fault", True)
+
+
+def test_a_rank_that_prints_its_error_twice_is_one_process():
+    text = traceback("ValueError: bad")
+    assert said(of_text(text, prefixed("[rank0]: ", text))).startswith("Rank 0 failed")

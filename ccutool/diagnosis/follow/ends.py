@@ -12,7 +12,7 @@ from ccutool.diagnosis.state.facts import Blocked
 from ccutool.diagnosis.state.ranks import RankFacts, RankState
 from ccutool.diagnosis.state.waits import stuck_step
 from ccutool.diagnosis.statement import Statement, own_sentence, say
-from ccutool.logs.events import Stage
+from ccutool.logs.events import Fate, Stage
 
 
 def _uncommitted_message(case: Case, rank: RankFacts, waits: list[Blocked]) -> int | None:
@@ -27,7 +27,8 @@ def _standing(case: Case, party: Party, waits: list[Blocked]) -> tuple[Statement
         return say("end-absent"), None
     rank = case.ranks[party]
     if failure := rank.failure:
-        doubt = say("doubt-no-reason") if failure.peer_can_cause and not failure.fatal else None
+        is_unsure = failure.peer_can_cause or failure.line.fate == Fate.CUT
+        doubt = say("doubt-no-reason") if is_unsure and not failure.fatal else None
         return say("end-failed", line=own_sentence(failure.line)), doubt
     if rank.exit:
         return say("end-exited"), None
@@ -71,9 +72,7 @@ def _how_awaited(case: Case, end: End, waits: list[Blocked]) -> Statement:
 def _others_as_silent(case: Case, graph: WaitGraph, end: End, waits: list[Blocked]) -> list[Party]:
     """The ranks that a silent end may itself wait for, had its own timeout been lost."""
     party, is_star = end.parties[0], len(waits) == len(end.waiters)
-    if case.state_of(party) not in (RankState.QUIET, RankState.NO_EVIDENCE) or (
-        is_star and len(waits) > 1
-    ):
+    if case.state_of(party) not in (RankState.QUIET, RankState.NO_EVIDENCE):
         return []
     others: list[Party] = []
     for process, rank in case.ranks.items():

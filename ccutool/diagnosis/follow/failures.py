@@ -38,17 +38,19 @@ def _doubt(case: Case, failure: Failed, others_wait: bool) -> Statement | None:
         return say("doubt-outsider")
     if failure.fatal:
         return None
+    if failure.line.fate == Fate.CUT and (others_wait or failure.who.groups):
+        return say("doubt-gap", gap="that line is cut short")
     if others_wait:
         return say("doubt-timed-out-later") if case.ranks[failure.who].timeouts else None
-    may_be_harmless = failure.line.fate in (Fate.DOUBTFUL, Fate.CUT) and not case.exits
-    is_cut_alone = failure.line.fate == Fate.CUT and not failure.who.groups
-    if (may_be_harmless and not is_cut_alone) or _ran_on(case, failure):
-        return say("doubt-may-be-harmless")
-    return None
+    is_slight = failure.line.fate == Fate.DOUBTFUL and not failure.line.known.at_start
+    is_harmless = (is_slight and not case.exits) or _ran_on(case, failure)
+    return say("doubt-may-be-harmless") if is_harmless else None
 
 
 def _failure(case: Case, failures: list[Failed], others_wait: bool) -> Candidate:
     first, writers = failures[0], processes_in(failure.who for failure in failures)
+    # A rank often prints its error twice, once without its name.
+    writers = [writer for writer in writers if not writer.is_nameless] or writers
     doubt = _doubt(case, first, others_wait)
     if doubt:
         ground = Ground.SUSPICION

@@ -157,7 +157,7 @@ class WaitGraph:
         )
         return {waiter for end in closed for waiter in end.waiters}
 
-    def records(self) -> list[Record]:
+    def records(self, with_dumps: bool) -> list[Record]:
         """For each group, the ranks that each of its ranks names as awaited."""
         by_group: dict[str | None, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
 
@@ -166,7 +166,8 @@ class WaitGraph:
             return first_known(in_group, party.rank, unknown) or 0
 
         for position, rank in enumerate(self.case.ranks.values()):
-            waits = [(peer, wait) for wait in rank.waits for peer in self._named(wait)]
+            shown = [wait for wait in rank.waits if with_dumps or wait.stage != Stage.DUMP]
+            waits = [(peer, wait) for wait in shown for peer in self._named(wait)]
             for peer, wait in waits or [(w.who, w) for w in rank.waits if w.local]:
                 own, other = (number(party, wait, -2 - position) for party in (wait.who, peer))
                 by_group[wait.group][own].add(other)

@@ -53,10 +53,11 @@ class Account:
         return next((event for event in events if "instruction" in event.values), None)
 
     def drop(self, events: Collection[Event], rule: Fate | None = None) -> None:
-        """Set these aside, with the codes on their lines: by this rule, or by their own fate."""
+        """Set these aside, by this rule or by their own fate. Only an echo leaves its code."""
         if not events:
             return
-        dropped, lines = set(map(id, events)), {event.place for event in events}
+        dropped = set(map(id, events))
+        lines = set() if rule == Fate.ECHO else {event.place for event in events}
         self.set_aside += [e._replace(fate=rule or e.fate) for e in events if e.kind in FAILURES]
         self.events = [
             event

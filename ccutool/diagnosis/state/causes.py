@@ -18,7 +18,7 @@ from ccutool.logs.events import CAUSES, Event, Kind, pooled_values
 from ccutool.logs.knowledge import knowledge
 
 DEVICE_FAULTS = (Kind.CORE_EXCEPTION, Kind.COPY_ERROR, Kind.CCU_STATUS)
-_OF_EACH_RANK = ("ip", "link_rank", "size_wanted")  # these alone do not make another fault
+_OF_EACH_RANK = ("ip", "link_rank", "size_wanted", "said")  # these alone do not make another fault
 _TRANSFER_STATUSES = range(3, 7)  # of a CCU: the other end did not answer, or refused
 _ADDRESS_BITS = (1 << 48) - 1  # above them, a program counter may carry a tag
 
