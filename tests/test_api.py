@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import GOOD, MESSAGE, areas, cause, hang, logs
 
-import ccutool.replay.queues
+import ccutool.replays.queues
 
 
 @pytest.mark.parametrize("kind", [bytearray, memoryview])
@@ -61,6 +61,6 @@ def test_a_replay_is_run_first(monkeypatch):
         warnings.simplefilter("error")
         ccutool.replay(diagnosis)
     healthy = {"kind": "hccl", "ranks": 1, "programs": {"all": GOOD}}
-    monkeypatch.setattr(ccutool.replay.queues, "replay_scenario", lambda _: healthy)
+    monkeypatch.setattr(ccutool.replays.queues, "replay_scenario", lambda _: healthy)
     with pytest.warns(ccutool.CcuToolWarning, match="only comes close"):
         ccutool.replay(diagnosis)

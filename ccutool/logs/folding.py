@@ -7,6 +7,7 @@ hour are read, and any between that name another peer, group, device or code.
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ccutool.core.thresholds import WORK_AFTER_A_DEATH
@@ -64,6 +65,19 @@ class Policies(dict[bytes, _Policy]):
         return self[shape]
 
 
+def _distinct_lines(lines: list[RawLine], patterns: Iterable[re.Pattern[bytes]]) -> list[RawLine]:
+    """The first line with each value that one of the patterns finds."""
+    text, kept = b"\n".join([raw for _, raw in lines]), []
+    for pattern in patterns:
+        starts: dict[bytes, int] = {}
+        for match in pattern.finditer(text):
+            starts.setdefault(match[0], match.start())
+            if len(starts) == _MOST_DISTINCT:
+                break
+        kept += [lines[text.count(b"\n", 0, start)] for start in starts.values()]
+    return kept
+
+
 def folded(block: list[RawLine], policies: Policies) -> list[RawLine]:
     """The lines of one block that are worth parsing, in order."""
     if len(block) <= 2:
@@ -85,8 +99,6 @@ def folded(block: list[RawLine], policies: Policies) -> list[RawLine]:
         repeats, distinct = policies.get(shape) or policies.learn(shape, lines[0][1])
         kept += lines[:repeats]
         kept += lines[-1:] if b"):" in shape else lines[-WORK_AFTER_A_DEATH:]
-        for pattern in distinct if len(lines) > repeats else ():
-            values = (tuple(pattern.findall(raw)) for _, raw in reversed(lines))
-            first_with = dict(zip(values, reversed(lines), strict=True))
-            kept += sorted(first_with.values())[:_MOST_DISTINCT]
+        if distinct and len(lines) > repeats:
+            kept += _distinct_lines(lines, distinct)
     return sorted(set(kept))

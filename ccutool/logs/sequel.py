@@ -12,7 +12,7 @@ from ccutool.logs.folding import shape_of
 from ccutool.logs.line import LogLine
 
 _LAUNCHER_CLOCK = re.compile(r"\s?[WEI](\d{4} \d\d:\d\d:\d\d)", re.A)
-_OPENING_LINES, _SHORTEST_BANNER = 3, 12
+_OPENING_LINES, _SHORTEST_BANNER = 5, 12
 _MOST_SHAPES = 10_000
 _UNKNOWN_ERRORS = (*OWN_ERRORS, Kind.ECHO)
 
@@ -66,7 +66,7 @@ class Sequel:
 
     def _note_output(self, line: LogLine, number: int) -> None:
         shape = shape_of(line.body)
-        is_opening = len(self._output) < _OPENING_LINES and not self._errors
+        is_opening = number <= _OPENING_LINES and not self._errors
         if is_opening and len(shape) >= _SHORTEST_BANNER and tracebacks.HEADER not in line.body:
             self._openings.setdefault(shape, [])
         if shape in self._openings:

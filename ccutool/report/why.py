@@ -38,13 +38,14 @@ def _in_words(result: RunVerdict, rank: RankFacts) -> str:
 
 
 def _states(result: RunVerdict) -> Iterator[Record]:
-    """Ranks that stand alike share an entry. The smallest groups come first."""
+    """Ranks that stand alike share an entry. The smallest come first, and the waiting last."""
     alike: dict[tuple[RankState, str, Hashable], list[RankFacts]] = defaultdict(list)
     for rank in result.case.ranks.values():
         failure = rank.failure
         if failure or not rank.process.is_nameless or rank.state != RankState.QUIET:
             alike[rank.state, _in_words(result, rank), failure and failure.alike].append(rank)
-    for (state, detail, _), ranks in sorted(alike.items(), key=lambda item: len(item[1])):
+    in_order = sorted(alike.items(), key=lambda item: (item[0][0] == RankState.WAITING, len(item[1])))
+    for (state, detail, _), ranks in in_order:
         lines = [line.quoted() for line in filter(None, [ranks[0].because])]
         yield _who(result, [r.process for r in ranks]) | _state(state, detail, lines)
     ends = [party for end in result.graph.ends for party in end.parties]
