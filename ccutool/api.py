@@ -19,6 +19,7 @@ from ccutool.diagnosis.identify.choosing import Choice
 from ccutool.files.source import Input, input_name
 from ccutool.formats.dumps import window
 from ccutool.formats.names import name_table
+from ccutool.logs.knowledge import with_team_lines
 from ccutool.replays.queues import checked_replay
 from ccutool.report.record import Diagnosis
 from ccutool.sim import simulate as simulating
@@ -106,19 +107,16 @@ def diagnose(
     until: str | datetime | None = None,
     shared_experts: int = 0,
     shared_ranks: int = 0,
+    knowledge: Input | None = None,
 ) -> Diagnosis:
     """Diagnose files, folders, archives and bytes together. Unreadable ones are in `errors`.
 
     `rank_of` maps the path of a file or folder to its rank, as `--rank PATH=N` does.
+    `knowledge` is a team's own table of lines and remedies.
     """
-    judgement = diagnosing.diagnose(
-        sources,
-        ranks,
-        rank_of,
-        group,
-        Choice(run, since, until),
-        window.shared_experts(shared_experts, shared_ranks),
-    )
+    choice, shared = Choice(run, since, until), window.shared_experts(shared_experts, shared_ranks)
+    with with_team_lines([] if knowledge is None else [knowledge]):
+        judgement = diagnosing.diagnose(sources, ranks, rank_of, group, choice, shared)
     return Diagnosis.of(judgement)
 
 

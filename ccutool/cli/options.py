@@ -79,3 +79,9 @@ Names = Annotated[
 Limit = Annotated[
     int, number_option("--limit", "Show at most this many; 0 shows all. --json is never cut.")
 ]
+TeamKnowledge = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--knowledge", metavar="FILE", help="A team's own lines and remedies, in TOML. Repeatable."
+    ),
+]

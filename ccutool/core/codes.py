@@ -484,8 +484,7 @@ class Code(Word):
     OWN_ERROR = (
         "own-error",
         "A process stopped at an error of its own. The finding quotes it.",
-        "Fix that error, on that rank; its log has the lines around it. Ranks that timed out only "
-        "waited for it.",
+        "Start at the quoted line, in that rank's log.",
     )
     NO_FAILURE = (
         "no-failure",
@@ -650,6 +649,17 @@ class Code(Word):
         "AIV collectives and fused kernels both hold vector cores while they wait, and can starve "
         "each other.",
         "Try again with HCCL_OP_EXPANSION_MODE=AI_CPU.",
+    )
+    SERVERS_IDLE = (
+        "servers-idle",
+        "A fused kernel stopped while every rank's CCU polled for its next message.",
+        "Look at the kernel's AI cores: one is stuck in its compute part, or a path skips the next "
+        "Commit or Finalize.",
+    )
+    VERSION_UNKNOWN = (
+        "version-unknown",
+        "Bare instructions that read as CCU v1 and as v2 alike, and make no sense as v1.",
+        "Give the whole kernel, whose end tells the version, or the log that lists it.",
     )
     KERNEL_STOPPED = (
         "kernel-stopped",

@@ -93,6 +93,7 @@ class Finding:
     seed: int | None = None
     run: int | None = None
     file_line: int | None = None  # in a scenario's file; `line` counts within one program
+    remedy: Record | None = None  # the name, source and certainty of a known cure in `advice`
     mapped_ranks: list[int] | None = field(default=None, repr=False)
 
     @property

@@ -21,6 +21,10 @@ ECHO_DELAY = 1
 ECHO_REACH = 10 * MINUTE
 # An error that this share of the processes logged long before the hang stopped nobody.
 NOISE_SHARE = 0.8
+# If this many ranks name one rank, and no chain leads to them, it is not just a link in a chain.
+DIRECT_WAITERS = 3
+# A remedy speaks of a failure if its line is this many lines from it, or in the same message.
+REMEDY_LINES = 30
 # HCCL's own defaults, for logs that do not state them.
 DEFAULT_TIMEOUTS = {"hccl_exec_timeout": 1836, "hccl_connect_timeout": 120}
 

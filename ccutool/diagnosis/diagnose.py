@@ -88,6 +88,7 @@ def diagnose(
     shared: SharedExperts | None = None,
     progress: Progress | None = None,
 ) -> Judgement:
+    """The verdict on these inputs, by the knowledge that is in use."""
     ranks = None if ranks is None else integer(ranks, "ranks", 1, limits.LOG_RANKS)
     given = {
         os.fspath(path): integer(rank, "a rank", 0, limits.LOG_RANKS - 1)

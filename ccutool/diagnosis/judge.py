@@ -88,6 +88,7 @@ def judge_run(question: Question) -> RunVerdict:
         [each for each in of_dumps if not any(each is fault.finding for fault in faults)],
         {group.verdict for group in groups} | ({moe.verdict} if moe else set()),
         bool(groups),
+        next(iter(evidence.unread_dumps.values()), None),
     )
     verdict, findings = answer(case, decision, setting)
     if verdict != Verdict.OK and len(groups) == 1:

@@ -40,6 +40,7 @@ _OWN_OUTPUT = re.compile(
     r"|NO FAILURE: Nothing failed ",
     re.S,
 )
+_OPERATOR_DUMP = re.compile(r"mc2_exception_info_(\w+)\.")
 
 
 @dataclass
@@ -52,6 +53,7 @@ class Evidence:
     skipped: Skipped = field(default_factory=Skipped)
     unrecognised: list[str] = field(default_factory=list)
     own_outputs: list[str] = field(default_factory=list)
+    unread_dumps: dict[str, str] = field(default_factory=dict)  # each file's operator
     copies: Finding | None = None
     doubts: list[Finding] = field(default_factory=list)
     errors: list[CcuToolError] = field(default_factory=list)
@@ -77,6 +79,9 @@ class Evidence:
         if names := self.own_outputs:
             text = f"Passed over {counted(len(names), 'file')} that ccutool itself wrote"
             yield note(Code.UNRECOGNISED_FILE, text, file=names[0], evidence=names[:3])
+        if names := list(self.unread_dumps):
+            text = f"Passed over {counted(len(names), 'dump')} of {self.unread_dumps[names[0]]}"
+            yield warning(Code.UNRECOGNISED_FILE, f"{text}, in a layout not known", file=names[0])
         yield from filter(None, [self.copies])
         yield from self.doubts[:1]
         yield from self.device_dumps.warnings[:3]
@@ -120,6 +125,9 @@ class _Reading:
             return True
         if is_window := is_window_file(source):
             self.evidence.device_dumps.add_window(source)
+        elif other := _OPERATOR_DUMP.match(os.path.basename(source.name)):
+            self.evidence.unread_dumps[source.name] = other[1]
+            return True
         return is_window
 
     def logs_and_memory(self, source: Source, given: int | None) -> bool:

@@ -13,7 +13,7 @@ from ccutool.logs.events import Event, Kind
 from ccutool.logs.line import LogLine
 from ccutool.logs.origin import Origin, origin_of
 
-_DEVICE_ID = re.compile(r"\bdevice_id ?= ?(\d{1,5})(?=[,.;)\]\s])", re.A)
+_DEVICE_ID = re.compile(r"\bdev(?:ice)?_id ?= ?(\d{1,5})(?=[,.;)\]\s])", re.A)
 
 
 @dataclass(eq=False)
@@ -202,7 +202,7 @@ class FileAttribution:
             current = table.get(origin, host, None, self._name, line.path, line.channel, "messages")
             self._anonymous.add(current)
         writer = current or table.get(origin, host, None, self._name, line.path, line.channel)
-        if "device_id" in lowered and (stated := _DEVICE_ID.search(lowered)):
+        if "_id" in lowered and (stated := _DEVICE_ID.search(lowered)):
             if self._devices.get(writer, stated[1]) != stated[1]:
                 writer = table.get(origin, host, None, self._name, stated[1])
             self._devices[writer] = stated[1]

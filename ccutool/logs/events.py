@@ -32,6 +32,7 @@ class Kind(Word):
     HINT = "hint"  # worth a note, and no error
     DETAIL = "detail"  # values for another event of the same finding code
     ADVICE = "advice"  # the vendor's standard text, which says nothing of this failure
+    REMEDY = "remedy"  # a symptom whose cure is known; it only adds advice
     # The queue's server.
     DUMP = "dump"
     GROUP_NAME = "group-name"
@@ -145,6 +146,10 @@ class KnownLine:
     repeats: int | None = None
     sampled: bool = False
     example: str = ""
+    symptom: str = ""
+    source: str = ""
+    certainty: str = ""
+    is_new: bool = False
     priority: int = 1 << 30  # its position in the tables; the earlier says more
 
     @cached_property

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from ccutool.core.thresholds import WORK_AFTER_A_DEATH
 from ccutool.logs import dumps, listings
+from ccutool.logs.entries import ALL
 from ccutool.logs.events import Kind
-from ccutool.logs.knowledge import ALL, knowledge
+from ccutool.logs.knowledge import knowledge
 from ccutool.logs.line import has_prefix
 from ccutool.logs.select import RawLine
 

@@ -1,75 +1,47 @@
-"""The known lines of data/lines/, checked, and matched against a line's text."""
+"""The known lines of data/lines/, and how they are matched against a line's text."""
 
-import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
 
 from ahocorasick_rs import AhoCorasick
 
 from ccutool.core.catalog import read_toml
-from ccutool.core.codes import Code
-from ccutool.core.templates import places_in
+from ccutool.core.errors import CcuToolError, located
+from ccutool.core.tables import mapping
+from ccutool.files.documents import read_document
+from ccutool.files.packing import open_source
+from ccutool.files.source import Input, input_name
 from ccutool.logs import dumps, listings
-from ccutool.logs.events import OWN_ERRORS, TIMEOUTS, Kind, KnownLine, Stage
+from ccutool.logs.entries import DATA, check_values, checked_line, known_line
+from ccutool.logs.events import Kind, KnownLine
 from ccutool.logs.select import Markers
 
-_FOLDER = os.path.join(os.path.dirname(__file__), "data")
 # Earlier tables say more, and word the finding when several lines tell of one fault.
-_TABLES = ("identity", "start", "links", "execution", "ccu", "server", "frameworks", "consoles")
-_LEVELS = ("error", "plog", "console", "output", "warning", "info")
-_BLAMES = ("writer", "named", "nobody")
+_TABLES = ["identity", "start", "links", "execution", "ccu", "server", "frameworks", "consoles"]
+_TABLES += ["upstream", "remedies"]
 _LONGEST = 8192
 _PAIR = re.compile(r"\b([a-z][a-z_.]{1,30}) ?:? ?\[([^\[\]]{0,256})\]", re.A)
-_GROUP_NAME = re.compile(r"\(\?P<(\w+?)_*>")
-# Of these, one line of each shape is worth reading. Any other kind is read in full.
-_NOISY = {*OWN_ERRORS, *TIMEOUTS, Kind.ECHO, Kind.ADVICE}
-_NOISY |= {Kind.CODE, Kind.KERNEL, Kind.HINT, Kind.DETAIL}
-ALL = 1 << 62
 
 
-def _checked(name: str, entry: dict[str, Any], priority: int) -> KnownLine:
-    values: dict[str, Any] = entry | {
-        key: Code(entry[key]) for key in ("code", "follows") if key in entry
-    }
-    values["kind"] = Kind(entry["kind"])
-    values["stage"] = Stage(entry["stage"]) if "stage" in entry else None
-    values.setdefault("repeats", 1 if values["kind"] in _NOISY else ALL)
-    known = KnownLine(name, priority=priority, **values)
-    marked = any(marker.lower() in known.example.lower() for marker in known.markers or [""])
-    worded = bool(known.message) <= bool(known.code)
-    if not (marked and worded and known.level in _LEVELS and known.blames in _BLAMES):
-        raise ValueError(f"the known line {name} breaks a rule of {_FOLDER}/README.md")
-    return known
-
-
-def _unused_values(lines: list[KnownLine]) -> Iterator[str]:
-    """Each value that an entry yields and nothing reads, or that would be taken for an identity."""
-    declared = read_toml(f"{_FOLDER}/values.toml")
-    shown: dict[Code | None, set[str]] = defaultdict(set)
-    for known in lines:
-        shown[known.code] |= places_in(known.message + known.advice)
-    for known in lines:
-        allowed = shown[known.code].difference(declared["who"].split())
-        allowed.update(declared["kinds"].get(known.kind, "").split())
-        yielded = {*_GROUP_NAME.findall(known.pattern), *known.reads, *known.sets}
-        yield from (f"{name} of {known.name}" for name in sorted(yielded - allowed))
+@cache
+def _built_in() -> list[KnownLine]:
+    tables = (read_toml(f"{DATA}/lines/{table}.toml") for table in _TABLES)
+    entries = (item for table in tables for item in table.items())
+    return [known_line(name, entry, at) for at, (name, entry) in enumerate(entries)]
 
 
 class Knowledge:
     """The tables of known lines, ready to be searched."""
 
-    def __init__(self) -> None:
-        entries = [
-            item for table in _TABLES for item in read_toml(f"{_FOLDER}/lines/{table}.toml").items()
-        ]
-        self.lines = [_checked(name, entry, at) for at, (name, entry) in enumerate(entries)]
-        if unused := list(_unused_values(self.lines)):
-            raise ValueError(f"values that {_FOLDER}/values.toml does not allow: {unused}")
+    def __init__(self, added: Sequence[KnownLine] = ()) -> None:
+        self.lines = [*added, *_built_in()]
+        check_values(self.lines)
         self._unmarked = dict.fromkeys(known for known in self.lines if not known.markers)
-        settings = read_toml(f"{_FOLDER}/settings.toml")
+        settings = read_toml(f"{DATA}/settings.toml")
         self.distinct = [re.compile(pattern.encode()) for pattern in settings["distinct"]]
         self._communicating = re.compile(settings["communication_kernels"], re.I)
         owners: dict[str, list[KnownLine]] = defaultdict(list)
@@ -98,9 +70,37 @@ class Knowledge:
         return marked | self._unmarked
 
 
-@cache
+_IN_USE: ContextVar[Knowledge | None] = ContextVar("knowledge", default=None)
+_default = cache(Knowledge)
+
+
 def knowledge() -> Knowledge:
-    return Knowledge()
+    """The built-in tables, with any that `with_team_lines` has added."""
+    return _IN_USE.get() or _default()
+
+
+def _team_lines(item: Input) -> list[KnownLine]:
+    with located(input_name(item)), open_source(item) as source:
+        lines: list[KnownLine] = []
+        for name, entry in mapping(read_document(source), "the file").items():
+            with located(f"[{name}]"):
+                known = checked_line(name, entry, len(lines) - (1 << 20))
+                if not matches(known, known.example, lower_case(known.example)):
+                    raise CcuToolError("the pattern does not match the example in lower case")
+            lines.append(known)
+        check_values([*lines, *_built_in()])
+        return lines
+
+
+@contextmanager
+def with_team_lines(files: Iterable[Input]) -> Iterator[None]:
+    """Within this, the entries of these files are known too, and come first."""
+    added = [known for file in files for known in _team_lines(file)]
+    token = _IN_USE.set(Knowledge(added) if added else None)
+    try:
+        yield
+    finally:
+        _IN_USE.reset(token)
 
 
 def lower_case(text: str) -> str:

@@ -153,7 +153,8 @@ class _Message:
             return Fate.FATAL
         if self.opening != _Part.EXCEPTION and _FATAL_RECORD.search(head, 0, 300):
             return Fate.FATAL
-        is_mere_record = self.opening == _Part.RECORD and not self.exceptions
+        is_signed = self.pid != self.first.pid
+        is_mere_record = self.opening == _Part.RECORD and not (self.exceptions or is_signed)
         return Fate.DOUBTFUL if is_mere_record or tracebacks.THREAD.match(head) else Fate.OPEN
 
     def finished(self) -> list[LogLine]:

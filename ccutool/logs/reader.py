@@ -160,7 +160,8 @@ class LogReader:
             self._skipped.add(skipped(line.place, "a message", error))
             return
         routine = line.level in ("info", "debug")
-        if found or (not routine and (line.pid is not None or line.job_rank is not None)):
+        tells = any(known.kind != Kind.REMEDY for known, _ in found)
+        if tells or (not routine and (line.pid is not None or line.job_rank is not None)):
             writer.recognised = self.recognised = True
         time = stamp_seconds(line.time) if line.time else None
         self._undated |= bool(found) and time is None

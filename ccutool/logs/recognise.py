@@ -23,6 +23,14 @@ _BY_ROLE = {
     Role.CORE_TIMEOUT: KnownLine("core-timeout-code", Kind.CORE_TIMEOUT),
 }
 _UNKNOWN = {kind: KnownLine(f"unknown-{kind}", kind) for kind in (*OWN_ERRORS, Kind.ECHO)}
+_UNKNOWN_TIMEOUT = KnownLine(
+    "unknown-timeout",
+    Kind.TIMEOUT,
+    code=Code.COLLECTIVE_TIMEOUT,
+    message="{who} timed out, perhaps waiting for a peer: {line}",
+)
+# The word by itself: not in a function's name, nor as a setting with its value.
+_TIMED_OUT = re.compile(r"(?<![\w\[])time[ds]? ?out(?![\w(]| ?[=:\[(] ?-?\d| (?:value|conf|is ))")
 _VAGUE = frozenset({*OWN_ERRORS, Kind.ECHO, Kind.KERNEL})
 _GENERIC_CODE = re.compile(r"E.9999")
 
@@ -35,6 +43,8 @@ def _is_failing(line: LogLine, lowered: str) -> bool:
 
 
 def _applies(known: KnownLine, line: LogLine, failing: bool) -> bool:
+    if known.kind == Kind.REMEDY:
+        return failing or line.level == "warning"
     if known.level == "output":
         return not line.from_cann
     if known.level == "plog":
@@ -97,6 +107,8 @@ def recognise(line: LogLine, lowered: str) -> list[Match]:
     # Of several vague entries, the first in the tables knows the line best.
     known, values = min(vague, key=lambda match: match[0].priority, default=(None, NO_VALUES))
     known = known or _unknown(line, kinds)
+    if known and known.kind == Kind.ERROR and not known.message and _TIMED_OUT.search(lowered):
+        known = _UNKNOWN_TIMEOUT
     if line.exception or line.detail:
         values = {**values, **(line.exception or {}), "detail": line.detail}
     return [*rest, (known, values)] if known else rest

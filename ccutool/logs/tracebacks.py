@@ -62,8 +62,9 @@ def read_exception(line: LogLine, frames: list[str]) -> bool:
         line.body = f"{name}: {text}" if text else name
     elif match:
         line.body = line.body[match.start("name") :]
-    if len(text) < _FEW_WORDS and frames and (place := _PLACE.search(frames[0])):
-        line.exception["frame"] = f"{place[3]} ({os.path.basename(place[1])}:{place[2]})"
+    if frames and (place := _PLACE.search(frames[0])):
+        key = "frame" if len(text) < _FEW_WORDS else "raised_in"
+        line.exception[key] = f"{place[3]} ({os.path.basename(place[1])}:{place[2]})"
     line.exception |= {"name": name} if text else {"name": name, "bare": "yes"}
     return doubled is not None
 

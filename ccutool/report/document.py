@@ -18,7 +18,7 @@ from ccutool.report.pictures import lanes, towers
 from ccutool.report.processes import PROCESS_HEADERS, process_rows, spans_dates, timeline_rows
 from ccutool.report.record import Diagnosis
 from ccutool.report.redaction import Redactor
-from ccutool.report.signature import signature_of
+from ccutool.report.signature import former_signature_of, signature_of
 from ccutool.report.surroundings import surroundings
 from ccutool.report.why import reasons_of
 
@@ -111,6 +111,7 @@ def _section(diagnosis: Diagnosis, result: RunVerdict, quotes: _Quotes) -> Recor
         "code": lead.code.value,
         "group": lead.group,
         "signature": signature_of(result),
+        "former_signature": former_signature_of(result),
         "evidence": _evidence(lead, quotes),
         "why": _why(result, quotes),
         "timeline": timeline_rows(result, dated),

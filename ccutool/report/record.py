@@ -8,7 +8,7 @@ from ccutool.diagnosis.queues.verdict import GroupVerdict
 from ccutool.logs.clock import stamp_text
 from ccutool.logs.events import FAILURES, Kind
 from ccutool.report.excerpts import code_excerpts
-from ccutool.report.signature import signature_of, signature_parts
+from ccutool.report.signature import former_signature_of, signature_of, signature_parts
 from ccutool.report.timeline import timeline_of
 from ccutool.report.why import reasons_of
 
@@ -92,6 +92,7 @@ class Diagnosis(Judgement):
             "unreadable": [str(failure) for failure in self.errors],
             "moe": self.results[0].moe and self.results[0].moe.record(),
             "signature": signature,
+            "former_signature": former_signature_of(self.results[0]),
             "signature_parts": signature and signature_parts(self.results[0]),
             "runs": self.runs,
             "timeline": self.timeline,

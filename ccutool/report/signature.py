@@ -9,14 +9,18 @@ from xxhash import xxh3_64_hexdigest
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Record, Verdict
+from ccutool.core.templates import places_in
 from ccutool.diagnosis.judge import RunVerdict
 from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.causes import pc_offset
-from ccutool.diagnosis.statement import own_sentence
+from ccutool.diagnosis.state.facts import Failed
+from ccutool.diagnosis.statement import Statement, own_sentence
 from ccutool.logs.events import OWN_ERRORS, Kind
 
 _VARYING_WORD = re.compile(r"\S*[\d/\\@]\S*")
 _DIGITS = 10
+_EXACT_VALUES = ("function", "hccl_result", "result", "operator", "variable", "resource", "what")
+_WORDED_VALUES = ("line", "first", "text")
 
 
 def _commonest(values: Iterable[str | None]) -> str | None:
@@ -53,10 +57,29 @@ def _pc_offset(account: Account) -> str | None:
     return _commonest(hex(pc_offset(event)) for event in account.events if "pc" in event.values)
 
 
-def signature_parts(result: RunVerdict) -> Record:
+def _in_general(text: object) -> str:
+    """Text without the words that vary from one occurrence to the next."""
+    return " ".join(_VARYING_WORD.sub("", str(text)).split())
+
+
+def _failures(result: RunVerdict) -> list[Failed]:
+    return list(filter(None, (result.case.ranks[process].failure for process in result.accused)))
+
+
+def _detail(result: RunVerdict) -> str:
+    """What tells apart the faults that one entry or one code covers."""
+    statement = result.decision.lead.statement if result.decision.lead else None
+    if not isinstance(statement, Statement):
+        return ""
+    shown = places_in(statement.message) - ({"line"} if "detail" in statement.values else set())
+    values = {key: statement.values[key] for key in shown if statement.values.get(key)}
+    exact = [str(values[key]) for key in _EXACT_VALUES if key in values]
+    return " ".join(exact + [_in_general(values[key]) for key in _WORDED_VALUES if key in values])
+
+
+def _common_parts(result: RunVerdict) -> Record:
     """Of the ranks at fault where they logged a failure; else of those that waited."""
-    lead, case = result.findings[0], result.case
-    failures = list(filter(None, (case.ranks[process].failure for process in result.accused)))
+    lead, case, failures = result.findings[0], result.case, _failures(result)
     failure = failures[0].first if failures else None
     accounts = [case.accounts[each.who] for each in failures]
     accounts = accounts or [rank.account for rank in case.timed_out]
@@ -68,11 +91,7 @@ def signature_parts(result: RunVerdict) -> Record:
     return {
         "cause": str(lead.code),
         "error": failure
-        and (
-            " ".join(_VARYING_WORD.sub("", own_sentence(failure)).split())
-            if is_unknown
-            else failure.known.name
-        ),
+        and (_in_general(own_sentence(failure)) if is_unknown else failure.known.name),
         "status": lead.found if lead.code == Code.CCU_FAILURE else None,
         "codes": _commonest(codes),
         "operator": _operator(result, accounts),
@@ -83,8 +102,26 @@ def signature_parts(result: RunVerdict) -> Record:
     }
 
 
+def signature_parts(result: RunVerdict) -> Record:
+    detail = _detail(result)
+    return _common_parts(result) | ({"detail": detail} if detail else {})
+
+
+def _hashed(parts: Record) -> str:
+    return f"{parts['cause']}-{xxh3_64_hexdigest(json.dumps(parts).encode())[:_DIGITS]}"
+
+
 def signature_of(result: RunVerdict) -> str | None:
     if result.verdict == Verdict.OK or result.findings[0].code == Code.NO_FAILURE:
         return None
-    parts = signature_parts(result)
-    return f"{parts['cause']}-{xxh3_64_hexdigest(json.dumps(parts).encode())[:_DIGITS]}"
+    return _hashed(signature_parts(result))
+
+
+def former_signature_of(result: RunVerdict) -> str | None:
+    """The signature that release 0.2 gave this fault, if that was another."""
+    parts, current = _common_parts(result), signature_of(result)
+    for failure in _failures(result)[:1]:
+        if failure.first.known.is_new:  # it was an error that no table knew
+            error = _in_general(own_sentence(failure.first))
+            parts |= {"cause": Code.OWN_ERROR.value, "error": error}
+    return None if current in (None, _hashed(parts)) else _hashed(parts)

@@ -44,7 +44,9 @@ def _states(result: RunVerdict) -> Iterator[Record]:
         failure = rank.failure
         if failure or not rank.process.is_nameless or rank.state != RankState.QUIET:
             alike[rank.state, _in_words(result, rank), failure and failure.alike].append(rank)
-    in_order = sorted(alike.items(), key=lambda item: (item[0][0] == RankState.WAITING, len(item[1])))
+    in_order = sorted(
+        alike.items(), key=lambda item: (item[0][0] == RankState.WAITING, len(item[1]))
+    )
     for (state, detail, _), ranks in in_order:
         lines = [line.quoted() for line in filter(None, [ranks[0].because])]
         yield _who(result, [r.process for r in ranks]) | _state(state, detail, lines)

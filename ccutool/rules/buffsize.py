@@ -14,9 +14,10 @@ ALGORITHMS = ("fullmesh", "fullmesh_v2", "hierarchy")
 _ALGORITHMS_OF = {
     "a2": ("fullmesh", "hierarchy"),
     "a3": ALGORITHMS,
-    "950": ("fullmesh", "fullmesh_v2"),
+    "950": ("fullmesh", "fullmesh_v2", "ccu"),
 }
 _TOKEN_EXTRA = 44
+_CCU_FLAGS = 72 * 512  # assumed: 512 bytes for each vector core
 _LARGEST = 1 << 24
 
 
@@ -77,6 +78,9 @@ class MoeShape:
                 * (token + 32 * (3 * (top_k + 7) // 8) + 64),
                 "fixed": 404 * MIB,
             }
+        if self.algorithm == "ccu":
+            sent = batch * _up(token, 512) * self.local_experts
+            return {"tokens, twice": 2 * self.ranks * sent, "flags": _CCU_FLAGS + 1024 * self.ranks}
         padded = _up(token, 32) + _TOKEN_EXTRA
         sent = (
             _up(padded, 480) // 480 * 512 if self.algorithm == "fullmesh_v2" else _up(padded, 512)

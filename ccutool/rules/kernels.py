@@ -156,6 +156,9 @@ def check_kernel(kernel: CcuKernel) -> dict[int, list[Finding]]:
     shift = placed.start - kernel.start
     findings: dict[int, list[Finding]] = defaultdict(list)
     findings[min(kernel.code)] += _of_the_whole(placed)
+    if kernel.may_be_second_version:
+        text = "These may be CCU v2 instructions: as v1 they load g registers that nothing reads"
+        findings[min(kernel.code)].append(error(Code.VERSION_UNKNOWN, text))
     for at, code, text in _faults(placed):
         by_id = not kernel.ids_stated and code in (Code.BAD_JUMP, Code.BAD_LOOP)
         advice = (

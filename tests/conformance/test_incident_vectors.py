@@ -37,6 +37,22 @@ def test_consoles(cli, case, row):
     check(cli, "consoles", case, row)
 
 
+@each_case("lines/expected.json")
+def test_lines(cli, case, row):
+    check(cli, "lines", case, row)
+
+
+def test_the_audits_bytes(cli, tmp_path):
+    folder = VECTORS / "lines" / "bytes"
+    assert cli("verify", folder / "xn-half-alltoallv.bin", "--as", "ccu").status == 0
+    assert "v2" in cli("verify", folder / "v2-short.bin", "--as", "instr").text
+    for name in ("xn-allreduce-18-words.bin", "xn-finalize-stale.bin", "xn-half-alltoallv.bin"):
+        (tmp_path / "r.json").write_bytes(cli("decode", folder / name, "--json").stdout)
+        assert cli("encode", "--from", tmp_path / "r.json").stdout == (folder / name).read_bytes()
+    (record,) = cli("diagnose", folder / "moe-fullmesh-v2", "--json").records
+    assert (record["verdict"], record["findings"][0]["ranks"]) == ("fault", [37])
+
+
 @each_case("reports/expected.json")
 def test_reports(cli, case, row):
     check(cli, "reports", case, row)

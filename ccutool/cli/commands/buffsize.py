@@ -20,7 +20,10 @@ def command(
     experts: Annotated[int, number_option("--experts", "moeExpertNum, over all ranks.")],
     top_k: Annotated[int, number_option("--top-k", "Experts for each token.")],
     algorithm: Annotated[
-        str, typer.Option("--algorithm", metavar="NAME", help="fullmesh, fullmesh_v2 or hierarchy.")
+        str,
+        typer.Option(
+            "--algorithm", metavar="NAME", help="fullmesh, fullmesh_v2, hierarchy, or on a 950 ccu."
+        ),
     ] = "fullmesh",
     shared: SharedCount = 0,
     shared_ranks: SharedRanks = 0,

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ccutool.cli import terminal
-from ccutool.cli.options import Json, Limit, SharedCount, SharedRanks, number_option, pairs
+from ccutool.cli.options import (
+    Json,
+    Limit,
+    SharedCount,
+    SharedRanks,
+    TeamKnowledge,
+    number_option,
+    pairs,
+)
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Verdict
 
@@ -162,6 +170,7 @@ def command(
             help="With failure, logs in which nothing failed give exit status 0.",
         ),
     ] = "doubt",
+    knowledge: TeamKnowledge = None,
     shared: SharedCount = 0,
     shared_ranks: SharedRanks = 0,
     limit: Limit = 6,
@@ -179,6 +188,7 @@ def command(
     from ccutool.diagnosis.diagnose import diagnose
     from ccutool.diagnosis.identify.choosing import Choice
     from ccutool.formats.dumps.window import shared_experts
+    from ccutool.logs.knowledge import with_team_lines
     from ccutool.report.record import Diagnosis
 
     passing = [Code.NO_FAILURE] if choose(fail_on, "--fail-on", _FAIL_ON) == "failure" else []
@@ -186,15 +196,10 @@ def command(
         _check_replay_target(replay, paths)
     template = None if report is None else _check_report_target(report, paths)
     rank_of = dict(pairs(given, "--rank", "PATH=N", str.rpartition))
-    judgement = diagnose(
-        paths,
-        ranks,
-        rank_of,
-        group,
-        Choice(run, since, until),
-        shared_experts(shared, shared_ranks),
-        terminal.progress_for(paths),
-    )
+    choice, experts = Choice(run, since, until), shared_experts(shared, shared_ranks)
+    with with_team_lines(knowledge or ()):
+        progress = terminal.progress_for(paths)
+        judgement = diagnose(paths, ranks, rank_of, group, choice, experts, progress)
     diagnosis = Diagnosis.of(judgement)
     redactor = _redactor(diagnosis, paths) if redact else None
     with terminal.redacting(redactor.text if redactor else str):

@@ -15,7 +15,7 @@ from ccutool.report.code import code_sections
 from ccutool.report.grid import Grid, grid_of
 from ccutool.report.processes import PROCESS_HEADERS, process_rows, spans_dates, timeline_rows
 from ccutool.report.record import Diagnosis
-from ccutool.report.signature import signature_of
+from ccutool.report.signature import former_signature_of, signature_of
 
 _VERDICTS = {Verdict.OK: GOOD, Verdict.FAULT: BAD, Verdict.UNKNOWN: DOUBT}
 _MOST_ROWS = 8
@@ -68,7 +68,8 @@ def _add_answer(page: Page, diagnosis: Diagnosis, result: RunVerdict, limit: int
     page.line(verdict, styled(f"{first.message}.", "bold"))
     _add_evidence(page, result, spans_dates(diagnosis))
     if result.verdict != Verdict.OK:
-        add_details(page, first, signature_of(result))
+        signatures = {"signature": signature_of(result), "formerly": former_signature_of(result)}
+        add_details(page, first, signatures)
     add_others(page, others, limit, lead=first)
     page.heading("Next")
     page.line(next_step(own, result.verdict), indent=2)

@@ -1,6 +1,6 @@
 """Findings as text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
@@ -26,7 +26,7 @@ def show_located(finding: Finding) -> None:
         page.line(finding.message + (f". {finding.advice}" if finding.advice else ""), indent=2)
 
 
-def add_details(page: Page, finding: Finding, signature: str | None) -> None:
+def add_details(page: Page, finding: Finding, signatures: Mapping[str, str | None]) -> None:
     """The evidence for the finding that leads a report."""
     rows: list[tuple[str, object]] = [
         ("finding", finding.code + (f" in group {finding.group}" if finding.group else ""))
@@ -36,7 +36,7 @@ def add_details(page: Page, finding: Finding, signature: str | None) -> None:
     rows += [("where", finding.place)] if finding.file else []
     quoted = [line.removeprefix(f"{finding.place}: ") for line in finding.evidence]
     rows += [("" if number else "evidence", line) for number, line in enumerate(quoted)]
-    rows += [("signature", signature)] if signature else []
+    rows += [(name, signature) for name, signature in signatures.items() if signature]
     page.gap()
     page.table(["", ""], [(styled(key, QUIET), value) for key, value in rows], indent=2)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ccutool.core.thresholds import SAME_WAVE
 from ccutool.diagnosis.follow import calls, disagreements, failures, startup, suspicions, transport
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
+from ccutool.diagnosis.follow.ccu_messages import message_mismatches
 from ccutool.diagnosis.follow.ends import ends_and_loops
 from ccutool.diagnosis.follow.graph import End, WaitGraph
 from ccutool.diagnosis.identify.process import Party, Process, processes_in
@@ -24,6 +25,7 @@ _OTHER_SOURCES = (
     suspicions.small_buffers,
     calls.late_ranks,
     calls.call_mismatches,
+    message_mismatches,
     ends_and_loops,
     suspicions.competing_kernels,
     suspicions.two_streams,

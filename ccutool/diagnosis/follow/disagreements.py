@@ -26,8 +26,12 @@ def _shown(field: str, value: str) -> str:
     return f"{value} ({_REDUCE_OPS[value]})" if field == "op" and value in _REDUCE_OPS else value
 
 
-def _peer_of(case: Case, failure: Failed) -> Party | None:
-    """The transport error that follows a failed check names the other end, within their group."""
+def _peer_of(case: Case, failure: Failed, shared: set[str]) -> Party | None:
+    """The other end, within their group: by the line, or by the transport error after it."""
+    if (peer := failure.line.number("peer")) is not None:
+        holding = [name for name in sorted(shared) if peer < case.roster.sizes[name]]
+        group = min(holding, key=case.roster.sizes.__getitem__, default=None)
+        return case.roster.party(group, peer, failure.who)
     for event in case.accounts[failure.who].events:
         own, peer = event.number("link_rank"), event.number("peer")
         if event.order > failure.line.order and own is not None and peer is not None:
@@ -44,10 +48,11 @@ def parameter_mismatch(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     first = failures[0].line
     field = first.get("field") or "call"
     values: dict[Party, str] = {}
+    shared = set(failures[0].who.groups).intersection(*(each.who.groups for each in failures))
     for failure in failures:
         if failure.line.get("field") == first.get("field") and failure.line.get("remote"):
             values[failure.who] = failure.line.values["local"]
-            if peer := _peer_of(case, failure):
+            if peer := _peer_of(case, failure, shared):
                 values.setdefault(peer, failure.line.values["remote"])
     odd, usual = vote(values) if len(set(values.values())) > 1 else (list(values), None)
     common = {"advice": first.known.advice, "codes": case.codes([failures[0].who])}
@@ -76,9 +81,27 @@ def parameter_mismatch(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     yield Candidate(statement, odd, [first], time=first.order[0], whole_job=True)
 
 
+def _tls_by_rank(case: Case, failure: Failed) -> Candidate:
+    line = failure.line
+    states = {
+        party: state
+        for state in ("on", "off")
+        for party in case.roster.joining_with(failure.who, line.numbers(f"ranks_{state}"))
+    }
+    blamed, usual = vote(states) if states else ([], None)
+    odd = [party for party in states if states[party] != (usual or "on")]
+    rest = [party for party in states if states[party] == (usual or "on")]
+    found = "on" if usual == "off" else "off"
+    statement = say("tls-ranks", found=found, expected=usual or "on", odd=odd, rest=rest)
+    return Candidate(statement, blamed, [line], time=failure.time, whole_job=True)
+
+
 def tls_lists(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     """The root's own comparison, while a group is made."""
-    for event in [f.line for f in case.failures if f.line.kind == Kind.TLS_LISTS][:1]:
+    for failure in [f for f in case.failures if f.line.kind == Kind.TLS_LISTS][:1]:
+        if "ranks_on" in (event := failure.line).values:
+            yield _tls_by_rank(case, failure)
+            return
         states = {
             f"{host}/{device.strip()}": state
             for state in ("on", "off")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ccutool.core.thresholds import DIRECT_WAITERS
 from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
@@ -13,6 +14,8 @@ from ccutool.diagnosis.state.ranks import RankFacts, RankState
 from ccutool.diagnosis.state.waits import stuck_step
 from ccutool.diagnosis.statement import Statement, own_sentence, say
 from ccutool.logs.events import Fate, Stage
+
+_SILENT = (RankState.QUIET, RankState.NO_EVIDENCE)
 
 
 def _uncommitted_message(case: Case, rank: RankFacts, waits: list[Blocked]) -> int | None:
@@ -70,17 +73,21 @@ def _how_awaited(case: Case, end: End, waits: list[Blocked]) -> Statement:
 
 
 def _others_as_silent(case: Case, graph: WaitGraph, end: End, waits: list[Blocked]) -> list[Party]:
-    """The ranks that a silent end may itself wait for, had its own timeout been lost."""
+    """The rank that a silent end may itself wait for, had its own timeout been lost.
+
+    One lost file leaves exactly one more silent rank. Several are just not part of the hang.
+    """
     party, is_star = end.parties[0], len(waits) == len(end.waiters)
-    if case.state_of(party) not in (RankState.QUIET, RankState.NO_EVIDENCE):
+    if case.state_of(party) not in _SILENT or (is_star and len(waits) >= DIRECT_WAITERS):
         return []
-    others: list[Party] = []
+    silent: list[Party] = []
+    failed: list[Party] = []
     for process, rank in case.ranks.items():
         if process.groups and process not in graph.waiters and not rank.waits:
-            failure = rank.failure
-            may_have_died = len(waits) == 1 and failure and not case.is_stale(failure)
-            if may_have_died or rank.state in (RankState.QUIET, RankState.NO_EVIDENCE):
-                others.append(process)
+            silent += [process] if rank.state in _SILENT else []
+            may_have_died = len(waits) == 1 and rank.failure and not case.is_stale(rank.failure)
+            failed += [process] if may_have_died else []
+    others = failed + (silent if len(silent) == 1 else [])
     group = waits[0].group
     # In a folder of debug logs, a silent rank is simply not there.
     if isinstance(party, GroupRank) and group and not is_star and waits[0].who.has_own_files:

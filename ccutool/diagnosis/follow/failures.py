@@ -62,6 +62,7 @@ def _failure(case: Case, failures: list[Failed], others_wait: bool) -> Candidate
     accused = () if first.peer_can_cause and not first.has_reason else accused
     before = "before the others timed out" if case.timed_out and not doubt else None
     values = {**first.statement.values, "writers": writers, "before": before}
+    values["waiters"] = [rank.process for rank in case.timed_out if not rank.failures]
     statement, support = first.statement._replace(values=values), [first.line, *first.also]
     whole_job = first.blames is not None
     return Candidate(statement, accused, support, None, ground, first.time, whole_job, doubt=doubt)

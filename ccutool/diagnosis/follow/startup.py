@@ -44,17 +44,21 @@ def _candidates(case: Case, attempt: Attempt) -> Iterator[Candidate]:
             case, attempt, late, Ground.PROOF, "joined-late", delay=delay, timeout=timeout
         )
     rest, root = sorted(set(missing).difference(late)), attempt.value("root")
-    if shut_out := [rank for rank in rest if rank in attempt.shut_out]:
+    where = {"root": root, "port": attempt.value("port"), "timeout": timeout}
+    shut_out = [rank for rank in rest if rank in attempt.shut_out]
+    if len(shut_out) == attempt.size - 1 > 1 and 0 not in shut_out:
+        yield _accuse(case, attempt, [0], Ground.PROOF, "root-unreached", **where)
+    elif shut_out:
         own = joined(filter(None, (attempt.entered[rank].fact("server") for rank in shut_out)))
-        where = {"root": root, "port": attempt.value("port"), "own": own, "timeout": timeout}
-        yield _accuse(case, attempt, shut_out, Ground.PROOF, "root-unreachable", **where)
+        yield _accuse(case, attempt, shut_out, Ground.PROOF, "root-unreachable", own=own, **where)
+    where["timeout"] = attempt.number("seconds")
     # Without the root's list, only their silence speaks against the others.
     ground = Ground.POSITION if attempt.listed is None else Ground.PROOF
     if absent := [rank for rank in rest if rank not in attempt.entered]:
         name = "never-entered" if attempt.entered else "never-connected"
-        yield _accuse(case, attempt, absent, ground, name, root=root)
+        yield _accuse(case, attempt, absent, ground, name, **where)
     if stuck := [r for r in rest if r in attempt.entered and r not in attempt.shut_out]:
-        yield _accuse(case, attempt, stuck, ground, "entered-only", root=root)
+        yield _accuse(case, attempt, stuck, ground, "entered-only", **where)
     if attempt.timeouts and not (missing or late) and len(attempt.entered) == attempt.size > 1:
         yield _accuse(case, attempt, [0], Ground.POSITION, "root-suspected", root=root)
 

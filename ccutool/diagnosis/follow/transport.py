@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ccutool.core.templates import filled
 from ccutool.diagnosis.follow.candidate import Candidate
 from ccutool.diagnosis.follow.graph import WaitGraph
 from ccutool.diagnosis.identify.process import Party, job_rank_of
@@ -18,18 +19,20 @@ _RESENDS_EXHAUSTED = "12"
 class _Port(NamedTuple):
     address: str | None
     party: Party | None
+    place: str = ""  # its server and device, as the other end's line gives them
 
 
 def _ports(case: Case, failure: Failed) -> list[_Port]:
     line = failure.line
     own = _Port(line.get("address") or failure.who.fact("address"), failure.who)
-    other = _Port(line.get("peer_address"), case.other_end(failure))
+    place = filled("<< (server {peer_server}, device {peer_device})>>", line.values)
+    other = _Port(line.get("peer_address"), case.other_end(failure), place)
     return [own, other] if other.address or other.party else [own]
 
 
 def _port_text(case: Case, port: _Port) -> str:
     if port.party is None or (port.address and job_rank_of(port.party) is None):
-        return port.address or "a peer"
+        return (port.address or "a peer") + port.place
     return case.names.who([port.party]) + (f" at {port.address}" if port.address else "")
 
 

@@ -40,6 +40,10 @@ def _times(events: Iterable[Event], kinds: Collection[Kind]) -> list[float]:
     return sorted(event.time for event in fitting if event.time is not None)
 
 
+def _clears_all(event: Event) -> bool:
+    return "only_the_last" not in event.values
+
+
 def _last_cluster(times: list[float], apart: float) -> float:
     """The first of the times that lead up to the last with no long pause."""
     pauses = (later for earlier, later in pairwise(times) if later - earlier > apart)
@@ -107,7 +111,7 @@ class Incident:
         ends = {
             p: times[-1]
             for p, events in self.events.items()
-            if (times := _times(events, (Kind.RESUMED, Kind.CANCELLED)))
+            if (times := _times(filter(_clears_all, events), (Kind.RESUMED, Kind.CANCELLED)))
         }
         if not ends:
             return

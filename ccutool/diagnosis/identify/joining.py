@@ -73,9 +73,7 @@ def attempts_in(events: Mapping[Process, list[Event]], sizes: Mapping[str, int])
         return attempts.setdefault(name, Attempt(name, sizes.get(name or "", 0)))
 
     for process, own in events.items():
-        unfinished = [
-            name for name, place in process.groups.items() if place.joining and not place.joined
-        ]
+        unfinished = process.unfinished_groups
         for name in unfinished:
             attempt(name).entered[process.groups[name].rank] = process
         for event in own:

@@ -119,6 +119,11 @@ class Process:
         return not self.groups and all(name is None for name in names)
 
     @property
+    def unfinished_groups(self) -> list[str]:
+        """Those that it began to join, and never did."""
+        return [name for name, own in self.groups.items() if own.joining and not own.joined]
+
+    @property
     def logged_rank(self) -> int | None:
         """From `[rankN]` or `RankID`."""
         return first_known(self._wrapper_rank, self.number("job_rank"))

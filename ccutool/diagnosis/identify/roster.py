@@ -100,6 +100,11 @@ class Roster:
             return GroupRank(None, self._only_absent_rank)
         return GroupRank(group, rank)
 
+    def joining_with(self, process: Process, ranks: list[int]) -> list[Party]:
+        """Who has these ranks in the group that a process was making."""
+        group = next(reversed(process.unfinished_groups), None)
+        return [self.party(group, rank, process) for rank in ranks]
+
     @cached_property
     def _only_absent_rank(self) -> int | None:
         world = next(iter(self.job_wide), None)

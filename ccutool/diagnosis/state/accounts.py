@@ -40,6 +40,9 @@ class Account:
         found = (event.values[key] for event in self.events if key in event.values)
         return list(dict.fromkeys(found))
 
+    def value(self, key: str) -> str | None:
+        return next((event.values[key] for event in self.events if key in event.values), None)
+
     @property
     def codes(self) -> str:
         """The first few error codes that it reported."""
@@ -76,6 +79,11 @@ def _drop_outlived(account: Account) -> None:
         account.drop_if(
             lambda e: e.order[0] < joined[-1] and e.kind not in LASTING and e.kind != Kind.DUMP,
             Fate.OUTLIVED,
+        )
+    for retry in account.of(Kind.CANCELLED):  # an allocator's speaks only of its own failure
+        since, errors = retry.order[0] - SAME_FAILURE, account.of(*OWN_ERRORS, Kind.ECHO)
+        account.drop(
+            [e for e in errors if since <= e.order[0] and e.order <= retry.order], Fate.OUTLIVED
         )
     calls = [event.time for event in account.of(Kind.CALL) if event.time is not None]
     stamps = filter(None, map(stamp_seconds, account.values("called")))

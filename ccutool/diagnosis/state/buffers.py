@@ -10,7 +10,7 @@ from ccutool.logs.events import Event
 from ccutool.rules.buffsize import MoeShape, setting_on_950
 
 _ARGUMENT = re.compile(r"(\w+) ?= ?(\d{1,7}),", re.A)
-_OF_A_950 = re.compile(r"\+ ?ep_?worldsize ?\* ?1024")
+_OF_A_950 = re.compile(r"\+ ?ep_?worldsize ?\* ?1024|aivnum ?\* ?status_size|count_offset")
 
 
 def _shape(text: str, chip: str, printed: int) -> MoeShape | None:

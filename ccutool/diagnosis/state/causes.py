@@ -18,7 +18,13 @@ from ccutool.logs.events import CAUSES, Event, Kind, pooled_values
 from ccutool.logs.knowledge import knowledge
 
 DEVICE_FAULTS = (Kind.CORE_EXCEPTION, Kind.COPY_ERROR, Kind.CCU_STATUS)
-_OF_EACH_RANK = ("ip", "link_rank", "size_wanted", "said")  # these alone do not make another fault
+_OF_EACH_RANK = (
+    "ip",
+    "link_rank",
+    "size_wanted",
+    "said",
+    "at_stream",
+)  # these alone do not make another fault
 _TRANSFER_STATUSES = range(3, 7)  # of a CCU: the other end did not answer, or refused
 _ADDRESS_BITS = (1 << 48) - 1  # above them, a program counter may carry a tag
 
@@ -65,7 +71,7 @@ def _from_table(account: Account, roster: Roster, first: Event, best: Event) -> 
     values = pooled_values(lines)
     alike = (known, *(item for item in values.items() if item[0] not in _OF_EACH_RANK))
     values["interfaces"] = joined(filter(None, (line.get("interfaces") for line in lines)), 8)
-    values["blamed_ranks"] = named = [roster.party(None, rank) for rank in best.numbers("blamed")]
+    values["blamed_ranks"] = named = roster.joining_with(account.process, best.numbers("blamed"))
     if known.code == Code.BUFFER_TOO_SMALL:
         values |= buffer_advice(best)
     statement = as_known(best, codes=account.codes, **values)
@@ -139,8 +145,11 @@ def _ccu_fault(account: Account, roster: Roster, events: list[Event]) -> Failed:
         group = next(iter(account.values("group")), None)
         values["peer"] = [roster.party(group, transfer.number("other_end") or 0)]
         values["way"] = "write to" if transfer.values["step"].lower() == "write" else "read from"
-    statement = say("ccu-status", found=found, meaning=meaning.rstrip("."), **values)
     who, is_transfer = account.process, status[0] in _TRANSFER_STATUSES
+    for detail in [event for event in account.events if "hardware_fault" in event.values][:1]:
+        meaning, values["advice"] = detail.values["hardware_fault"], detail.known.advice
+        is_transfer = "by_peer" in detail.values
+    statement = say("ccu-status", found=found, meaning=meaning.rstrip("."), **values)
     return Failed(who, event, statement, events[0], (found, who), True, peer_can_cause=is_transfer)
 
 
@@ -148,7 +157,11 @@ def _as_logged(account: Account, event: Event) -> Failed:
     """A failed copy, or a line that is judged together with the other ranks'."""
     codes, is_transfer = account.codes, event.kind in (Kind.COPY_ERROR, Kind.CQE)
     quoted = say("own-error", line=own_sentence(event))
-    statement = as_known(event, codes=codes) if event.known.message else quoted
+    statement = (
+        as_known(event, codes=codes, bytes=account.value("bytes"))
+        if event.known.message
+        else quoted
+    )
     alike = (event.kind, event.order[0])
     return Failed(account.process, event, statement, event, alike, True, peer_can_cause=is_transfer)
 

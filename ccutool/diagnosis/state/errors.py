@@ -13,6 +13,7 @@ from ccutool.logs.folding import shape_of
 from ccutool.logs.knowledge import knowledge
 
 _LONGEST_DETAIL = 240
+_NO_REMEDY = "No remedy is on record for this error: search the framework's tracker for its text."
 
 
 def _specificity(event: Event) -> tuple[bool, int, bool]:
@@ -54,7 +55,7 @@ def _last_failure(account: Account, errors: list[Event]) -> list[Event]:
 
 def _quoting(account: Account, event: Event, lines: list[Event]) -> Statement:
     """The line's own sentence, with what the process's code means."""
-    text = own_sentence(event)
+    text, call = own_sentence(event), account.value("failed_call")
     known = [(code, entry) for code in account.values("code") if (entry := runtime_code(code))]
     code, entry = next(iter(known), (None, None))
     outer = [e for e in lines if e.kind == Kind.EXCEPTION and e.known.has_reason][-1:]
@@ -64,12 +65,13 @@ def _quoting(account: Account, event: Event, lines: list[Event]) -> Statement:
         "own-error",
         line=text.removesuffix(":") if detail else text,
         detail=detail,
-        frame=event.get("frame"),
+        frame=event.get("frame") or (None if (call or "") in text else call),
+        raised_in=event.get("raised_in"),
         led_to=shortened("".join(led_to), _LONGEST_DETAIL),
         code=code,
         meaning=entry and entry.meaning.rstrip("."),
         codes=None if code or all(c in text for c in account.values("code")) else account.codes,
-        advice=entry and entry.advice,
+        advice=entry.advice if entry else _NO_REMEDY,
     )
 
 
@@ -86,7 +88,8 @@ def own_error(account: Account) -> Failed | None:
     if event.known.message:
         result = event.number("hccl_result")
         name = None if result is None else hccl_result_name(result)
-        statement = as_known(event, result_name=name, codes=account.codes)
+        call = account.value("failed_call")
+        statement = as_known(event, result_name=name, codes=account.codes, failed_call=call)
     else:
         statement = _quoting(account, event, lines)
     alike = event.known.message or shape_of(own_sentence(event))

@@ -12,6 +12,7 @@ from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.statement import Statement, say
 from ccutool.diagnosis.word.findings import finding_of, words
+from ccutool.diagnosis.word.remedies import add_remedy
 from ccutool.diagnosis.word.symptoms import hints, symptoms
 
 
@@ -24,6 +25,7 @@ class Setting(NamedTuple):
     of_dumps: list[Finding]  # of the queues and windows that name no fault
     dump_verdicts: set[Verdict]
     has_queues: bool
+    unread_dump: str | None  # the operator of a dump whose layout is not known
 
 
 def _doubt_of(decision: Decision) -> Statement | None:
@@ -38,10 +40,12 @@ def _doubt_of(decision: Decision) -> Statement | None:
 
 def _leading(case: Case, lead: Candidate, doubt: Statement | None) -> Finding:
     finding = finding_of(case, lead)
+    add_remedy(case, lead, finding)
     if doubt:
         parts = (finding.message, words(case, doubt.message, doubt.values))
         finding.message = ". ".join(filter(None, parts))
-        finding.advice = words(case, doubt.advice, doubt.values) or finding.advice
+        if not (finding.remedy and lead.ground == Ground.SUSPICION):
+            finding.advice = words(case, doubt.advice, doubt.values) or finding.advice
     return finding
 
 
@@ -92,6 +96,8 @@ def _what_is_lacking(case: Case, setting: Setting) -> Statement:
         return say("lacks-the-peer", absent=case.roster.absent_count(world) or None)
     if case.has_errors:
         return say("lacks-the-error")
+    if setting.unread_dump:
+        return say("lacks-a-reader", operator=setting.unread_dump)
     if not setting.is_whole or any(rank.gap for rank in case.ranks.values()):
         return say("lacks-whole-logs")
     return _no_failure(case, setting) if setting.shows_a_job else say("lacks-a-job")
@@ -100,7 +106,8 @@ def _what_is_lacking(case: Case, setting: Setting) -> Statement:
 def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, list[Finding]]:
     """The verdict and the findings, the likely root cause first."""
     lead = decision.lead
-    suffered = [finding_of(case, each) for each in symptoms(case)]
+    observed = symptoms(case)
+    suffered = [finding_of(case, each) for each in observed]
     lead_code = lead.statement.code if lead else None
     rest = [_unrelated(case, candidate) for candidate in decision.unrelated]
     notes = (each for each in hints(case) if each.statement.code != lead_code)
@@ -122,4 +129,5 @@ def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, l
         return Verdict.UNKNOWN, [lacking, *of_dumps, *suffered, *rest]
     # The most telling symptom leads. Its ranks only waited, and a first finding's are at fault.
     first = replace(suffered[0], ranks=[], mapped_ranks=None)
+    add_remedy(case, observed[0], first)
     return Verdict.UNKNOWN, [first, lacking, *suffered[1:], *rest]

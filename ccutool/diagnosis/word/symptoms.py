@@ -12,10 +12,10 @@ from ccutool.diagnosis.follow.suspicions import stopped_kernels
 from ccutool.diagnosis.identify.process import Process, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import Blocked
-from ccutool.diagnosis.state.waits import awaited_bits
+from ccutool.diagnosis.state.waits import awaited_bits, stuck_step
 from ccutool.diagnosis.statement import as_known, say
 from ccutool.logs.clock import duration_text, time_text
-from ccutool.logs.events import FAILURES, Event, Fate, Kind, Stage
+from ccutool.logs.events import FAILURES, Event, Fate, Kind, Stage, pooled_values
 
 _Line = tuple[Process, Event]
 _TOLD_BY_CALL = (Stage.COLLECTIVE, Stage.CCU, Stage.WATCHDOG, Stage.LINK)
@@ -29,6 +29,18 @@ def _folded(lines: Iterable[tuple[Hashable, _Line]]) -> Iterator[tuple[list[Proc
     for same in alike.values():
         first = min((event for _, event in same), key=lambda event: event.order)
         yield processes_in(process for process, _ in same), first
+
+
+def _idle_servers(case: Case) -> Iterator[Observation]:
+    """Every CCU that was dumped polls for a message, so none waits for a peer."""
+    steps = {rank.process: stuck_step(rank.account) for rank in case.timed_out}
+    polling = {p: step for p, step in steps.items() if step and step.values["step"] == "other"}
+    if len(polling) == len(steps) > 1 and any(case.accounts[p].value("fused") for p in polling):
+        first = case.accounts[next(iter(polling))]
+        done = {tuple(case.accounts[process].values("done")) for process in polling}
+        last = max(map(int, done.pop()), default=None) if len(done) == 1 else None
+        statement = say("servers-idle", done=last, kernel=first.value("kernel"))
+        yield Observation(statement, list(polling), list(polling.values())[:1])
 
 
 def _kernels(case: Case) -> Iterator[Observation]:
@@ -82,7 +94,9 @@ def _with_own_words(case: Case, lines: Iterable[_Line]) -> Iterator[Observation]
     keyed = (((line[1].known, *line[1].values.items()), line) for line in chosen.values())
     for processes, event in _folded(keyed):
         codes = None if event.kind == Kind.HINT else case.codes(processes)
-        yield Observation(as_known(event, codes=codes), processes, [event])
+        of_start = case.accounts[processes[0]].of(Kind.START_TIMEOUT, Kind.JOINING)
+        more = pooled_values(of_start[::-1]) if event.kind == Kind.START_TIMEOUT else {}
+        yield Observation(as_known(event, codes=codes, **more), processes, [event])
 
 
 def _codes(case: Case) -> Iterator[Observation]:
@@ -117,7 +131,7 @@ def symptoms(case: Case) -> list[Observation]:
         if event.fate == Fate.ECHO and event.kind in (Kind.CQE, Kind.COPY_ERROR, Kind.CCU_STATUS)
     ]
     return [
-        *_kernels(case),
+        *(list(_idle_servers(case)) or _kernels(case)),
         *(each for each in calls if each not in at_links),
         *of_links,
         *at_links,

@@ -14,6 +14,7 @@ from ccutool.formats.ccu.vendor_text import SecondVersion
 FILL_IN = "FILL-IN"  # in a scenario, what a kernel needs to run and a log does not hold
 _PROLOGUE = ["LoadImdToXn", "LoadImdToGSA", "SetCKE"]
 _V2_NOP = 0x0009
+_IN_BOTH_VERSIONS = (0x0001, 0x0002, 0x0802, 0x0804, 0x0805)  # and none of them reads a g register
 
 
 @dataclass(eq=False)
@@ -84,6 +85,16 @@ class CcuKernel:
         leading = self._after_arg_loads(self.entry) - self.entry
         in_order = slots == [number % ARG_WORDS for number in range(leading)]
         return leading if in_order else max(slots) + 1
+
+    @property
+    def may_be_second_version(self) -> bool:
+        """Whether bare bytes hold only codes that v2 has too, and load g registers in vain.
+
+        In v2 that code loads an x register. Only a whole kernel's last instruction tells the two.
+        """
+        is_shared = all(each.header in _IN_BOTH_VERSIONS for each in self.code.values())
+        loads_g = bool(self.named("LoadImdToGSA"))
+        return is_shared and loads_g and len(self.code) > 1 and not self.ids_stated
 
     def likely_start(self) -> int:
         """The first id, by the vendor's idioms, whose absolute targets lie a fixed way ahead."""

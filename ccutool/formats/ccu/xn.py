@@ -50,6 +50,9 @@ WORD_NAMES = {
         enums.ALLREDUCE: "scratch own_offset own_offset normal last mine rank_offset zero GO",
     }.items()
 }
+# The MoE kernels' own command, which has no receive buffer.
+WORD_NAMES[TYPE["half_alltoallv"]] = ("header", "send", "sizes", "offsets", *_GO, "window_offset")
+_LOADED = 32  # the server loads no more of a slot's words
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def _allreduce(size: int, count: int, element: int, target: Target) -> list[int]
 
 def turn_words(msg: Message, ext: Ext | None, turn: int, table: int, target: Target) -> list[int]:
     """The registers in use for one turn. `table` counts the launch's earlier alltoallv turns."""
-    if msg.type not in WORD_NAMES:
+    if msg.type not in enums.COLLECTIVES:
         raise CcuToolError(f"the CCU takes the five collectives and finalize, not {msg.name}")
     if msg.dtype not in CLIENT_BYTES or msg.op > enums.NO_OP:
         raise CcuToolError(f"the CCU has no dtype {msg.shown('dtype')} with op {msg.shown('op')}")
@@ -158,22 +161,23 @@ class XnMessage(NamedTuple):
 
 def _describe(words: Sequence[int]) -> Record:
     """The record of a message. A cut log line gives fewer words than its type uses."""
+    written = max(1, len(bytes(map(bool, words)).rstrip(b"\0")))  # slots are never erased
     if words[0] == FINALIZE:
-        return {"type": "finalize", "xn": [hex(FINALIZE)], "consistent": True}
+        return {"type": "finalize", "xn": list(map(hex, words[:written])), "consistent": True}
     header = _HEADER.parse(Int64ub.build(words[0]))
     names = WORD_NAMES.get(header.type, ())
-    used = len(names) or max(1, len(bytes(map(bool, words)).rstrip(b"\0")))
+    buffers = ("send", None if "sizes" in names else "recv")
     record: Record = {
         "type": TYPE.name(header.type),
         "dtype": DTYPE.name(header.dtype),
         "op": OP.name(header.op) if header.type in enums.REDUCTIONS else None,
         "output_dtype": DTYPE.name(header.output_dtype),
         "algorithm": header.algorithm,
-        **{key: hex(word) for key, word in zip(("send", "recv"), words[1:], strict=False)},
+        **{key: hex(word) for key, word in zip(buffers, words[1:], strict=False) if key},
         "bytes": None,
         "rebuilt_bytes": None,
         "consistent": None,
-        "xn": [hex(word) for word in words[:used]],
+        "xn": [hex(word) for word in words[: max(len(names), written)]],
     }
     if names and len(words) >= len(names):
         record |= _sizes(header.type, dict(zip(names, words, strict=False)))
@@ -195,6 +199,10 @@ def resembles_ccu(head: bytes) -> bool:
         return False
     words = XN.parse(head)
     if words[0] == FINALIZE:
-        return not any(words[1:])
+        return not any(words[_LOADED:]) and FINALIZE not in words[1:3]
     known = words[0] & 0xFF in WORD_NAMES and not words[0] >> 40
-    return known and bool(_describe(words)["consistent"] or not any(words[16:])) and any(words[1:])
+    return (
+        known
+        and bool(_describe(words)["consistent"] or not any(words[_LOADED:]))
+        and any(words[1:])
+    )

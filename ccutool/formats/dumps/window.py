@@ -26,6 +26,7 @@ _COMBINE_FLAGS = 64 * _KIB
 _SHIFT_STEPS = (0, 1024, 8192)  # times the rank, in 950's V2 kernels
 _MOST_RANKS = 4096
 _A2_FINISHED = 2
+_SLOTS_OF_A_V2_CORE = 32
 _RECORD = Layout(
     Struct(
         *(
@@ -186,16 +187,32 @@ class MoeWindow:
         peers = () if self.first.hierarchical else range(self.first.ep_size)
         return ((peer, None) for peer in peers if start + peer * words in self.not_heard)
 
+    def _waiting_cores(self, slots: int) -> list[int] | None:
+        """The core that waits for each dispatch slot; None if the records fit no algorithm.
+
+        With fullmesh_v2 only the last few cores wait, and each goes on once it has its own slots.
+        """
+        positions, first = (
+            [record.position for record in self.records[DISPATCH]],
+            self._first_slot(),
+        )
+        count, gone_on = len(positions), {core for core, at in enumerate(positions) if at != 1}
+        if not gone_on:
+            return [_core_of(slot, slots, count) for slot in range(slots)]
+        usual = slots // _SLOTS_OF_A_V2_CORE
+        for waiting in sorted(range(1, min(count // 2, slots) + 1), key=lambda n: abs(n - usual)):
+            cores = [count - waiting + _core_of(slot, slots, waiting) for slot in range(slots)]
+            holding = {core for slot, core in enumerate(cores) if first + slot in self.set_slots}
+            if min(gone_on) >= count - waiting and gone_on.isdisjoint(holding):
+                return cores
+        return None
+
     def _unset_dispatch_slots(self) -> Iterator[tuple[int, int | None]]:
         """A core clears its slots once it has them all, so only a mixture proves one missing."""
-        records, ranks, first = self.records[DISPATCH], self.first.ep_size, self._first_slot()
+        ranks, first = self.first.ep_size, self._first_slot()
         slots = ranks * (1 if self.first.rank < self.shared.ranks else self.local_experts)
-        if (
-            any(record.position != 1 for record in records)
-            or slots > STATUS_WINDOW_BYTES // _SLOT_BYTES
-        ):
+        if slots > STATUS_WINDOW_BYTES // _SLOT_BYTES or not (cores := self._waiting_cores(slots)):
             return
-        cores = [_core_of(slot, slots, len(records)) for slot in range(slots)]
         begun = {core for slot, core in enumerate(cores) if first + slot in self.set_slots}
         for slot, core in enumerate(cores):
             if core in begun and first + slot not in self.set_slots:
