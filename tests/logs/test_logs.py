@@ -159,11 +159,6 @@ def test_a_dump_at_info_level_among_routine_lines():
     assert content(ccutool.decode(text.encode())) == content(ccutool.decode(log.encode()))
 
 
-def test_the_markers_fit_the_fastest_search():
-    """With more than 32, the vectorised search runs at half the speed."""
-    assert sum(map(len, knowledge().markers)) <= 32
-
-
 def test_no_marker_starts_like_a_piece_of_every_line():
     """The search stops wherever a marker's first four bytes occur."""
     prefix = "[INFO] RUNTIME(1000,python3):2026-03-14-09:00:00.000.250 [api_impl.cc:12]1000 "

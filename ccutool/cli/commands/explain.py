@@ -45,11 +45,16 @@ def _explained(words: list[str], knowledge: list[str]) -> list["Explanation"]:
 
         with open_source("-") as source:
             words = ["\n".join(islice(read_text_lines(source), _MOST_LINES)).strip()]
-    try:
-        return [entry for word in words for entry in catalog.explain(word)]
-    except CcuToolError:
-        if len(" ".join(words).split()) < _FEWEST_WORDS:
-            raise
+    entries, failures = [], []
+    for word in words:
+        try:
+            entries += catalog.explain(word)
+        except CcuToolError as error:
+            failures.append(error)
+    if not failures:
+        return entries
+    if len(failures) < _FEWEST_WORDS and all(len(word.split()) < 2 for word in words):
+        raise failures[0]
     from ccutool.diagnosis.pasted import explain_line
     from ccutool.logs.knowledge import with_team_lines
 

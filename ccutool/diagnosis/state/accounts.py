@@ -55,12 +55,14 @@ class Account:
         events = (*self.of(Kind.CCU_STATUS), *self.of(Kind.CCU_MESSAGE))
         return next((event for event in events if "instruction" in event.values), None)
 
-    def drop(self, events: Collection[Event], rule: Fate | None = None) -> None:
-        """Set these aside, by this rule or by their own fate. Only an echo leaves its code."""
+    def drop(
+        self, events: Collection[Event], rule: Fate | None = None, keep_codes: bool = False
+    ) -> None:
+        """Set these aside, with the codes on their lines: by this rule, or by their own fate."""
         if not events:
             return
         dropped = set(map(id, events))
-        lines = set() if rule == Fate.ECHO else {event.place for event in events}
+        lines = set() if keep_codes else {event.place for event in events}
         self.set_aside += [e._replace(fate=rule or e.fate) for e in events if e.kind in FAILURES]
         self.events = [
             event

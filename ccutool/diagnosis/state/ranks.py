@@ -96,9 +96,10 @@ def drop_errors_of_a_waiter(rank: RankFacts, timeout: float) -> None:
         return is_later or any(map(event.shares_message, given_up))
 
     errors = account.of(*OWN_ERRORS)
-    account.drop(list(filter(unwinds, errors)), Fate.ECHO)
+    account.drop(list(filter(unwinds, errors)), Fate.ECHO, keep_codes=True)
     survived = [event for event in account.of(*OWN_ERRORS) if event.fate != Fate.FATAL]
-    account.drop([e for e in survived if in_a_call or is_earlier(e, timeout)], Fate.OUTLIVED)
+    survived = [event for event in survived if in_a_call or is_earlier(event, timeout)]
+    account.drop(survived, Fate.OUTLIVED, keep_codes=bool(cause_lines(account)))
     causes = [event for event in account.of(Kind.CAUSE) if event.fate != Fate.FATAL and worked]
     account.drop([e for e in causes if is_earlier(e) or not e.dated], Fate.OUTLIVED)
     late = [

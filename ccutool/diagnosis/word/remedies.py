@@ -1,13 +1,14 @@
 """The known cure for a finding, by the lines around its evidence."""
 
 from ccutool.core.findings import Finding
-from ccutool.core.templates import filled
+from ccutool.core.templates import filled, places_in
 from ccutool.core.thresholds import REMEDY_LINES, SAME_FAILURE
 from ccutool.diagnosis.follow.candidate import Observation
 from ccutool.diagnosis.identify.process import processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.logs.events import Event, Kind, KnownLine
 
+_WORKED_OUT = {"setting", "expected", "variable", "end", "to_server"}  # in an advice's template
 _CREDITS = {
     "line": "",
     "vendor": "<< (Documented at {source})>>",
@@ -44,13 +45,17 @@ def _credit(finding: Finding, known: KnownLine) -> None:
 
 
 def add_remedy(case: Case, seen: Observation, finding: Finding) -> None:
-    """Put the cure in the finding's advice: after the advice of a line's own entry, if any."""
-    if not seen.support:
+    """Put the cure in the finding's advice. Advice that was worked out from values stays."""
+    if not seen.support or isinstance(seen.statement, Finding):
         return
     own = seen.support[0].known
     if own.source and own.advice:
         _credit(finding, own)
     elif remedy := _remedy_for(case, seen):
-        kept = finding.advice if own.advice and own.has_reason else None
-        finding.advice = " ".join(filter(None, [kept, filled(remedy.known.advice, remedy.values)]))
+        cure = filled(remedy.known.advice, remedy.values)
+        is_specific = places_in(seen.statement.advice) & _WORKED_OUT
+        if not is_specific:
+            finding.advice = cure
+        elif not (own.advice and remedy.known.certainty == "line"):
+            finding.advice = f"{finding.advice} {cure}"
         _credit(finding, remedy.known)
