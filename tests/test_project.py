@@ -24,6 +24,7 @@ SOURCES = sorted((ROOT / "ccutool").rglob("*.py"))
 LAYERS = [
     "core",
     "files",
+    "live",
     "formats",
     "rules",
     "logs",

@@ -9,6 +9,7 @@ from ccutool import __version__
 from ccutool.cli import terminal
 
 COMMANDS = (
+    "collect",
     "diagnose",
     "decode",
     "verify",

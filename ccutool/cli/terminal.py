@@ -150,6 +150,12 @@ def progress_for(paths: list[str]) -> Callable[[int], None] | None:
     return _bar.advance
 
 
+def show_step(text: str) -> None:
+    """What a long command is doing now, on one line of a terminal. Empty text clears it."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        write_stderr(f"\r{text:<60}\r")
+
+
 def stop_progress() -> None:
     if _bar.display:
         _bar.display.stop()

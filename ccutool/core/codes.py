@@ -650,6 +650,72 @@ class Code(Word):
         "each other.",
         "Try again with HCCL_OP_EXPANSION_MODE=AI_CPU.",
     )
+    DATA_LOADING = (
+        "data-loading",
+        "A rank is in its data loader while the others wait for it.",
+        "Check what that rank reads from.",
+    )
+    LOCK_WAIT = (
+        "lock-wait",
+        "A rank waits for a lock while the others wait for it.",
+        "Find what holds the lock.",
+    )
+    STORE_WAIT = (
+        "store-wait",
+        "A rank waits at PyTorch's store, making a group.",
+        "Make every rank create the same groups, in order.",
+    )
+    BLOCKED_IO = (
+        "blocked-io",
+        "A rank is blocked on a file, a pipe, a socket or the kernel.",
+        "Check that file, mount or connection.",
+    )
+    COMPILING = (
+        "compiling",
+        "A rank compiles while the others wait for it.",
+        "Wait, or warm the cache before the job.",
+    )
+    BUSY = (
+        "busy",
+        "A rank computes, or spins, while the others wait for it.",
+        "Look for a loop that does not end.",
+    )
+    SLOW_RANK = (
+        "slow-rank",
+        "A rank still reads or writes while the others wait for it.",
+        "Wait, and collect again.",
+    )
+    EXITING = (
+        "exiting",
+        "A rank is exiting, and its threads keep it alive.",
+        "Find why it left its loop.",
+    )
+    STOPPED = (
+        "stopped",
+        "A rank is stopped by a signal or a debugger.",
+        "`kill -CONT` lets it go on.",
+    )
+    SIZE_MISMATCH = (
+        "size-mismatch",
+        "Ranks gave one call inputs of different shapes or types.",
+        "Find why that rank's tensor differs: often its last batch is shorter.",
+    )
+    JOB_MOVING = (
+        "job-moving",
+        "Stacks show that the job is not hung.",
+        "Nothing. If it seems stuck, collect again with a longer --interval.",
+    )
+    NOT_COLLECTED = (
+        "not-collected",
+        "`collect` could not take something.",
+        "The archive's manifest.json says what to change.",
+        Trait.QUALIFIES,
+    )
+    KERNEL_MESSAGE = (
+        "kernel-message",
+        "The host's kernel killed a process, or saw one hang.",
+        "Compare its pid with the job's.",
+    )
     SERVERS_IDLE = (
         "servers-idle",
         "A fused kernel stopped while every rank's CCU polled for its next message.",

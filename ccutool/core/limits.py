@@ -35,3 +35,7 @@ CCU_STEPS = 5_000_000  # instructions run, over all ranks, unless a scenario say
 
 
 DUMP_HEADER_BYTES = 4 * MIB
+PICKLE_BYTES = 32 * MIB
+PICKLE_OPCODES = 2_000_000  # a recorder of 2,000 calls has about a tenth of this
+STACK_FILE_BYTES = 16 * MIB
+COLLECTED_BYTES = 256 * MIB  # of one log; of a longer one, `collect` takes the end

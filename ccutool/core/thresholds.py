@@ -34,6 +34,12 @@ WORK_AFTER_A_DEATH = 3
 # Lines of other output after which an error was survived: for a logger's line, for a traceback.
 OUTPUT_AFTER_A_LINE, OUTPUT_AFTER_A_TRACEBACK = 10, 40
 
+# Frozen jobs.
+# A rank that reads and writes more bytes than this each second is slow, and not stuck.
+SLOW_RANK_BYTES = 64_000
+# A main thread that uses more than this share of a processor computes, or spins.
+BUSY_SHARE = 0.2
+
 # Runs and incidents.
 # Failures further apart than this, and than twice the timeout, are separate incidents.
 INCIDENT_GAP = 2 * HOUR

@@ -63,8 +63,8 @@ def fold_names(names: Iterable[str]) -> str:
     )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def sentence(text: str) -> str:

@@ -9,6 +9,7 @@ from ccutool.diagnosis.decide import Decision, decide
 from ccutool.diagnosis.follow.candidates import candidates_of
 from ccutool.diagnosis.follow.dumps import dump_candidate, waits_of
 from ccutool.diagnosis.follow.graph import WaitGraph
+from ccutool.diagnosis.frozen.placing import place_snapshots
 from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.identify.joining import infer_missing_ranks
 from ccutool.diagnosis.identify.process import Process, processes_in
@@ -64,6 +65,9 @@ def judge_run(question: Question) -> RunVerdict:
     run, evidence, only_group = question.run, question.evidence, question.only_group
     infer_missing_ranks(run)
     moe = judge_moe(run, question.moe_dumps)
+    of_stacks = (
+        place_snapshots(run, evidence.snapshots.by_key.values()) if question.is_latest else []
+    )
     files = evidence.dump_files if question.is_latest else []
     groups, notes = judge_queues(run, question.all_runs, files, question.ranks)
     groups = [group for group in groups if only_group in (None, group.group.name)]
@@ -99,5 +103,5 @@ def judge_run(question: Question) -> RunVerdict:
             finding.mapped_ranks = []
     if moe or _stopped_in_moe(case):
         notes += moe.notes if moe else [note(Code.MOE_DUMPS, WHERE_DUMPS_ARE)]
-    notes += filter(None, [run.clock_note])
+    notes += filter(None, [run.clock_note, *of_stacks])
     return RunVerdict(run, case, graph, decision, verdict, findings, groups, moe, notes)

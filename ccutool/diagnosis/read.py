@@ -13,6 +13,7 @@ from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Place, Quote, note, warning
 from ccutool.core.wording import counted
+from ccutool.diagnosis.frozen.snapshots import Snapshots
 from ccutool.diagnosis.identify.hosts import with_hosts_apart, without_copies
 from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.identify.restarts import processes_of
@@ -48,6 +49,7 @@ class Evidence:
     """All that a diagnosis needs of its inputs."""
 
     device_dumps: DumpFolders
+    snapshots: Snapshots = field(default_factory=Snapshots)
     processes: list[Process] = field(default_factory=list)
     dump_files: list[DumpFile] = field(default_factory=list)
     skipped: Skipped = field(default_factory=Skipped)
@@ -84,6 +86,7 @@ class Evidence:
             yield warning(Code.UNRECOGNISED_FILE, f"{text}, in a layout not known", file=names[0])
         yield from filter(None, [self.copies])
         yield from self.doubts[:1]
+        yield from self.snapshots.notes[:6]
         yield from self.device_dumps.warnings[:3]
 
 
@@ -130,6 +133,9 @@ class _Reading:
             return True
         return is_window
 
+    def frozen_processes(self, source: Source, given: int | None) -> bool:
+        return self.evidence.snapshots.read(source, given)
+
     def logs_and_memory(self, source: Source, given: int | None) -> bool:
         kind = text_kind(source)
         if kind == "log" and is_own_output(source):
@@ -141,7 +147,9 @@ class _Reading:
             reader = LogReader(attribution, self._policies, self.evidence.skipped)
             reader.read(source)
             self.evidence.shows_a_job |= reader.shows_a_job
-            return reader.recognised or reader.shows_a_job
+            for dump in reader.stacks:
+                self.evidence.snapshots.add_dump(dump, given)
+            return reader.recognised or reader.shows_a_job or bool(reader.stacks)
         return self._dump(from_hex(source) if kind == "hex" else source, given)
 
     def _dump(self, source: Source, given: int | None) -> bool:
@@ -170,7 +178,7 @@ class _Reading:
 
 
 # Each says whether the file was its own. Only the last may read a file that turns out not to be.
-_READERS = (_Reading.moe_files, _Reading.logs_and_memory)
+_READERS = (_Reading.moe_files, _Reading.frozen_processes, _Reading.logs_and_memory)
 
 
 def read_evidence(

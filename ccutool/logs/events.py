@@ -37,6 +37,7 @@ class Kind(Word):
     DUMP = "dump"
     GROUP_NAME = "group-name"
     REJECTED = "rejected"
+    SNAPSHOT = "snapshot"  # its stacks, samples or recorded calls
     # CCU kernels.
     LISTING = "listing"
     CCU_SETUP = "ccu-setup"  # a launch, or where a channel leads
@@ -100,6 +101,8 @@ class Stage(Word):
     DEVICE = "device"  # a stream or a kernel, with no word of the call
     HOST = "host"  # another process, over a socket or a pipe
     DUMP = "dump"  # as a queue or an MoE window shows
+    STACK = "stack"
+    RECORDER = "recorder"
 
 
 class Fate(Word):

@@ -24,7 +24,10 @@ _MOST_DISTINCT = 16
 _HOUR_END = len("):2026-03-14-09")
 _NEVER_FOLDED = (*dumps.MARKERS, *listings.MARKERS, *listings.BODY_MARKERS, "dfx]", "*****", "==> ")
 _DUMP_MARKERS = re.compile("|".join(re.escape(marker.lower()) for marker in _NEVER_FOLDED))
-_TELLING_CONSOLE = re.compile(r'pid ?:|error|exception|traceback|file "|^\S*  |\be[a-z]?\d{3}')
+_TELLING_CONSOLE = re.compile(
+    r'pid ?:|error|exception|traceback|file "|^\S*  |\be[a-z]?\d{3}'
+    r'|thread |process \d|\.py:\d+\)|\.so'
+)
 _DIGITS = re.compile(rb"\d+")
 
 

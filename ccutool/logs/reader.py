@@ -3,13 +3,14 @@
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ccutool.core import limits, thresholds
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Severity
 from ccutool.files.source import Source
+from ccutool.formats.frozen.stacks import StackDump, StackReader
 from ccutool.logs.attribution import FileAttribution, Writer
 from ccutool.logs.clock import STAMP, stamp_seconds
 from ccutool.logs.dumps import DumpReader, skipped
@@ -26,6 +27,7 @@ from ccutool.logs.sequel import Sequel
 _BURST_LINES = 4  # kept of one failure that no table knows
 _MESSAGE_HEAD = 6  # lines from torch_npu's own to the first of CANN's
 _FIRST_STAMP = re.compile(STAMP.encode())
+_BEGINS_A_STACK = re.compile(r"^\s*(?:Process \d|(?:Current t|T)hread \w)|\.py:\d+\)$|Fatal Python")
 _UNQUOTED = frozenset({Kind.IDENTITY, Kind.STARTUP, Kind.GROUP_NAME, Kind.CCU_SETUP})
 # Their time or their order matters, so an equal one is not a mere repeat.
 _ALWAYS_KEPT = {Kind.JOINING, Kind.JOINED, Kind.STARTUP, Kind.RESUMED, Kind.CANCELLED, Kind.EXIT}
@@ -115,6 +117,8 @@ class LogReader:
         self._listings = ListingReader()
         self._listing_writers: dict[tuple[object, ...], Writer] = {}
         self._undated = False
+        self._stack_readers: dict[tuple[str | None, str], StackReader] = {}
+        self.stacks: list[StackDump] = []  # those that no work and no later launch follows
         self._quoted_files: set[str | None] = set()
 
     def read(self, source: Source) -> None:
@@ -122,7 +126,7 @@ class LogReader:
         worth_parsing = (raw for block in selection for raw in folded(block, self._policies))
         lines = (line for number, raw in worth_parsing for line in parser.parse(number, raw))
         try:
-            for line in MessageReader().read(lines):
+            for line in MessageReader().read(self._noting_stacks(lines, source.name)):
                 self._line(line, source.name)
         finally:
             self._take_dumps(final=True)
@@ -136,6 +140,16 @@ class LogReader:
                 self._split_launches(self._sequel, source.name)
             if self._undated:
                 _borrow_times(self._attribution.writers, source.name)
+
+    def _noting_stacks(self, lines: Iterable[LogLine], file: str) -> Iterator[LogLine]:
+        for line in lines:
+            if not line.from_cann:
+                reader = self._stack_readers.get((line.path, line.channel))
+                if (reader and reader.is_open) or _BEGINS_A_STACK.search(line.body, 0, 400):
+                    reader = reader or StackReader(file, line.pid, line.job_rank)
+                    self._stack_readers[line.path, line.channel] = reader
+                    reader.feed(line.body, line.place.line or 0)
+            yield line
 
     def _line(self, line: LogLine, file: str) -> None:
         lowered = lower_case(line.body)
@@ -188,6 +202,8 @@ class LogReader:
     def _split_launches(self, sequel: Sequel, file: str) -> None:
         """Give each error its fate, and each earlier launch writers of its own."""
         starts = sequel.launches()
+        dumps = (dump for reader in self._stack_readers.values() for dump in reader.dumps())
+        self.stacks = [dump for dump in dumps if sequel.is_last_word(dump.place.line or 0, starts)]
         for writer in self._attribution.writers:
             own = [event for event in writer.events if event.file == file]
             *earlier, latest = sequel.judged(own, starts)

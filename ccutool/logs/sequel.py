@@ -93,6 +93,11 @@ class Sequel:
                 starts.append(line)
         return starts[1:]
 
+    def is_last_word(self, line: int, starts: list[int]) -> bool:
+        """Whether the job did no more after this line, and was not launched again."""
+        went_on = _between(self._work, line, math.inf) >= thresholds.WORK_AFTER_A_DEATH
+        return not went_on and line >= max(starts, default=0)
+
     def _is_another_node(self, banner: int) -> bool:
         """Whether the launcher's clock goes back here, as when nodes' consoles are joined."""
         earlier = [clock for line, clock in self._clocks.items() if line < banner]

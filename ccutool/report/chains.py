@@ -93,10 +93,10 @@ def _ways_to(graph: WaitGraph, end: End) -> Iterator[str]:
 
 
 def chain_lines(result: RunVerdict) -> Iterator[str]:
-    """The arrows. There are none if only queues show waits: their table says the same."""
+    """The arrows. There are none if only queues or stacks show waits: their tables say more."""
     graph = result.graph
     stages = {wait.stage for waits in graph.edges.values() for wait in waits.values()}
-    if stages == {Stage.DUMP} and not result.moe:
+    if stages in ({Stage.DUMP}, {Stage.STACK}) and not result.moe:
         return
     for end in graph.ends:
         yield from _ways_to(graph, end)

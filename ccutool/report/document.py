@@ -19,6 +19,7 @@ from ccutool.report.processes import PROCESS_HEADERS, process_rows, spans_dates,
 from ccutool.report.record import Diagnosis
 from ccutool.report.redaction import Redactor
 from ccutool.report.signature import former_signature_of, signature_of
+from ccutool.report.stacks import stack_sections
 from ccutool.report.surroundings import surroundings
 from ccutool.report.why import reasons_of
 
@@ -29,6 +30,7 @@ _TEMPLATES = {
     ".htm": "report.html.jinja",
 }
 _MOST_FINDINGS, _MOST_CHAINS, _MOST_GROUPS, _LONGEST_QUOTE = 12, 8, 3, 600
+_MOST_FRAMES = 40
 # An underscore inside a word is plain text in Markdown, and a search for that word should find it.
 _MARKDOWN = re.compile(r"[\\`*\[\]|!#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=\w)(?=://)|(?<=www)\.")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@<!-- -->"})
@@ -120,6 +122,7 @@ def _section(diagnosis: Diagnosis, result: RunVerdict, quotes: _Quotes) -> Recor
         "chains": list(islice(chain_lines(result), _MOST_CHAINS)),
         "grids": [_grid(grid) for grid in islice(filter(None, grids), _MOST_GROUPS)],
         "code_sections": list(code_sections(result)),
+        "stacks": stack_sections(result, _MOST_FINDINGS, _MOST_FRAMES),
         "processes": _processes(result, dated),
         "others": [
             {

@@ -9,6 +9,7 @@ from ccutool.logs.clock import stamp_text
 from ccutool.logs.events import FAILURES, Kind
 from ccutool.report.excerpts import code_excerpts
 from ccutool.report.signature import former_signature_of, signature_of, signature_parts
+from ccutool.report.stacks import stack_groups
 from ccutool.report.timeline import timeline_of
 from ccutool.report.why import reasons_of
 
@@ -90,6 +91,7 @@ class Diagnosis(Judgement):
             "groups": [group.record() for group in self.groups],
             "waits": [each for r in self.results for each in r.graph.records(bool(r.moe))],
             "unreadable": [str(failure) for failure in self.errors],
+            "stacks": stack_groups(self.results[0]),
             "moe": self.results[0].moe and self.results[0].moe.record(),
             "signature": signature,
             "former_signature": former_signature_of(self.results[0]),

@@ -20,7 +20,7 @@ from ccutool.logs.events import OWN_ERRORS, Kind
 _VARYING_WORD = re.compile(r"\S*[\d/\\@]\S*")
 _DIGITS = 10
 _EXACT_VALUES = ("function", "hccl_result", "result", "operator", "variable", "resource", "what")
-_WORDED_VALUES = ("line", "first", "text")
+_WORDED_VALUES = ("line", "first", "text", "site")
 
 
 def _commonest(values: Iterable[str | None]) -> str | None:
@@ -124,4 +124,5 @@ def former_signature_of(result: RunVerdict) -> str | None:
         if failure.first.known.is_new:  # it was an error that no table knew
             error = _in_general(own_sentence(failure.first))
             parts |= {"cause": Code.OWN_ERROR.value, "error": error}
-    return None if current in (None, _hashed(parts)) else _hashed(parts)
+    is_new = bool(result.case.sightings) and not result.case.has_errors  # 0.2 read no stacks
+    return None if is_new or current in (None, _hashed(parts)) else _hashed(parts)

@@ -28,12 +28,13 @@ _RULES = {
 def _in_words(result: RunVerdict, rank: RankFacts) -> str:
     if rank.state == RankState.WAITING:
         wait = min(rank.waits, key=lambda wait: not wait.on)
-        peers = result.case.names.brief(wait.on) if wait.on else "a peer that no line names"
+        peers = result.case.names.brief(wait.on) if wait.on else "a peer that nothing names"
         return f"for {peers}" + (f", in {wait.operator}" if wait.operator else "")
     if rank.state == RankState.STOPPED:
         return "at an error of its own" if rank.failure else "it exited"
     if rank.state == RankState.ELSEWHERE:
-        return "it is seen at other work"
+        site = rank.sighting and rank.sighting.site
+        return f"in {site}" if site else "it is seen at other work"
     return rank.gap or "its logs say nothing of the incident"
 
 

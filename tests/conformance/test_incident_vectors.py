@@ -53,6 +53,11 @@ def test_the_audits_bytes(cli, tmp_path):
     assert (record["verdict"], record["findings"][0]["ranks"]) == ("fault", [37])
 
 
+@each_case("frozen/expected.json")
+def test_frozen(cli, case, row):
+    check(cli, "frozen", case, row)
+
+
 @each_case("reports/expected.json")
 def test_reports(cli, case, row):
     check(cli, "reports", case, row)

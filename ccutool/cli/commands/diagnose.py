@@ -178,8 +178,8 @@ def command(
 ) -> int:
     """Name the rank and the call that hung a job.
 
-    Reads message areas, queue dumps, MoE dumps (extra-info/data-dump) and other log lines from
-    every rank, in any mixture.
+    Reads consoles, CANN logs, stacks, flight recorders, message areas and MoE dumps
+    (extra-info/data-dump) from every rank, in any mixture, and the archives of `collect`.
     Of several runs in the input, the latest incident of the latest run is diagnosed.
     The exit status is 0 for the verdict ok; fault and unknown give 1, but see --fail-on.
     """

@@ -16,10 +16,12 @@ from ccutool.report.grid import Grid, grid_of
 from ccutool.report.processes import PROCESS_HEADERS, process_rows, spans_dates, timeline_rows
 from ccutool.report.record import Diagnosis
 from ccutool.report.signature import former_signature_of, signature_of
+from ccutool.report.stacks import stack_sections
 
 _VERDICTS = {Verdict.OK: GOOD, Verdict.FAULT: BAD, Verdict.UNKNOWN: DOUBT}
 _MOST_ROWS = 8
 _MOST_GROUPS = 3
+_MOST_FRAMES = 8
 
 
 def _add_grid(page: Page, grid: Grid) -> None:
@@ -45,6 +47,12 @@ def _add_evidence(page: Page, result: RunVerdict, dated: bool) -> None:
             page.line(line, indent=2, hang=2)
         if len(chains) > _MOST_ROWS:
             page.line("and more: --json gives them all", indent=2)
+    if sections := stack_sections(result, _MOST_ROWS, _MOST_FRAMES):
+        page.heading("Stacks, the smallest group first")
+        for title, frames in sections:
+            page.line(sentence(title), indent=2, hang=2)
+            for frame in frames:
+                page.line(frame, indent=4, hang=2)
     for title, lines in code_sections(result):
         page.heading(title)
         for line in lines:

@@ -30,7 +30,13 @@ def _first_calls(graph: WaitGraph) -> dict[tuple[str | None, Stage], list[Blocke
         for wait in rank.waits:
             # Without its group, a watchdog's call compares only where it counts job-wide.
             is_placed = wait.group or wait.member in (None, wait.who.rank)
-            if wait.call and (is_placed or wait.stage != Stage.WATCHDOG) and not wait.is_pairwise:
+            is_logged = wait.stage not in (Stage.STACK, Stage.RECORDER)
+            if (
+                is_logged
+                and wait.call
+                and (is_placed or wait.stage != Stage.WATCHDOG)
+                and not wait.is_pairwise
+            ):
                 stage = Stage.COLLECTIVE if wait.stage == Stage.CCU else wait.stage
                 by_group[wait.group, stage].setdefault(wait.who, wait)
     return {key: list(waits.values()) for key, waits in by_group.items() if len(waits) > 1}

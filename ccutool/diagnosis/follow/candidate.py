@@ -39,6 +39,7 @@ class Candidate(Observation):
     time: float = math.inf  # of two on one ground, the earlier leads
     whole_job: bool = False  # it stops every rank, wherever the waits end
     is_loop: bool = False
+    is_a_warning: bool = False  # the job is slow, and has not failed
     doubt: Statement | None = None  # why it cannot be the verdict, and what would decide
     # candidates.py finds these from the graph.
     explains: list[End] = field(default_factory=list)

@@ -9,13 +9,15 @@ from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.ccu_messages import message_mismatches
 from ccutool.diagnosis.follow.ends import ends_and_loops
 from ccutool.diagnosis.follow.graph import End, WaitGraph
+from ccutool.diagnosis.follow.recorders import recorded_mismatches
+from ccutool.diagnosis.follow.sightings import kernel_states, odd_stacks
 from ccutool.diagnosis.identify.process import Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.ranks import RankState
 
 _MOST_ENDS = 64  # that each failure is held against
 # Of two candidates on one ground with no times, the one from the earlier source leads.
-_WITNESSES = (failures.exits, failures.reports, startup.failed_starts)
+_WITNESSES = (failures.exits, kernel_states, failures.reports, startup.failed_starts)
 _OTHER_SOURCES = (
     transport.error_cqes,
     disagreements.parameter_mismatch,
@@ -26,6 +28,7 @@ _OTHER_SOURCES = (
     calls.late_ranks,
     calls.call_mismatches,
     message_mismatches,
+    odd_stacks,
     ends_and_loops,
     suspicions.competing_kernels,
     suspicions.two_streams,
@@ -81,7 +84,7 @@ def candidates_of(case: Case, graph: WaitGraph, of_dumps: Iterable[Candidate]) -
     witnesses = [candidate for source in _WITNESSES for candidate in source(case, graph)]
     _confirm(case, own, witnesses)
     others = [candidate for source in _OTHER_SOURCES for candidate in source(case, graph)]
-    candidates = [*of_dumps, *own, *witnesses, *others]
+    candidates = [*of_dumps, *recorded_mismatches(case, graph), *own, *witnesses, *others]
     at = {party: end for end in graph.ends for party in end.parties}
     for candidate in candidates:
         _find_explained(case, graph, candidate, at)

@@ -7,6 +7,7 @@ from ccutool.core.thresholds import DIRECT_WAITERS
 from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
+from ccutool.diagnosis.follow.sightings import is_seen_elsewhere, seen_elsewhere
 from ccutool.diagnosis.identify.process import GroupRank, Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import Blocked
@@ -42,8 +43,12 @@ def _standing(case: Case, party: Party, waits: list[Blocked]) -> tuple[Statement
     if any(wait.local for wait in rank.waits):
         return say("end-own-streams"), None
     if rank.waits:
-        return say("end-timed-out"), say("doubt-waits-too")
+        return say("end-timed-out" if rank.timeouts else "end-in-a-call"), say("doubt-waits-too")
     doubt = say("doubt-gap", gap=rank.gap) if rank.gap else None
+    if rank.sighting and rank.sighting.is_waiting:
+        return say("end-blocked", site=rank.sighting.site), doubt
+    if rank.sighting and not rank.sighting.snapshot.record:
+        return say("end-without-a-stack"), doubt
     if rank.state == RankState.ELSEWHERE:
         return say("end-elsewhere"), doubt
     return say("end-restarted" if party.restarted else "end-silent"), doubt
@@ -118,7 +123,9 @@ def _silent_members(case: Case, graph: WaitGraph, ends: list[End]) -> Candidate:
     standing, doubt = _standing(case, parties[0], [])
     if len(parties) > 1:
         doubt = say("doubt-several-silent")
-    if not processes_in(parties):
+    if wait.stage == Stage.STACK:
+        statement = say("stackless-members", waiters=ends[0].waiters, call=wait.operator)
+    elif not processes_in(parties):
         statement = say("absent-members", absent=parties)
     else:
         waiters = processes_in(waiter for end in ends[:8] for waiter in end.waiters)
@@ -161,8 +168,11 @@ def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     """A loop outranks an end whose logs are absent, which may only be waiting for the loop."""
     unnamed: dict[Node, list[End]] = defaultdict(list)
     has_loop = any(end.is_loop for end in graph.ends)
-    candidates = []
+    elsewhere = dict.fromkeys(end for end in graph.ends if is_seen_elsewhere(case, end.parties[0]))
+    candidates = list(seen_elsewhere(case, list(elsewhere)))
     for end in graph.ends:
+        if end in elsewhere:
+            continue
         if end.is_loop:
             candidates.append(_loop(graph, end))
         elif waits := graph.named_by(end.parties[0]):
@@ -173,4 +183,6 @@ def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     for candidate in candidates + [_silent_members(case, graph, e) for e in unnamed.values()]:
         if has_loop and not processes_in(candidate.parties):
             candidate.ground = Ground.SUSPICION
+        if candidate.doubt is None and not (elsewhere or graph.is_lasting):
+            candidate.doubt = say("doubt-one-sample")
         yield candidate

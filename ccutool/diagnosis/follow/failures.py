@@ -7,13 +7,15 @@ from collections.abc import Hashable, Iterator
 from ccutool.core import thresholds
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.graph import WaitGraph
+from ccutool.diagnosis.follow.sightings import other_threads
 from ccutool.diagnosis.identify.process import Party, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import Exited, Failed, Reported
 from ccutool.diagnosis.state.witnesses import REPORTED_STATES
-from ccutool.diagnosis.statement import Statement, say
+from ccutool.diagnosis.statement import Statement, own_sentence, say
 from ccutool.logs.clock import time_text
 from ccutool.logs.events import Fate, Kind
+from ccutool.rules.stacks import Activity
 
 _SIGKILL, _SIGABRT = -9, -6
 _SIGNALS = {1: "SIGHUP", 3: "SIGQUIT", 4: "SIGILL", 6: "SIGABRT", 8: "SIGFPE", 11: "SIGSEGV"}
@@ -64,6 +66,9 @@ def _failure(case: Case, failures: list[Failed], others_wait: bool) -> Candidate
     values = {**first.statement.values, "writers": writers, "before": before}
     values["waiters"] = [rank.process for rank in case.timed_out if not rank.failures]
     statement, support = first.statement._replace(values=values), [first.line, *first.also]
+    if (seen := case.sightings.get(first.who)) and seen.activity == Activity.EXITING:
+        threads, line = other_threads(seen), own_sentence(first.line)
+        statement, support = say("lingers", line=line, threads=threads), [*support, seen.line]
     whole_job = first.blames is not None
     return Candidate(statement, accused, support, None, ground, first.time, whole_job, doubt=doubt)
 

@@ -14,7 +14,8 @@ from ccutool.diagnosis.state.ranks import RankFacts, RankState
 from ccutool.logs.events import Stage
 
 _COUNTED_ENDS = 64
-_OUTSIDE_GROUPS = (Stage.HOST, Stage.START, Stage.STORE, Stage.DUMP)
+_OUTSIDE_GROUPS = (Stage.HOST, Stage.START, Stage.STORE, Stage.DUMP, Stage.RECORDER)
+_WHOLE_JOB = ""  # the group of a wait that only a stack shows
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class WaitGraph:
                 for peer in self._named(wait):
                     self._add(rank.process, peer, wait)
         for group, waits in self._unnamed_waits().items():
-            missing = self._missing_from(group)
+            missing = self._missing_from(group) if group else self._not_waiting()
             for wait in waits if missing else ():
                 self._add(wait.who, Gathering(group), wait)
             for party in missing:
@@ -93,7 +94,9 @@ class WaitGraph:
             if not (rank.process in self.edges or is_end or is_outsider):
                 for group, wait in self.groups_of(rank).items():
                     by_group[group].append(wait)
-        return by_group
+                if not self.groups_of(rank):
+                    by_group[_WHOLE_JOB] += [w for w in rank.waits if w.stage == Stage.STACK]
+        return {group: waits for group, waits in by_group.items() if waits}
 
     def _is_in_call(self, rank: RankFacts, group: str) -> bool:
         if rank.exit or (rank.failure and rank.failure.fatal):
@@ -114,6 +117,27 @@ class WaitGraph:
             missing += roster.absent(group)
         named = [p for p in missing if any(isinstance(w, Process) for w in self.waiters.get(p, ()))]
         return named or missing
+
+    def _not_waiting(self) -> list[Party]:
+        """The ranks that are seen to be elsewhere; with none, those that were not seen at all."""
+        case = self.case
+        members = processes_in([*case.sightings, *case.roster.by_rank.values()])
+        others = [p for p in members if case.state_of(p) != RankState.WAITING]
+        seen = [p for p in others if p in case.sightings and case.sightings[p].samples]
+        dead = [p for p in others if case.state_of(p) == RankState.STOPPED]
+        if seen or dead:
+            return list(processes_in([*seen, *dead]))
+        ranks = range(case.job_size if 2 * len(members) > case.job_size else 0)
+        absent = (rank for rank in ranks if case.roster.by_rank and rank not in case.roster.by_rank)
+        return [*others, *(GroupRank(None, rank) for rank in absent)]
+
+    @cached_property
+    def is_lasting(self) -> bool:
+        """Whether the waits are known to last: one moment of a healthy job shows waits too."""
+        momentary = (Stage.STACK, Stage.RECORDER)
+        is_logged = any(w.stage not in momentary for rank in self.waiting for w in rank.waits)
+        sampled = (len(seen.samples) > 1 and seen.is_still for seen in self.case.sightings.values())
+        return is_logged or any(sampled)
 
     @cached_property
     def loose(self) -> list[Process]:

@@ -20,6 +20,8 @@ from ccutool.diagnosis.state.ranks import (
     drop_errors_of_a_waiter,
     rank_with_waits,
 )
+from ccutool.diagnosis.state.recorded import recorded_waits
+from ccutool.diagnosis.state.sightings import is_moving, sightings_of
 from ccutool.diagnosis.state.waits import placed
 from ccutool.diagnosis.state.witnesses import exits_in, reports_in
 from ccutool.logs.events import FAILURES, OWN_ERRORS, Event, Fate, Kind, Stage
@@ -34,6 +36,10 @@ class Case:
     def __init__(self, incident: Incident, dump_waits: Iterable[Blocked] = ()) -> None:
         self.incident, self.roster, self.names = incident, incident.roster, Names(incident.roster)
         self.accounts = accounts_of(incident)
+        self.sightings = sightings_of(dict(self.lines(Kind.SNAPSHOT)))
+        self.is_moving = is_moving(self.sightings.values())
+        if self.is_moving:
+            self._drop_survived()
         self.ranks = {p: rank_with_waits(account) for p, account in self.accounts.items()}
         self._add_waits(dump_waits)
         gave_up = [
@@ -52,7 +58,40 @@ class Case:
                 self.ranks[fact.party].exit = fact
         self.reports = list(filter(self._stands, list(reports_in(self.accounts, self.roster))))
         self._follow_echoes()
+        self._add_sightings()
         self._note_gaps()
+
+    def _drop_survived(self) -> None:
+        """A job that is seen to move has outlived every error that killed nobody."""
+        for account in self.accounts.values():
+            errors = account.of(*FAILURES - {Kind.EXIT})
+            account.drop([event for event in errors if event.fate != Fate.FATAL], Fate.OUTLIVED)
+
+    def _add_sightings(self) -> None:
+        """A stack adds a wait only where nothing says more: it names no peer, nor who is late."""
+        for process, seen in self.sightings.items():
+            self.ranks[process].sighting = seen
+        if self.is_moving or not self.sightings:
+            return
+        timed_out = {process for process, rank in self.ranks.items() if rank.timeouts}
+        for wait in recorded_waits(self.sightings, self.roster, timed_out):
+            seen = self.sightings[wait.who]
+            if seen.kernel_state not in ("T", "Z") and (wait.on or not seen.samples):
+                self.ranks[wait.who].waits.append(wait)
+        named = {party for rank in self.ranks.values() for wait in rank.waits for party in wait.on}
+        for process, seen in self.sightings.items():
+            if seen.is_waiting and process not in named:
+                call = {"tag": seen.call} if seen.call else {}
+                self.ranks[process].waits.append(
+                    Blocked(process, seen.line, Stage.STACK, call=call)
+                )
+
+    @cached_property
+    def job_size(self) -> int:
+        """The most ranks that anything states or shows."""
+        stated = (seen.snapshot.world_size or 0 for seen in self.sightings.values())
+        highest = max(self.roster.by_rank, default=-1)
+        return max([highest + 1, len(self.sightings), *stated, *self.roster.sizes.values()])
 
     def _add_waits(self, dump_waits: Iterable[Blocked]) -> None:
         codes = {p: a.of(Kind.CODE) for p, a in self.accounts.items() if not self.ranks[p].waits}
@@ -149,7 +188,9 @@ class Case:
         with_errors = {p.host for p in logged if any(map(_is_of_a_debug_log, p.events))}
         processes_on = Counter(process.host for process in logged)
         for process, rank in self.ranks.items():
-            if process.incomplete:
+            if rank.sighting and rank.sighting.snapshot.is_damaged and not rank.sighting.samples:
+                rank.gap = "its stack or its recorder could not be read"
+            elif process.incomplete:
                 rank.gap = "some of its lines are cut, or could not be told from another's"
             elif process.host in self.incident.hosts_left_behind:
                 rank.gap = "its host's timeouts were taken for earlier ones, as clocks may differ"
@@ -189,8 +230,9 @@ class Case:
 
     def lines(self, kind: Kind) -> Iterator[tuple[Process, Event]]:
         """Every standing line of one kind, with its writer."""
-        for process, account in self.accounts.items() if kind in self.incident.kinds else ():
-            yield from ((process, event) for event in account.of(kind))
+        if kind in self.incident.kinds:
+            for process, account in self.accounts.items():
+                yield from ((process, event) for event in account.of(kind))
 
     def codes(self, parties: Iterable[Party]) -> str:
         """The error codes that the first of these reported."""

@@ -47,6 +47,8 @@ class Blocked(Fact):
     def operator(self) -> str | None:
         """`AllReduce`, from a tag such as `AllReduce_group_name_0` or `OpType::ALLREDUCE`."""
         name = self.call.get("tag", "")
+        if self.stage in (Stage.STACK, Stage.RECORDER):
+            return name or None
         name = name.rpartition("::")[2] if "::" in name else name
         return name.partition("_")[0] or None
 

@@ -9,6 +9,7 @@ from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.causes import DEVICE_FAULTS, cause_lines
 from ccutool.diagnosis.state.errors import stopped_computing
 from ccutool.diagnosis.state.facts import Blocked, Exited, Failed
+from ccutool.diagnosis.state.sightings import Sighting
 from ccutool.diagnosis.state.waits import is_timeout, waits_in
 from ccutool.logs.events import OWN_ERRORS, Event, Fate, Kind, Stage
 
@@ -34,6 +35,7 @@ class RankFacts:
     waits: list[Blocked] = field(default_factory=list)
     failures: list[Failed] = field(default_factory=list)
     exit: Exited | None = None
+    sighting: Sighting | None = None
     gap: str | None = None  # why some of its lines may be missing
 
     @property
@@ -50,7 +52,9 @@ class RankFacts:
             return RankState.STOPPED
         if self.waits:
             return RankState.WAITING
-        if self.account.of(Kind.WORK, Kind.DUMP):
+        if self.sighting and not (self.sighting.samples or self.sighting.snapshot.record):
+            return RankState.NO_EVIDENCE
+        if self.sighting or self.account.of(Kind.WORK, Kind.DUMP):
             return RankState.ELSEWHERE
         return RankState.NO_EVIDENCE if self.gap else RankState.QUIET
 
@@ -61,6 +65,8 @@ class RankFacts:
             return fact.line
         if self.waits:
             return min(self.waits, key=lambda wait: not wait.on).line
+        if self.sighting and self.sighting.samples:
+            return self.sighting.line
         lines = self.account.of(Kind.WORK, Kind.DUMP) or self.account.of(Kind.JOINED, Kind.CALL)
         return lines[-1] if lines else None
 

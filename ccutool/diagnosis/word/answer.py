@@ -14,6 +14,7 @@ from ccutool.diagnosis.statement import Statement, say
 from ccutool.diagnosis.word.findings import finding_of, words
 from ccutool.diagnosis.word.remedies import add_remedy
 from ccutool.diagnosis.word.symptoms import hints, symptoms
+from ccutool.rules.stacks import Activity
 
 
 class Setting(NamedTuple):
@@ -39,7 +40,7 @@ def _doubt_of(decision: Decision) -> Statement | None:
 
 
 def _leading(case: Case, lead: Candidate, doubt: Statement | None) -> Finding:
-    finding = finding_of(case, lead)
+    finding = finding_of(case, lead, Severity.WARNING if lead.is_a_warning else Severity.ERROR)
     add_remedy(case, lead, finding)
     if doubt:
         parts = (finding.message, words(case, doubt.message, doubt.values))
@@ -82,6 +83,25 @@ def _no_failure(case: Case, setting: Setting) -> Statement:
     )
 
 
+def _what_stacks_lack(case: Case) -> Statement:
+    seen = [each for each in case.sightings.values() if each.samples]
+    if not seen:
+        has_calls = any(each.snapshot.record for each in case.sightings.values())
+        return say("lacks-an-odd-call" if has_calls else "lacks-stacks")
+    if len({each.path for each in seen}) > 1:
+        return say("lacks-a-majority")
+    name = "lacks-the-other-stacks" if len(seen) < max(case.job_size, 2) else "lacks-an-odd-stack"
+    return say(name, ranks=[each.who for each in seen], site=seen[0].site, call=seen[0].call)
+
+
+def _is_alive(case: Case) -> Statement | None:
+    """Why stacks show that the job is not hung, if they do."""
+    seen = list(case.sightings.values())
+    if seen and all(each.activity == Activity.IDLE for each in seen):
+        return say("job-idle", ranks=list(case.sightings))
+    return say("job-moving", ranks=list(case.sightings)) if case.is_moving else None
+
+
 def _what_is_lacking(case: Case, setting: Setting) -> Statement:
     """What keeps the verdict from being either `ok` or a named fault."""
     if setting.has_queues:
@@ -96,6 +116,8 @@ def _what_is_lacking(case: Case, setting: Setting) -> Statement:
         return say("lacks-the-peer", absent=case.roster.absent_count(world) or None)
     if case.has_errors:
         return say("lacks-the-error")
+    if case.sightings:
+        return _what_stacks_lack(case)
     if setting.unread_dump:
         return say("lacks-a-reader", operator=setting.unread_dump)
     if not setting.is_whole or any(rank.gap for rank in case.ranks.values()):
@@ -114,6 +136,9 @@ def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, l
     rest += [finding_of(case, each, Severity.NOTE) for each in notes]
     if setting.dump_verdicts == {Verdict.OK} and setting.is_whole and not (case.has_errors or lead):
         return Verdict.OK, [*setting.of_dumps, *rest]
+    is_clean = not (case.has_errors or lead) and setting.dump_verdicts <= {Verdict.OK}
+    if is_clean and (alive := _is_alive(case)):
+        return Verdict.OK, [finding_of(case, Observation(alive), Severity.NOTE), *rest]
     of_dumps = sorted(setting.of_dumps, key=lambda finding: not finding.is_error)
     dumps_lead = Verdict.UNKNOWN in setting.dump_verdicts
     if lead and not (dumps_lead and lead.ground == Ground.SUSPICION):

@@ -1,0 +1,1 @@
+"""Stacks, process samples and recorded calls: read, and given to the processes of a run."""

@@ -1,0 +1,77 @@
+"""The waits that flight recorders and status files show."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+
+from ccutool.diagnosis.identify.process import Party, Process
+from ccutool.diagnosis.identify.roster import Roster
+from ccutool.diagnosis.state.facts import Blocked
+from ccutool.diagnosis.state.sightings import Sighting
+from ccutool.formats.frozen.recorders import CallRecord, RecordedCall
+from ccutool.logs.events import Event, Stage
+
+GroupKey = tuple[str, int | None]  # a group's name and its first member: names repeat across groups
+
+
+def group_key(record: CallRecord, call: RecordedCall) -> GroupKey:
+    return call.group, next(iter(record.members.get(call.group, ())), None)
+
+
+def recorded_line(sighting: Sighting, record: CallRecord, call: RecordedCall) -> Event:
+    """A call, in the form of a line of evidence."""
+    inputs = f" of {call.inputs}" if call.inputs else ""
+    text = f"call {call.number} of group {call.group}: {call.name}{inputs}"
+    return sighting.line._replace(file=record.place.file or "", line=0, text=text)
+
+
+def records_in(sightings: Mapping[Process, Sighting]) -> dict[Process, CallRecord]:
+    return {p: each.snapshot.record for p, each in sightings.items() if each.snapshot.record}
+
+
+class _Progress:
+    """How far each member of each group has come."""
+
+    def __init__(self, sightings: Mapping[Process, Sighting], roster: Roster) -> None:
+        self._reached: dict[GroupKey, dict[Party, int]] = defaultdict(dict)
+        self._behind: dict[tuple[GroupKey, int], tuple[Party, ...]] = {}
+        members: dict[GroupKey, tuple[int, ...]] = {}
+        records = records_in(sightings)
+        for process, record in records.items():
+            for call in record.calls:
+                self._reached[group_key(record, call)][process] = call.number
+                members[group_key(record, call)] = record.members.get(call.group, ())
+        for key, ranks in members.items():
+            reached = self._reached[key]
+            most_are_here = 2 * len(reached) > len(ranks)
+            for party in (roster.party(None, rank) for rank in ranks if most_are_here):
+                seen = sightings.get(party) if isinstance(party, Process) else None
+                # A file that could not be read tells nothing, nor a status file that shows a send.
+                is_status = seen and seen.snapshot.record and seen.snapshot.record.is_last_only
+                is_unknown = is_status or (seen and seen.snapshot.is_damaged)
+                if not is_unknown:
+                    reached.setdefault(party, -1)
+
+    def behind(self, key: GroupKey, number: int) -> tuple[Party, ...]:
+        if (key, number) not in self._behind:
+            reached = self._reached[key].items()
+            self._behind[key, number] = tuple(party for party, last in reached if last < number)
+        return self._behind[key, number]
+
+
+def recorded_waits(
+    sightings: Mapping[Process, Sighting], roster: Roster, timed_out: Collection[Process]
+) -> Iterator[Blocked]:
+    """A rank with an unfinished call waits for the members that have not reached it."""
+    progress = _Progress(sightings, roster)
+    for process, record in records_in(sightings).items():
+        unfinished = [call for call in record.calls if not call.finished]
+        if record.retires_at_timeouts and process in timed_out:
+            unfinished = unfinished or record.calls[-1:]
+        waits = []
+        for call in unfinished:
+            line, tag = recorded_line(sightings[process], record, call), {"tag": call.name}
+            on = progress.behind(group_key(record, call), call.number)
+            waits.append(Blocked(process, line, Stage.RECORDER, on=on, call=tag))
+            if on:
+                break
+        yield from waits[-1:] if waits and waits[-1].on else waits[:1]

@@ -1,0 +1,134 @@
+"""What stacks and samples show each process to be doing."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from ccutool.diagnosis.frozen.snapshots import Snapshot
+from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.state.facts import Fact
+from ccutool.formats.frozen.stacks import Frame, StackDump, ThreadStack
+from ccutool.logs.events import Event
+from ccutool.rules.stacks import (
+    WAITS,
+    Activity,
+    Frames,
+    activity_of,
+    python_frames,
+    site_of,
+    working_thread,
+)
+
+_HOST_SIDE_WAIT = "_sync_metadata_across_dp"  # vLLM's all-reduce on gloo
+_FEWEST_SAMPLES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting(Fact):
+    """A process as its snapshot shows it."""
+
+    snapshot: Snapshot
+    samples: tuple[Frames, ...] = ()  # of its working thread's Python frames
+    activity: Activity | None = None  # None with no stack
+    is_waiting: bool = False
+
+    @property
+    def frames(self) -> Frames:
+        return self.samples[-1] if self.samples else ()
+
+    @property
+    def path(self) -> tuple[tuple[str, int], ...]:
+        """Its frames in a form that is equal whichever tool printed them."""
+        return _path(self.frames)
+
+    @property
+    def site(self) -> Frame | None:
+        return site_of(self.samples) if self.samples else None
+
+    @property
+    def is_still(self) -> bool:
+        return len(set(map(_path, self.samples))) == 1
+
+    @property
+    def call(self) -> str | None:
+        return self.frames[0].function if self.activity == Activity.COLLECTIVE else None
+
+    @property
+    def kernel_state(self) -> str | None:
+        """The state that it had in every sample, such as T for stopped."""
+        states = [sample.state for sample in self.snapshot.samples]
+        return states[0] if len(states) >= _FEWEST_SAMPLES and len(set(states)) == 1 else None
+
+    def rate(self, counter: str) -> float:
+        """By how much a counter of its samples grows each second."""
+        known = [(s.time, getattr(s, counter)) for s in self.snapshot.samples]
+        known = [pair for pair in known if pair[1] is not None]
+        (began, first), (ended, last) = (known[0], known[-1]) if known else ((0, 0), (0, 0))
+        return (last - first) / (ended - began) if ended > began else 0
+
+
+@lru_cache(maxsize=4096)
+def _path(frames: Frames) -> tuple[tuple[str, int], ...]:
+    return tuple((frame.function, frame.line) for frame in frames)
+
+
+def _is_native(thread: ThreadStack) -> bool:
+    return not all(frame.is_python for frame in thread.frames)
+
+
+def _is_whole(thread: ThreadStack, dump: StackDump, others: Iterable[ThreadStack]) -> bool:
+    """False if its file ends in it, short of the frames that the other samples begin with."""
+    root = python_frames(thread.frames)[-1].function
+    roots = {python_frames(other.frames)[-1].function for other in others}
+    return thread is not dump.threads[-1] or root == "<module>" or "<module>" not in roots
+
+
+def working_threads(snapshot: Snapshot) -> list[ThreadStack]:
+    found = [(thread, dump) for dump in snapshot.dumps if (thread := working_thread(dump))]
+    return [t for t, dump in found if _is_whole(t, dump, (other for other, _ in found))]
+
+
+def _sighting(process: Process, line: Event, natives: Mapping[object, Frames]) -> Sighting:
+    snapshot: Snapshot = line.values["snapshot"]
+    threads = working_threads(snapshot)
+    threads = [thread for thread in threads if not _is_native(thread)] or threads
+    if not threads:
+        return Sighting(process, line._replace(text="no stack of it was taken"), snapshot)
+    samples = tuple(python_frames(thread.frames) for thread in threads)
+    activities = [
+        activity_of(natives.get(_path(frames), frames), thread.source_line)
+        for frames, thread in zip(samples, threads, strict=True)
+    ]
+    activity = max(reversed(activities), key=activities.count)
+    line = line._replace(text=" < ".join(map(str, samples[-1][:4])))
+    waits = all(each in WAITS for each in activities)
+    activity = Activity.OWN if activity in WAITS and not waits else activity
+    return Sighting(process, line, snapshot, samples, activity, waits)
+
+
+def sightings_of(lines: Mapping[Process, Event]) -> dict[Process, Sighting]:
+    """Native frames are taken of one rank only, and stand for all with the same Python frames."""
+    natives: dict[object, Frames] = {
+        _path(python_frames(thread.frames)): tuple(thread.frames)
+        for line in lines.values()
+        for thread in working_threads(line.values["snapshot"])
+        if _is_native(thread)
+    }
+    seen = {process: _sighting(process, line, natives) for process, line in lines.items()}
+    on_the_host = any(f.function == _HOST_SIDE_WAIT for each in seen.values() for f in each.frames)
+    for process, each in seen.items():
+        is_awaited = on_the_host and each.activity == Activity.DEVICE
+        if is_awaited or each.kernel_state in ("T", "Z"):
+            seen[process] = replace(each, is_waiting=False)
+    return seen
+
+
+def is_moving(sightings: Iterable[Sighting]) -> bool:
+    """Whether at most half of the ranks stand still, and those are not just kept waiting."""
+    sampled = [each for each in sightings if len(each.samples) >= _FEWEST_SAMPLES]
+    still = [each for each in sampled if each.is_still]
+    moved = (frames for each in sampled if not each.is_still for frames in each.samples)
+    is_held_up = any(each.is_waiting for each in still) and not any(
+        activity_of(frames) in WAITS for frames in moved
+    )
+    return bool(sampled) and 2 * len(still) <= len(sampled) and not is_held_up

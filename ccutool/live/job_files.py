@@ -1,0 +1,137 @@
+"""Finds the files that a job has written: CANN's logs, consoles, dumps and recorders."""
+
+import glob
+import os
+import pwd
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+from ccutool.live.finding import JobProcess, open_paths
+
+_STAMP = re.compile(r"_(\d{14})\d{3}\.log$")
+_LOG_FOLDER = re.compile(r"(.*)/(?:debug|run)/(?:plog|device-\d+)/[^/]+$")
+_SAME_RUN = 60  # seconds between one process's last line and another's first
+_RECORDER_PREFIXES = {"TORCH_HCCL_DEBUG_INFO_TEMP_FILE": "/tmp/hccl_trace_rank_"}
+_RECORDER_PREFIXES["TORCH_FR_DUMP_TEMP_FILE"] = ""
+
+
+class JobFile(NamedTuple):
+    """A file to pack."""
+
+    path: str
+    name: str  # in the archive, under the host's folder
+
+
+def _log_folder(environment: Mapping[str, str], uid: int) -> str:
+    """CANN takes the home from the user database, and not from $HOME."""
+    if path := environment.get("ASCEND_PROCESS_LOG_PATH"):
+        return path
+    if path := environment.get("ASCEND_WORK_PATH"):
+        return f"{path}/log"
+    with suppress(KeyError):
+        return f"{pwd.getpwuid(uid).pw_dir}/ascend/log"
+    return "/root/ascend/log"
+
+
+def _under(folder: str, name: str) -> Iterator[JobFile]:
+    for parent, _, names in os.walk(folder):
+        paths = (os.path.join(parent, each) for each in sorted(names))
+        yield from (JobFile(path, f"{name}/{os.path.relpath(path, folder)}") for path in paths)
+
+
+def _changed(file: JobFile) -> float:
+    """When; 0 if it is not a regular file."""
+    with suppress(OSError):
+        return os.path.getmtime(file.path) if os.path.isfile(file.path) else 0
+    return 0
+
+
+def _places(each: JobProcess, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """The folders and file patterns that a process writes to, each with its name in the archive."""
+    pid = each.process.pid
+
+    def seen_from_here(path: str) -> str:
+        through_proc = f"/proc/{pid}/root{path}" if os.path.isabs(path) else f"/proc/{pid}/cwd/{path}"
+        return through_proc if os.access(f"/proc/{pid}/root", os.R_OK) else path
+
+    opened = open_paths(pid)
+    folders = {match[1] for match in map(_LOG_FOLDER.match, opened.values()) if match}
+    with suppress(psutil.Error):
+        folders = folders or {_log_folder(environment, each.process.uids().real)}
+    yield from ((seen_from_here(folder), "ascend/log") for folder in sorted(folders))
+    dumps = environment.get("ASCEND_DUMP_PATH") or environment.get("ASCEND_WORK_PATH") or "."
+    yield seen_from_here(f"{dumps}/extra-info/data-dump"), "extra-info/data-dump"
+    for variable, default in _RECORDER_PREFIXES.items():
+        if prefix := environment.get(variable, default):
+            for ending in ("[0-9]*[0-9]", "[0-9]", "[0-9]*_py_traceback"):
+                yield glob.escape(seen_from_here(prefix)) + ending, "recorder"
+    status = seen_from_here(environment.get("TORCH_HCCL_STATUS_SAVE_PATH", "/tmp"))
+    yield f"{glob.escape(status)}/torch_hccl_status-*.log", "status"
+
+
+def _consoles(each: JobProcess) -> Iterator[JobFile]:
+    pid, opened = each.process.pid, open_paths(each.process.pid)
+    for descriptor in opened.keys() & {"1", "2"}:
+        yield JobFile(f"/proc/{pid}/fd/{descriptor}", f"console-{os.path.basename(opened[descriptor])}")
+
+
+def _identity(path: str) -> object:
+    with suppress(OSError):
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
+    return path
+
+
+def _each_once(files: Iterable[JobFile]) -> list[JobFile]:
+    """Ranks share files, and different files may share a name."""
+    distinct = {_identity(file.path): file for file in reversed(list(files))}
+    by_name: dict[str, JobFile] = {}
+    for number, file in enumerate(reversed(distinct.values())):
+        folder, name = os.path.split(file.name)
+        unique = os.path.join(folder, f"{number}-{name}") if file.name in by_name else file.name
+        by_name[unique] = file._replace(name=unique)
+    return list(by_name.values())
+
+
+def files_of(processes: list[JobProcess]) -> list[JobFile]:
+    """Those changed since the job began, so that the files of its dead ranks come too."""
+    by_pid = {each.process.pid: each for each in processes}
+    places: dict[object, tuple[str, str]] = {}
+    for each in processes:
+        with suppress(psutil.Error):  # a process that has set its title has lost its environment
+            parent = by_pid.get(each.process.ppid(), each)
+            for path, name in _places(each, each.environment or parent.environment):
+                folder, last = os.path.split(path)
+                places.setdefault((_identity(folder), last), (path, name))
+    found = [file for each in processes for file in _consoles(each) if _changed(file)]
+    for path, name in places.values():
+        if name in ("recorder", "status"):
+            matches = sorted(glob.glob(path))
+            written = [JobFile(each, f"{name}/{os.path.basename(each)}") for each in matches]
+        else:
+            written = list(_under(path, name))
+        began = min(each.started for each in processes) - 1
+        found += [file for file in written if _changed(file) >= began]
+    return _each_once(found)
+
+
+def latest_logs() -> list[JobFile]:
+    """With no live job: the newest CANN log, and those that overlap it or one another in time."""
+    files = sorted(_under(_log_folder(os.environ, os.getuid()), "ascend/log"), key=_changed)
+    taken: list[JobFile] = []
+    began = _changed(files[-1]) if files else 0
+    for file in reversed(files):
+        if (changed := _changed(file)) < began - _SAME_RUN or not changed:
+            break
+        stamp = _STAMP.search(file.name)
+        with suppress(ValueError, OverflowError):
+            created = time.mktime(time.strptime(stamp[1], "%Y%m%d%H%M%S")) if stamp else changed
+            began = min(began, changed, created)
+        taken.append(file)
+    dumps = _under("extra-info/data-dump", "extra-info/data-dump")
+    return taken + [file for file in dumps if taken and _changed(file) >= began]
