@@ -30,7 +30,16 @@ _UNKNOWN_TIMEOUT = KnownLine(
     message="{who} timed out, perhaps waiting for a peer: {line}",
 )
 # The word by itself: not in a function's name, nor as a setting with its value.
-_TIMED_OUT = re.compile(r"(?<![\w\[])time[ds]? ?out(?![\w(]| ?[=:\[(] ?-?\d| (?:value|conf|is ))")
+_TIMED_OUT = re.compile(
+    r"(?<![\w\[])time[ds]? ?out(?![\w(]| ?[=:\[(]{1,2} ?-?\d| (?:value|conf|is ))"
+)
+# The writer's own error: a timeout that is set, read or refused, or a wait within the process.
+_NO_PEER = re.compile(
+    r"\b(?:set|get|query) (?:(?:op|operator|execute|event wait|system) ){1,2}time ?out"
+    r"|\bset \w{1,10} (?:recv|send) time ?out|(?:invalid(?: task)?|without|never) timeout"
+    r"|timeout(?:'s)? (?:interval|callback|monitor|dim|format)|timeout of [a-z ]{1,40} is invalid"
+    r"|acquiring lock|background threads|callback thread"
+)
 _VAGUE = frozenset({*OWN_ERRORS, Kind.ECHO, Kind.KERNEL})
 _GENERIC_CODE = re.compile(r"E.9999")
 
@@ -40,6 +49,10 @@ Match = tuple[KnownLine, Mapping[str, Any]]
 def _is_failing(line: LogLine, lowered: str) -> bool:
     """Whether it may tell of an error. Console text states no level, so any of it may."""
     return line.level in (None, "error") or "errtowarn" in lowered
+
+
+def _may_have_waited(lowered: str) -> bool:
+    return bool(_TIMED_OUT.search(lowered)) and not _NO_PEER.search(lowered)
 
 
 def _applies(known: KnownLine, line: LogLine, failing: bool) -> bool:
@@ -107,7 +120,7 @@ def recognise(line: LogLine, lowered: str) -> list[Match]:
     # Of several vague entries, the first in the tables knows the line best.
     known, values = min(vague, key=lambda match: match[0].priority, default=(None, NO_VALUES))
     known = known or _unknown(line, kinds)
-    if known and known.kind == Kind.ERROR and not known.message and _TIMED_OUT.search(lowered):
+    if known and known.kind == Kind.ERROR and not known.message and _may_have_waited(lowered):
         known = _UNKNOWN_TIMEOUT
     if line.exception or line.detail:
         values = {**values, **(line.exception or {}), "detail": line.detail}
