@@ -248,9 +248,35 @@ def moe(ranks: int, path: Path) -> None:
             stream.write(context[-MIB:])
 
 
+def stacks(ranks: int, path: Path) -> None:
+    """What `collect` takes of a frozen job, eight ranks to a host. Rank 2 is loading data."""
+    sys.path.append(str(Path(__file__).parent.parent / "tests" / "diagnosis"))
+    from frozen import LOADING, waiting, write_job
+
+    callers = [f"forward (model/layer{depth}.py:{depth + 10})" for depth in range(30)]
+    for first in range(0, ranks, 8):
+        tops = [LOADING if rank == 2 else waiting() for rank in range(first, first + 8)]
+        frames = [[*top[:2], *callers, *top[2:]] for top in tops]
+        write_job(path / f"node{first}", frames, host=f"node{first}", first_rank=first, size=ranks)
+
+
 MAKERS: dict[str, Callable[[int, Path], None]] = {
     maker.__name__: maker
-    for maker in (dump, messages, xxd, logs, errors, p2p, hang, queue, kernel, ccu, threads, moe)
+    for maker in (
+        dump,
+        messages,
+        xxd,
+        logs,
+        errors,
+        p2p,
+        hang,
+        queue,
+        kernel,
+        ccu,
+        threads,
+        moe,
+        stacks,
+    )
 }
 
 if __name__ == "__main__":

@@ -147,6 +147,25 @@ def moe_case(inputs: Inputs) -> Iterator[Case]:
     )
 
 
+def stacks_case(inputs: Inputs) -> Iterator[Case]:
+    full, smaller = ([CCUTOOL, "diagnose", inputs.make("stacks", n, False)] for n in (4096, 408))
+    yield Case("`diagnose`, 4,096 ranks' stacks, three samples", full, 1, {}, smaller)
+
+
+def collect_case(inputs: Inputs) -> Iterator[Case]:
+    sleeper = [sys.executable, "-c", "import time; time.sleep(3600)"]
+    environments = [os.environ | {"RANK": str(rank), "WORLD_SIZE": "16"} for rank in range(16)]
+    ranks = [subprocess.Popen(sleeper, env=environment) for environment in environments]
+    archive = str(inputs.folder / "collected.tgz")
+    try:
+        command = [CCUTOOL, "collect", "--pid", str(os.getpid()), "--output", archive]
+        yield Case("`collect`, 16 ranks", command, 0, {})
+    finally:
+        for rank in ranks:
+            rank.kill()
+            rank.wait()
+
+
 def simulate_case(inputs: Inputs) -> Iterator[Case]:
     for title, kind, size in (
         ("256 ranks x 63 collectives", "queue", 256),
@@ -172,6 +191,8 @@ CASES: dict[str, Callable[[Inputs], Iterator[Case]]] = {
         errors_case,
         ranks_case,
         moe_case,
+        stacks_case,
+        collect_case,
         simulate_case,
     )
 }

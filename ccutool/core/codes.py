@@ -506,7 +506,7 @@ class Code(Word):
         "core-exception",
         "An AI core or vector core raised an exception.",
         "Look at that kernel's addresses and tiling; ASCEND_DUMP_SCENE=aic_err_brief_dump saves "
-        "its memory. Other ranks only waited for it.",
+        "its memory.",
     )
     BAD_SETTING = (
         "bad-setting",
@@ -642,7 +642,7 @@ class Code(Word):
     NOT_COMMUNICATION = (
         "not-communication",
         "The fault lies in a computation or in memory, not in communication.",
-        "Debug that operator on that device; other ranks only waited for it.",
+        "Debug that operator on that device.",
     )
     VECTOR_CORE_CONFLICT = (
         "vector-core-conflict",

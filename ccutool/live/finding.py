@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import psutil
 
@@ -52,7 +53,7 @@ def safe_title(arguments: list[str]) -> list[str]:
     if title := _SET_TITLE.match("".join(words[:1])):
         return [title[0]]
     program = [os.path.basename(word) for word in words[:1]]
-    for before, argument in zip(arguments, arguments[1:], strict=False):
+    for before, argument in pairwise(arguments):
         if _SCRIPT.fullmatch(argument) or (before == "-m" and _MODULE.fullmatch(argument)):
             return [*program, os.path.basename(argument)]
         if not argument.startswith("-") or argument == "-c":
@@ -84,7 +85,9 @@ def _is_of_a_job(process: psutil.Process) -> bool:
             return True
         if not safe_environment(process).keys().isdisjoint(RANK_VARIABLES):
             return True
-        has_device = any(path.startswith("/dev/davinci") for path in open_paths(process.pid).values())
+        has_device = any(
+            path.startswith("/dev/davinci") for path in open_paths(process.pid).values()
+        )
         return has_device or _LIBRARIES.search(proc_file(process.pid, "maps")) is not None
     return False
 

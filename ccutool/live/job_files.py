@@ -56,7 +56,9 @@ def _places(each: JobProcess, environment: Mapping[str, str]) -> Iterator[tuple[
     pid = each.process.pid
 
     def seen_from_here(path: str) -> str:
-        through_proc = f"/proc/{pid}/root{path}" if os.path.isabs(path) else f"/proc/{pid}/cwd/{path}"
+        through_proc = (
+            f"/proc/{pid}/root{path}" if os.path.isabs(path) else f"/proc/{pid}/cwd/{path}"
+        )
         return through_proc if os.access(f"/proc/{pid}/root", os.R_OK) else path
 
     opened = open_paths(pid)
@@ -77,7 +79,9 @@ def _places(each: JobProcess, environment: Mapping[str, str]) -> Iterator[tuple[
 def _consoles(each: JobProcess) -> Iterator[JobFile]:
     pid, opened = each.process.pid, open_paths(each.process.pid)
     for descriptor in opened.keys() & {"1", "2"}:
-        yield JobFile(f"/proc/{pid}/fd/{descriptor}", f"console-{os.path.basename(opened[descriptor])}")
+        yield JobFile(
+            f"/proc/{pid}/fd/{descriptor}", f"console-{os.path.basename(opened[descriptor])}"
+        )
 
 
 def _identity(path: str) -> object:

@@ -84,7 +84,9 @@ def _add_source_line(pid: int, thread: dict[str, Any]) -> None:
     with suppress(OSError, IndexError):
         if os.path.isfile(path):
             with open(path, errors="replace") as file:
-                thread["source"] = file.read(_LONGEST_SOURCE).split("\n")[leaf["line"] - 1].strip()[:200]
+                thread["source"] = (
+                    file.read(_LONGEST_SOURCE).split("\n")[leaf["line"] - 1].strip()[:200]
+                )
 
 
 def python_stack(program: str, pid: int, state: str) -> Dumped:

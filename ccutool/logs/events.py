@@ -124,6 +124,7 @@ class Fate(Word):
 
 STANDING = frozenset({Fate.FATAL, Fate.OPEN, Fate.DOUBTFUL, Fate.CUT})
 
+AICPU_FAILED = "507018"  # all members report it when a collective on the AICPU times out
 NO_VALUES: Mapping[str, Any] = MappingProxyType({})
 
 

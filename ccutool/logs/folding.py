@@ -26,7 +26,7 @@ _NEVER_FOLDED = (*dumps.MARKERS, *listings.MARKERS, *listings.BODY_MARKERS, "dfx
 _DUMP_MARKERS = re.compile("|".join(re.escape(marker.lower()) for marker in _NEVER_FOLDED))
 _TELLING_CONSOLE = re.compile(
     r'pid ?:|error|exception|traceback|file "|^\S*  |\be[a-z]?\d{3}'
-    r'|thread |process \d|\.py:\d+\)|\.so'
+    r"|thread |process \d|\.py:\d+\)|\.so"
 )
 _DIGITS = re.compile(rb"\d+")
 

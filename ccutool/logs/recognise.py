@@ -7,7 +7,7 @@ from typing import Any
 from ccutool.core.catalog import Role, runtime_code
 from ccutool.core.codes import Code
 from ccutool.formats.queue.message import DAMAGED
-from ccutool.logs import bodies
+from ccutool.logs import bodies, tracebacks
 from ccutool.logs.events import FAILURES, NO_VALUES, OWN_ERRORS, Kind, KnownLine
 from ccutool.logs.knowledge import knowledge, matches
 from ccutool.logs.line import LogLine
@@ -23,6 +23,14 @@ _BY_ROLE = {
     Role.CORE_TIMEOUT: KnownLine("core-timeout-code", Kind.CORE_TIMEOUT),
 }
 _UNKNOWN = {kind: KnownLine(f"unknown-{kind}", kind) for kind in (*OWN_ERRORS, Kind.ECHO)}
+_CUT_TRACEBACK = KnownLine(
+    "cut-traceback",
+    Kind.WRAPPER,
+    code=Code.OWN_ERROR,
+    message="{who} printed a traceback whose exception is not in these lines",
+    advice="Give the whole console, to its last line.",
+    has_reason=False,
+)
 _UNKNOWN_TIMEOUT = KnownLine(
     "unknown-timeout",
     Kind.TIMEOUT,
@@ -131,6 +139,8 @@ def _unknown(line: LogLine, kinds: set[Kind]) -> KnownLine | None:
     """What a line is that no table knows. An error needs structure: a word alone is none."""
     if line.exception is not None:
         return _UNKNOWN[Kind.EXCEPTION]
+    if line.level == "error" and not line.continues and tracebacks.HEADER in line.body:
+        return _CUT_TRACEBACK
     is_error = Kind.CODE in kinds or (line.level == "error" and not line.continues)
     if Kind.KERNEL in kinds or not is_error:
         return None

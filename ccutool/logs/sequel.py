@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ccutool.core import thresholds
 from ccutool.logs import tracebacks
-from ccutool.logs.events import FAILURES, OWN_ERRORS, STANDING, Event, Fate, Kind
+from ccutool.logs.events import AICPU_FAILED, FAILURES, OWN_ERRORS, STANDING, Event, Fate, Kind
 from ccutool.logs.folding import shape_of
 from ccutool.logs.line import LogLine
 
@@ -105,7 +105,8 @@ class Sequel:
 
     def fate(self, event: Event, start: int, end: float) -> Fate:
         """What became of an error of the launch between these two lines."""
-        if event.fate == Fate.WARNING and event.kind not in _UNKNOWN_ERRORS:
+        is_of_a_device = event.kind not in _UNKNOWN_ERRORS or AICPU_FAILED in event.text
+        if event.fate == Fate.WARNING and is_of_a_device:
             event = event._replace(fate=Fate.OPEN)  # a device's timeout or exception still counts
         if event.fate not in STANDING:
             return event.fate

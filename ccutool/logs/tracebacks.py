@@ -3,6 +3,7 @@
 import os
 import re
 
+from ccutool.logs.folding import shape_of
 from ccutool.logs.line import LogLine
 
 HEADER = "Traceback (most recent call last)"  # CANN's own, within a message, is "TraceBack"
@@ -75,7 +76,9 @@ def add_details(lines: list[LogLine], exceptions: list[LogLine]) -> None:
         is_record = at == 0 and not exceptions and line.level == "error"
         if is_record or (line.exception is not None and line.body.rstrip().endswith(":")):
             following = lines[at + 1 : at + 1 + _DETAIL_LINES]
-            texts = [each.body.strip() for each in following if each.exception is None]
+            own = shape_of(line.body)
+            others = (each for each in following if shape_of(each.body) != own)
+            texts = [each.body.strip() for each in others if each.exception is None]
             line.detail = " ".join(
                 text for text in texts if not LINK.match(text) and "(PID:" not in text
             )

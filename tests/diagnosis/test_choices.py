@@ -3,7 +3,7 @@
 import pytest
 from answers import CORE_EXCEPTION, answer, check_failed, cqe, exit_report, link_timeout, said
 from jobs import Job
-from support import GOOD, hang, hccl, logs, plog
+from support import GOOD, areas, hang, hccl, logs, plog
 
 import ccutool
 
@@ -106,7 +106,7 @@ def test_two_silent_ends_are_rivals(judge):
     diagnosis = judge(Job().wait({0: 1, 2: 3}))
     assert diagnosis.verdict == "unknown"
     assert outcomes(diagnosis) == [("unproved", [1]), ("rival", [3])]
-    assert "rank 3" in said(diagnosis) and "py-spy" in said(diagnosis)
+    assert "rank 3" in said(diagnosis) and "ccutool collect" in said(diagnosis)
 
 
 def test_a_death_explains_another_silent_end_on_its_host(judge):
@@ -258,3 +258,162 @@ def test_an_earlier_runs_rank_count_shows_a_missing_dump(put, tmp_path):
     diagnosis = ccutool.diagnose(tmp_path)
     assert answer(diagnosis) == ("fault", "missing-rank", [3])
     assert any("an earlier run had 4" in finding.message for finding in diagnosis.findings)
+
+
+def test_two_loops_are_no_rivals(judge):
+    assert answer(judge(Job().wait({0: 1, 1: 0, 2: 3, 3: 2}))) == ("fault", "wait-cycle", [0, 1])
+
+
+def test_a_memory_dump_is_of_the_latest_run_only(put, tmp_path):
+    for start in (0, 9 * 86400):
+        Job(start=start, first_pid=1000 + start).hang(1).write(tmp_path)
+    for rank, area in enumerate(areas(hang())):
+        put(f"rank{rank}.bin", area)
+    assert answer(ccutool.diagnose(tmp_path)).code == "missing-commit"
+    assert answer(ccutool.diagnose(tmp_path, run=1)) == ("fault", "wait-chain", [1])
+
+
+def test_a_chosen_group_keeps_the_causes_that_have_none(tmp_path):
+    job = Job().hang(2)
+    job.log(2, 590, OUT_OF_MEMORY)
+    diagnosis = ccutool.diagnose(job.write(tmp_path), group="tp1")
+    assert answer(diagnosis) == ("fault", "not-communication", [2])
+
+
+def test_a_proven_cause_beats_a_dump_that_shows_nothing(judge, put):
+    put("rank0.bin", areas(hang())[0])
+    job = Job()
+    job.log(2, 590, OUT_OF_MEMORY)
+    assert answer(judge(job)) == ("fault", "not-communication", [2])
+
+
+def test_a_report_does_not_make_an_old_error_the_cause(judge):
+    job = Job().with_addresses()
+    job.log(2, 100, HARMLESS)
+    job.report(0, 2, "LOST", 3000)
+    assert answer(judge(job)) == ("fault", "suspect-device", [2])
+
+
+def test_a_report_makes_a_fresh_error_the_cause(judge):
+    job = Job().with_addresses()
+    job.log(2, 2990, HARMLESS)
+    job.report(0, 2, "LOST", 3000)
+    assert answer(judge(job)) == ("fault", "own-error", [2])
+
+
+def test_a_death_explains_a_silent_end_on_its_own_host(judge):
+    job = Job(1, 4).wait({0: 2, 3: 0})
+    job.log(1, 590, OUT_OF_MEMORY)
+    assert answer(judge(job)) == ("fault", "not-communication", [1])
+
+
+def test_the_absent_third_of_three(judge):
+    job = Job(1, 3).wait(dict.fromkeys([0, 1]))
+    del job.lines[2, "run"]
+    assert answer(judge(job)) == ("fault", "silent-rank", [2])
+
+
+def test_of_two_silent_members_the_one_that_is_named(judge):
+    job = Job(1, 6)
+    job.wait({0: None, 1: 4, 2: 4, 3: 4}, group=job.world)
+    assert [ranks for _, ranks in outcomes(judge(job))] == [[4]]
+
+
+def test_a_cqe_that_names_no_peer_does_not_move_the_blame(judge):
+    job = Job().with_addresses()
+    job.log(3, 99, "error cqe status: 0x15")
+    for rank in (0, 1):
+        cqe(job, rank, 2, 100)
+    assert answer(judge(job)) == ("fault", "error-cqe", [2])
+
+
+def test_a_late_joiner_is_not_suspected_of_another_timeout(judge):
+    job = Job(1, 2)
+    job.groups["late"] = [0, 1]
+    job.enter(0, 50, "late")
+    job.enter(1, 400, "late")
+    assert "late-rank" not in [f.code for f in judge(job.wait({0: None, 1: None})).findings]
+
+
+def test_an_error_beats_the_sigkill_after_it(judge):
+    job = star()
+    job.log(2, 590, OUT_OF_MEMORY)
+    assert answer(judge(job, exit_report(2, -9))).code == "not-communication"
+
+
+def test_the_most_reported_of_one_wave_leads(judge):
+    job = Job(1, 6).with_addresses()
+    for reporter, suspect in ((0, 4), (1, 5), (2, 5), (3, 5)):
+        job.report(reporter, suspect, "LOST", 100 + reporter)
+    assert answer(judge(job)).ranks == [5]
+
+
+def test_a_small_buffer_does_not_explain_an_error_with_its_own_cause(judge):
+    job = star()
+    warning = "min required HCCL_BUFFSIZE (a) = 300MB, actual HCCL_BUFFSIZE = 200MB"
+    job.log(0, 20, warning, "WARNING")
+    assert answer(judge(job)).code == "buffer-too-small"
+    job.log(2, 590, OUT_OF_MEMORY)
+    assert answer(judge(job)).code == "not-communication"
+
+
+def test_a_rank_that_was_held_up_in_another_group_is_not_late(judge):
+    job = Job(1, 2)
+    job.time_out(0, 1, second=900, called=600, group="tp0")
+    job.time_out(1, 0, second=1000, called=700, group=job.world, call="Send")
+    job.time_out(1, 0, second=1400, called=1100, group="tp0")
+    assert answer(judge(job)).code == "wait-cycle"
+
+
+def test_a_rank_reported_stuck_after_its_timeout_is_still_a_suspect(judge):
+    job = Job().with_addresses().wait(dict.fromkeys(range(4)))
+    job.report(0, 2, "STUCK", 950)
+    assert answer(judge(job)) == ("fault", "suspect-device", [2])
+
+
+def test_a_cqe_beside_a_ccus_timeout_is_that_timeout(judge):
+    job = star()
+    job.log(0, 900, "fusion CCU Launch task status=0x9, subStatus=0x2, device_id=0,")
+    job.log(0, 900, "error cqe status: 0x15")
+    assert answer(judge(job)) == ("fault", "wait-chain", [2])
+
+
+def test_an_error_between_two_calls_is_outlived(judge):
+    job = star()
+    job.log(2, 400, OUT_OF_MEMORY)
+    for second in (300, 500):
+        job.log(2, second, "Entry-HcclAllReduce: tag[AllReduce_tp1], streamId[7]", "INFO")
+    assert answer(judge(job)).code == "wait-chain"
+
+
+@pytest.mark.parametrize("signal", [-1, -2, -15])
+def test_a_signal_that_a_launcher_sends_is_no_death(judge, signal):
+    assert answer(judge(star(), exit_report(2, signal))) == ("fault", "wait-chain", [2])
+
+
+def test_a_cause_after_a_timeout_that_names_no_peer_counts(judge):
+    job = Job().wait(dict.fromkeys(range(4)))
+    job.log(2, 930, OUT_OF_MEMORY)
+    assert answer(judge(job)).ranks == [2]
+
+
+def test_a_cause_after_a_wait_for_a_named_peer_does_not(judge):
+    job = star()
+    job.log(0, 930, OUT_OF_MEMORY)
+    assert answer(judge(job)) == ("fault", "wait-chain", [2])
+
+
+def test_a_copys_other_end_is_not_awaited():
+    task = "Task run failed, para information is src:[0x10], dst:[0x20], remote rank:[3]."
+    assert ccutool.diagnose(plog(1, task).encode()).record()["waits"] == []
+
+
+def test_a_mismatch_in_the_queues_is_proof_although_its_rank_waits(put, judge):
+    odd = [line.replace("count=1024", "count=8") for line in GOOD]
+    for rank, area in enumerate(areas(hccl(GOOD, 4, rank1=odd))):
+        put(f"rank{rank}.bin", area)
+    assert answer(judge(Job(1, 5).wait({1: 4}))) == ("fault", "count-mismatch", [1])
+
+
+def test_one_more_silent_rank_may_be_the_one_that_the_end_waits_for(judge):
+    assert answer(judge(Job(1, 4).wait({0: 1, 1: 2}))) == ("unknown", "wait-chain", [2])

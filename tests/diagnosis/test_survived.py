@@ -177,3 +177,31 @@ def test_an_engine_names_the_worker_that_died():
 def test_a_rank_that_prints_its_error_twice_is_one_process():
     text = traceback("ValueError: bad")
     assert said(of_text(text, prefixed("[rank0]: ", text))).startswith("Rank 0 failed")
+
+
+def test_a_crash_that_the_launcher_reports_is_no_teardown():
+    text = STEPS + "INFO:     Shutting down\n" + traceback("OSError: disk full")
+    assert "disk full" in said(of_text(text, exit_report(0, 1)))
+
+
+def test_two_buffered_steps_before_an_exit_clear_nothing():
+    text = caught("OSError: disk full") + "step 1 loss 2.5\nstep 2 loss 2.4\n"
+    assert "disk full" in said(of_text(text, exit_report(0, 1)))
+
+
+def test_a_threads_exception_is_survived_by_a_little_output():
+    output = "".join(f"loaded {'x' * n}\n" for n in range(1, 15))
+    text = STEPS + "Exception in thread Thread-1:\n" + caught("OSError: no hub") + output
+    assert answer(of_text(text)).code == "no-failure"
+
+
+def test_a_relayed_error_beats_the_death_of_its_worker():
+    relay = "ERROR 03-14 10:00:00 [c.py:1] RuntimeError: Worker failed with error 'bad shape'\n"
+    died = "ERROR 03-14 10:00:09 [e.py:1] Worker proc VllmWorker-3 died unexpectedly, shutting\n"
+    assert "bad shape" in said(of_text(relay, died))
+
+
+def test_an_aicpu_failure_in_a_warning_counts():
+    warning = "[W314 10:00:00.1 a.ts:1] Warning: NPU warning\nEH9999: [PID: {}] 2026-03-14-10:00:00"
+    text = warning + ".000.000 wait failed, runtime result = 507018.[FUNC:Report]\n"
+    assert answer(of_text(text.format(1), text.format(2))) == ("unknown", "runtime-error", [])

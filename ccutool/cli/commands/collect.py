@@ -24,14 +24,19 @@ def _summary(manifest: Record, output: str) -> str:
         return f"No job is running here. {output} has {files} of the latest run."
     ranks = f" ({numbered('rank', manifest['ranks'])})" if manifest["ranks"] else ""
     processes = counted(manifest["processes"], "process", "processes")
-    return f"{output} has {counted(manifest['stacks'], 'stack')} of {processes}{ranks}, and {files}."
+    return (
+        f"{output} has {counted(manifest['stacks'], 'stack')} of {processes}{ranks}, and {files}."
+    )
 
 
 def command(
     output: Annotated[
         str | None,
         typer.Option(
-            "-o", "--output", metavar="FILE", help="The archive, or - for stdout. Default: HOST-TIME.tar.gz."
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="The archive, or - for stdout. Default: HOST-TIME.tar.gz.",
         ),
     ] = None,
     pid: Annotated[

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 
 from ccutool.core import thresholds
+from ccutool.core.codes import Code
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.graph import WaitGraph
 from ccutool.diagnosis.follow.sightings import other_threads
@@ -44,7 +45,9 @@ def _doubt(case: Case, failure: Failed, others_wait: bool) -> Statement | None:
         return say("doubt-gap", gap="that line is cut short")
     if others_wait:
         return say("doubt-timed-out-later") if case.ranks[failure.who].timeouts else None
-    is_slight = failure.line.fate == Fate.DOUBTFUL and not failure.line.known.at_start
+    known = failure.line.known
+    is_grave = known.at_start or known.code == Code.PROCESS_DIED
+    is_slight = failure.line.fate == Fate.DOUBTFUL and not is_grave
     is_harmless = (is_slight and not case.exits) or _ran_on(case, failure)
     return say("doubt-may-be-harmless") if is_harmless else None
 

@@ -24,10 +24,9 @@ from ccutool.diagnosis.state.recorded import recorded_waits
 from ccutool.diagnosis.state.sightings import is_moving, sightings_of
 from ccutool.diagnosis.state.waits import placed
 from ccutool.diagnosis.state.witnesses import exits_in, reports_in
-from ccutool.logs.events import FAILURES, OWN_ERRORS, Event, Fate, Kind, Stage
+from ccutool.logs.events import AICPU_FAILED, FAILURES, OWN_ERRORS, Event, Fate, Kind, Stage
 
 _OF_DEBUG_LOGS = FAILURES - {Kind.SUSPECT} | {Kind.DUMP}
-_AICPU_FAILED = "507018"  # all members report it when a collective on the AICPU times out
 
 
 class Case:
@@ -98,7 +97,7 @@ class Case:
         aicpu = [
             Blocked(process, event, Stage.DEVICE)
             for process, events in codes.items()
-            for event in [event for event in events if event.get("code") == _AICPU_FAILED][:1]
+            for event in [event for event in events if event.get("code") == AICPU_FAILED][:1]
         ]
         for wait in aicpu if len(aicpu) > 1 else ():  # the earliest of them is no likelier
             self.ranks[wait.who].waits, self.ranks[wait.who].timeouts = [wait], [wait.line]

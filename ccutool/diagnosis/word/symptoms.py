@@ -56,7 +56,8 @@ def _kernels(case: Case) -> Iterator[Observation]:
 
 def _call_text(wait: Blocked) -> str:
     call = f"the {wait.operator}" if wait.operator else "a collective"
-    return f"{call} number {wait.call['index']}" if wait.stage == Stage.WATCHDOG else call
+    is_numbered = wait.stage == Stage.WATCHDOG and "index" in wait.call
+    return f"{call} number {wait.call['index']}" if is_numbered else call
 
 
 def _calls(case: Case) -> Iterator[Observation]:

@@ -1,0 +1,17 @@
+"""No decision changes unnoticed.
+
+decisions.txt holds the answers to seeded mixtures of lines. It is ccutool's own output, so it shows
+a change and not a truth: the jobs in test_causes.py and test_choices.py say what is right.
+"""
+
+import pytest
+from mixtures import DECISIONS, decision
+
+LINES = DECISIONS.read_text().splitlines()
+
+
+@pytest.mark.parametrize("part", range(12))
+def test_the_answers_to_mixed_jobs_stay(part):
+    for line in LINES[part::12]:
+        kind, seed, _ = line.split(" ", 2)
+        assert decision(kind, int(seed)) == line
