@@ -97,6 +97,51 @@ class Code(Word):
         "Check the register that its jump compares. If the run is only long, raise the scenario's "
         "`max_steps`.",
     )
+    FLAG_RACE = (
+        "flag-race",
+        "Two uses of one flag bit can come in either order, and the order changes what happens.",
+        "Wait for the first before the second, or give each use a bit of its own.",
+    )
+    UNFINISHED_TRANSFER = (
+        "unfinished-transfer",
+        "A kernel can end before one of its transfers has landed: its end drains nothing.",
+        "Give the transfer a bit to set, and wait for that bit.",
+    )
+    ACCESS_AFTER_END = (
+        "access-after-end",
+        "A peer can read or write a rank's buffer after that rank's kernel has ended.",
+        "End with a barrier, which each rank joins once its transfers have landed.",
+    )
+    ACCESS_BEFORE_START = (
+        "access-before-start",
+        "A peer can read or write a rank's buffer before that rank's kernel has begun.",
+        "Begin with a barrier, on a flag of its own; or list the buffer under `scratch` if no "
+        "other work uses it.",
+    )
+    STALE_REGISTER = (
+        "stale-register",
+        "A register is read before it is written, so it is 0 only in the first launch.",
+        "Load it before its first use.",
+    )
+    UNSAFE_RELAUNCH = (
+        "unsafe-relaunch",
+        "One launch is safe, but a second can overlap its end or meet what it left, and then "
+        "fails or gives other data.",
+        "Begin with a barrier on a flag that the last one does not use, take each bit that is "
+        "set, and load each register before its use.",
+    )
+    CONCURRENT_REDUCE = (
+        "concurrent-reduce",
+        "Two transfers reduce into one range at once. One of the vendor's examples relies on "
+        "that, and no document promises it.",
+        "Wait for one before the other, or confirm it on a device.",
+    )
+    OWN_ADDRESS = (
+        "own-address",
+        "A transfer uses an address on a peer that did not come from that peer.",
+        'Set layout = "distinct" and get it by `send` or the arg `out@ch1`; or state symmetric '
+        'memory with layout = "same".',
+    )
     WRONG_RESULT = (
         "wrong-result",
         "A kernel's output is not what the collective in `expect` gives.",

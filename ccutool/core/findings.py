@@ -1,6 +1,6 @@
 """The typed result that every check, diagnosis and simulation reports."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -95,6 +95,8 @@ class Finding:
     file_line: int | None = None  # in a scenario's file; `line` counts within one program
     remedy: Record | None = None  # the name, source and certainty of a known cure in `advice`
     mapped_ranks: list[int] | None = field(default=None, repr=False)
+    places: list[str] | None = None  # FILE:LINE of each CCU instruction or statement that it names
+    likeness: Hashable = field(default=None, repr=False)  # text shows one of those that are equal
 
     @property
     def job_ranks(self) -> list[int]:
@@ -118,9 +120,20 @@ class Finding:
         self.file, self.offset, self.line = place
         return self
 
+    def full_text(self) -> str:
+        """All that it says, as plain lines."""
+        places = self.places or ([f"{self.file}:{self.file_line}"] if self.file_line else [])
+        details = [*self.evidence, *(f"at {place}" for place in places)]
+        if self.seed is not None:
+            details.append(f"with seed {self.seed}")
+        heading = f"{self.severity} [{self.code}] {self.message}"
+        return "\n  ".join([heading, *details, f"Try: {self.next_step}"])
+
     def record(self) -> Record:
         values = {item.name: getattr(self, item.name) for item in fields(self)}
-        del values["mapped_ranks"]
+        del values["mapped_ranks"], values["likeness"]
+        if self.places is None:
+            del values["places"]
         return values | {
             "code": str(self.code),
             "severity": str(self.severity),

@@ -79,6 +79,7 @@ def kernel_replay(result: RunVerdict) -> Record | None:
         "kind": "ccu",
         "note": text,
         "ranks": size,
+        "layout": "distinct",
         "buffers": {},
         "programs": programs,
     }

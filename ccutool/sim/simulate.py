@@ -32,11 +32,12 @@ def _ccu_scenario(values: Mapping[str, Any], options: Options) -> Scenario:
     return CcuScenario(values, options)
 
 
+_CCU_KEYS = ("ranks", "buffers", "programs", "expect", "layout", "scratch", "launches")
 _KINDS: dict[str, tuple[tuple[str, ...], Callable[[Mapping[str, Any], Options], Scenario]]] = {
     "hccl": ((*plan.KEYS, "data"), HcclScenario),
     "cores": ((*cores.KEYS, "data"), cores.CoresScenario),
     "threads": ((*threads.KEYS, "data"), threads.ThreadsScenario),
-    "ccu": (("ranks", "buffers", "programs", "expect", "max_steps", "data"), _ccu_scenario),
+    "ccu": ((*_CCU_KEYS, "max_steps", "data"), _ccu_scenario),
     "memory": (memory_steps.KEYS, memory_steps.MemoryScenario),
 }
 _FOR_READERS = ("name", "note", "description", "why")

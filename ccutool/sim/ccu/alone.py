@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ccutool.core.findings import Record
 from ccutool.formats.ccu.kernel import CcuKernel
+from ccutool.sim.ccu.launches import CcuLaunch
 from ccutool.sim.ccu.machine import CcuMachine
-from ccutool.sim.ccu.scenario import run_missions, start_missions
 from ccutool.sim.ccu.steps import RankProgram, default_xn_base, steps_of, vendor_tasks
 from ccutool.sim.engine.run import Run
 
@@ -13,12 +13,13 @@ _MOST_STEPS = 200_000
 
 
 def run_alone(kernel: CcuKernel, die: int, args: Sequence[int]) -> Record:
-    machine = CcuMachine(Run(None, None, trace=False), _MOST_STEPS, alone=True)
+    machine = CcuMachine(_MOST_STEPS)
+    machine.alone = True
     program = RankProgram(
         0, die, steps_of(kernel), vendor_tasks(kernel, args), default_xn_base(die)
     )
-    (mission,) = start_missions(machine, program)
-    blocked = run_missions(machine)
+    launch = CcuLaunch(machine, [program], Run(None, None, trace=False))
+    (mission,), blocked = launch.missions, launch.blocked
     faults = [finding for finding in machine.run.findings() if finding.is_error]
     if blocked:
         outcome, step = "waiting", blocked[0].step

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccutool.core.codes import Code
+from ccutool.formats.ccu import isa
+from ccutool.formats.ccu.instruction import Instruction
 from ccutool.formats.enums import DTYPE, ELEMENT_BYTES, OP
 from ccutool.sim.ccu.steps import CcuFault
 from ccutool.sim.memory.data import Array, numpy_type, reduced
@@ -35,3 +37,19 @@ def added_bytes(parts: Sequence[Array], dtype: str, cast: str) -> Array:
             total += part.view(source).astype(np.float32)
         result: Array = total.astype(numpy_type(DTYPE.parse(cast))).view(np.uint8)
     return result
+
+
+def reduction_result(instruction: Instruction, parts: Sequence[Array]) -> Array:
+    """What an `add`, `max` or `min` makes of its buffers' bytes."""
+    dtype = isa.ADD_TYPES[instruction.fields["dataType"]]
+    if instruction.name == "Add":
+        return added_bytes(parts, dtype, isa.CAST_TYPES[instruction.fields["castEn"]])
+    return folded_bytes(parts, dtype, (instruction.name or "").lower())
+
+
+def transfer_fold(instruction: Instruction) -> tuple[str, str] | None:
+    """The dtype and op of a transfer that reduces."""
+    fields = instruction.fields
+    if not fields.get("reduceEn"):
+        return None
+    return isa.TRANSFER_TYPES[fields["reduceDataType"]], isa.TRANSFER_OPS[fields["reduceOpCode"]]

@@ -1,55 +1,70 @@
 """Checks a kernel's output against a collective's definition."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, error, warning
+from ccutool.core.spelling import unknown
 from ccutool.core.tables import required, table
+from ccutool.core.values import integer
 from ccutool.core.wording import counted, numbered
-from ccutool.formats import enums
 from ccutool.formats.enums import DTYPE, ELEMENT_BYTES, OP, TYPE
-from ccutool.sim.memory.buffers import Buffers
+from ccutool.sim.ccu.stores import ByteStore
+from ccutool.sim.engine.program import named
+from ccutool.sim.engine.run import actor_names
+from ccutool.sim.memory.buffers import BufferSpec
 from ccutool.sim.memory.data import Array, can_reduce, numpy_type, reduced
-from ccutool.sim.memory.guarded import Memory
 
-_COLLECTIVES = (enums.ALLGATHER, enums.ALLREDUCE, enums.REDUCE_SCATTER, enums.ALLTOALL)
+_REDUCING = ("allreduce", "reduce_scatter", "reduce")
+_SPLITTING = ("reduce_scatter", "alltoall", "scatter")
+_COLLECTIVES = ("allgather", *_REDUCING, "alltoall", "broadcast", "scatter")
 _BYTES = DTYPE["uint8"]
 
 
+class WrongElement(NamedTuple):
+    """The first on a rank."""
+
+    at: int
+    total: int
+    expected: object
+    found: object
+
+
+def _buffer_name(value: object, specs: Mapping[str, BufferSpec]) -> str:
+    if (name := named(str(value), specs)) is None:
+        raise unknown("buffer", str(value), specs)
+    return name
+
+
 class Expectation:
-    def __init__(self, value: object, buffers: Buffers, ranks: int) -> None:
-        given = table(value, "expect", ("collective", "send", "recv", "op"))
-        self._type = TYPE.parse(required(given, "collective"))
-        if self._type not in _COLLECTIVES:
-            raise CcuToolError(
-                f"the collective is one of "
-                f"{', '.join(str(TYPE.name(each)) for each in _COLLECTIVES)}"
-            )
-        self.send, self.recv = (
-            buffers.name(str(required(given, key)), key) for key in ("send", "recv")
-        )
-        send, recv = buffers.specs[self.send], buffers.specs[self.recv]
+    def __init__(self, value: object, specs: Mapping[str, BufferSpec], ranks: int) -> None:
+        given = table(value, "expect", ("collective", "send", "recv", "op", "root"))
+        name = self._name = str(TYPE.name(TYPE.parse(required(given, "collective"))))
+        if name not in _COLLECTIVES:
+            raise CcuToolError(f"the collective is one of {', '.join(_COLLECTIVES)}")
+        self.send, self.recv = (_buffer_name(required(given, k), specs) for k in ("send", "recv"))
+        send, recv = specs[self.send], specs[self.recv]
         if len({send.dtype, recv.dtype} - {_BYTES}) > 1:
             raise CcuToolError(f"{self.send} and {self.recv} have different dtypes")
         self._dtype = recv.dtype if send.dtype == _BYTES else send.dtype
         self._op, self._ranks = OP.parse(given.get("op", "sum")), ranks
-        if self._type in enums.REDUCTIONS and not can_reduce(self._dtype, self._op):
+        self._root = integer(given.get("root", 0), "root", 0, ranks - 1)
+        if name in _REDUCING and not can_reduce(self._dtype, self._op):
             raise CcuToolError(f"cannot reduce {DTYPE.name(self._dtype)} with {OP.name(self._op)}")
-        pieces = ranks if self._type in (enums.REDUCE_SCATTER, enums.ALLTOALL) else 1
+        pieces = ranks if name in _SPLITTING else 1
         if not send.size or send.size % (pieces * ELEMENT_BYTES[self._dtype]):
             raise CcuToolError(f"{self.send} does not split into {pieces} equal runs of elements")
-        sizes = {enums.ALLGATHER: send.size * ranks, enums.REDUCE_SCATTER: send.size // ranks}
-        self._size = sizes.get(self._type, send.size)
+        sizes = {"allgather": send.size * ranks, "alltoall": send.size}
+        self._size = sizes.get(name, send.size // pieces)
         if recv.size < self._size:
             raise CcuToolError(
                 f"{self.recv} has {recv.size} bytes, and the result takes {self._size}"
             )
-        if send.init is None:  # on zeros, a kernel that does nothing would pass
-            buffers.specs[self.send] = send._replace(init="random")
 
     def _rounding(self, sent: Array) -> Array:
         """How far a float sum may be off, by the order of its additions. 0 where it is exact."""
@@ -61,62 +76,98 @@ class Expectation:
         bound: Array = np.where(exact, 0, (self._ranks - 1) * epsilon * scale)
         return bound
 
-    def _wanted(self, sent: Array) -> Iterator[tuple[Array, Array | None]]:
-        """Each rank's result, and any tolerance."""
-        total, slack = sent.reshape(-1), None
-        if self._type in enums.REDUCTIONS:
-            total = reduced(list(sent.view(np.uint8)), self._dtype, self._op).view(sent.dtype)
-            if sent.dtype.kind not in "iu" and self._op in (OP["sum"], OP["prod"]):
-                slack = self._rounding(sent)
-        piece = sent.shape[1] // self._ranks
-        for rank in range(self._ranks):
-            own = slice(rank * piece, (rank + 1) * piece)
-            if self._type == enums.ALLTOALL:
-                yield sent[:, own].reshape(-1), None
-            elif self._type == enums.REDUCE_SCATTER:
-                yield total[own], None if slack is None else slack[own]
-            else:
-                yield total, slack
+    def _piece(self, rank: int, count: int) -> slice:
+        """The part of each input of `count` elements that goes to a rank."""
+        size = count // self._ranks
+        return (
+            slice(rank * size, (rank + 1) * size) if self._name in _SPLITTING else slice(0, count)
+        )
 
-    def findings(self, sent_bytes: Array, memories: list[Memory]) -> Iterator[Finding]:
-        """`sent_bytes` has a row for each rank, from before the run."""
-        sent, name = sent_bytes.view(numpy_type(self._dtype)), TYPE.name(self._type)
-        wrong: dict[int, tuple[int, int, object, object]] = {}
+    def _wanted(self, sent: Sequence[Array]) -> Iterator[tuple[int, Array, Array | None]]:
+        """Each rank that gets a result, that result, and any tolerance."""
+        whole, slack = sent[self._root], None
+        if self._name == "allgather":
+            whole = np.concatenate(sent)
+        elif self._name in _REDUCING:
+            parts = [row.view(np.uint8) for row in sent]
+            whole = reduced(parts, self._dtype, self._op).view(whole.dtype)
+            if whole.dtype.kind not in "iu" and self._op in (OP["sum"], OP["prod"]):
+                slack = self._rounding(np.stack(sent))
+        for rank in [self._root] if self._name == "reduce" else range(self._ranks):
+            own = self._piece(rank, len(whole))
+            if self._name == "alltoall":
+                yield rank, np.concatenate([row[own] for row in sent]), None
+            else:
+                yield rank, whole[own], None if slack is None else slack[own]
+
+    def _lone_inputs(self, sent: Sequence[Array], rank: int, got: Array, at: int) -> list[int]:
+        """The ranks whose own input the result repeats, from element `at` for a while."""
+        near, own = slice(at, at + 8), self._piece(rank, len(sent[0]))
+        return [other for other, row in enumerate(sent) if (row[own][near] == got[near]).all()]
+
+    def _wrong_result(
+        self,
+        wrong: dict[int, WrongElement],
+        sent: Sequence[Array],
+        store: ByteStore,
+        file: str | None,
+    ) -> Finding:
+        rank, first = store.rank, wrong[store.rank]
+        offset = first.at * sent[0].itemsize
+        text = (
+            f"On rank {rank}, {self.recv}[{first.at}] is {first.found}, where the {self._name} "
+            f"gives {first.expected}"
+        )
+        writer, got = store.last_write(offset), store.data[: self._size].view(sent[0].dtype)
+        if writer and self._name in _REDUCING:
+            for other in self._lone_inputs(sent, rank, got, first.at)[:1]:
+                text += f". That is rank {other}'s input alone, not the {OP.name(self._op)}"
+        finding = error(
+            Code.WRONG_RESULT,
+            text,
+            ranks=list(wrong),
+            file=file,
+            offset=offset,
+            evidence=[
+                f"{counted(first.total, 'element')} wrong there; {numbered('rank', wrong)} affected"
+            ],
+            expected=_plain(first.expected),
+            found=_plain(first.found),
+            places=[],
+        )
+        if writer is None:
+            finding.message += ". Nothing wrote it"
+            return finding
+        finding.message += f". It was last written by {actor_names([writer.actor])}, {writer.step}"
+        return writer.step.locate(finding, file)
+
+    def findings(
+        self, sent_bytes: Sequence[Array], results: Sequence[ByteStore], file: str | None
+    ) -> Iterator[Finding]:
+        """`sent_bytes` has each rank's input, from before the run."""
+        sent = [row.view(numpy_type(self._dtype)) for row in sent_bytes]
+        wrong: dict[int, WrongElement] = {}
         with np.errstate(all="ignore"):
-            for rank, (wanted, slack) in enumerate(self._wanted(sent)):
-                got = memories[rank].buffers[self.recv].data[: self._size].view(sent.dtype)
-                differs = (got != wanted) & (
-                    (got == got) | (wanted == wanted)
-                )  # NaN equals NaN here
+            for rank, wanted, slack in self._wanted(sent):
+                got = results[rank].data[: self._size].view(wanted.dtype)
+                differs = got != wanted
+                if not differs.any():
+                    continue
+                differs &= (got == got) | (wanted == wanted)  # NaN equals NaN here
                 if slack is not None:
-                    differs &= ~(
-                        np.abs(got.astype(np.float64) - wanted.astype(np.float64)) <= slack
-                    )
+                    distance = np.abs(got.astype(np.float64) - wanted.astype(np.float64))
+                    differs &= ~(distance <= slack)
                 if differs.any():
-                    at = int(differs.argmax())
-                    wrong[rank] = at, int(differs.sum()), wanted[at].item(), got[at].item()
-        for rank, (at, count, expected, found) in list(wrong.items())[:1]:
+                    at, total = int(differs.argmax()), int(differs.sum())
+                    wrong[rank] = WrongElement(at, total, wanted[at].item(), got[at].item())
+        if wrong:
+            yield self._wrong_result(wrong, sent, results[min(wrong)], file)
+        elif self._ranks > 1 and all(np.array_equal(sent_bytes[0], row) for row in sent_bytes[1:]):
             text = (
-                f"On rank {rank}, {self.recv}[{at}] is {found}, where the {name} gives {expected}"
-            )
-            evidence = [
-                f"{counted(count, 'element')} wrong there; {numbered('rank', wrong)} affected"
-            ]
-            shown = {"expected": _plain(expected), "found": _plain(found)}
-            yield error(
-                Code.WRONG_RESULT,
-                text,
-                ranks=list(wrong),
-                offset=at * sent.itemsize,
-                evidence=evidence,
-                **shown,
-            )
-        if not wrong and self._ranks > 1 and (sent_bytes == sent_bytes[0]).all():
-            yield warning(
-                Code.NOT_CHECKED,
                 f"Every rank has the same {self.send}, so `expect` cannot see ranks mixed up; use "
-                f'init = "index"',
+                f'init = "index"'
             )
+            yield warning(Code.NOT_CHECKED, text, file=file)
 
 
 def _plain(value: object) -> object:

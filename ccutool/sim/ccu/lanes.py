@@ -26,11 +26,15 @@ class News(NamedTuple):
 
     ticks: tuple[Tick, ...]  # the latest first
     known: Any  # never changed in place
+    chain: int  # the longest run of dependent remote steps among them
 
 
 class Knower:
+    """The events that one actor knows to be done."""
+
     def __init__(self, lanes: "count[int]") -> None:
         self._lanes = lanes
+        self.chain = 0
         self.now = Tick(next(lanes), 1)
         self._known: Any = _NOTHING
         self._begun: deque[Tick] = deque()
@@ -52,9 +56,10 @@ class Knower:
             self._begun.append(Tick(next(self._lanes), 1))
         return self._begun[-1]
 
-    def tell(self, transfer: Tick | None = None) -> News:
+    def tell(self, transfer: Tick | None = None, is_remote: bool = False) -> News:
         """All that it has done and knows, and that `transfer` has finished."""
-        news = News((transfer, self.now) if transfer else (self.now,), self._known)
+        ticks = (transfer, self.now) if transfer else (self.now,)
+        news = News(ticks, self._known, self.chain + is_remote)
         self.now = Tick(self.now.lane, self.now.number + 1)
         return news
 
@@ -66,9 +71,16 @@ class Knower:
         known = np.zeros(max(len(self._known), *sizes), np.uint32)
         known[: len(self._known)] = self._known
         for news in fresh:
+            self.chain = max(self.chain, news.chain)
             if news.known is not self._known:
                 head = known[: len(news.known)]
                 np.maximum(head, news.known, out=head)
             for lane, number in news.ticks:
                 known[lane] = max(known.item(lane), number)
         self._known = known
+
+    def successor(self) -> "Knower":
+        """A new actor, which knows all that this one has done."""
+        successor = Knower(self._lanes)
+        successor.learn([self.tell()])
+        return successor

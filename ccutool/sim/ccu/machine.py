@@ -1,68 +1,46 @@
-"""Every rank's dies, flags and mapped memory."""
+"""Every rank's dies, flags and mapped memory. They last from one launch to the next."""
 
 from bisect import bisect_right, insort
 from collections import defaultdict
-from functools import cache, cached_property
+from copy import copy
 from itertools import count
 from operator import itemgetter
 
-import numpy as np
-
 from ccutool.core.codes import Code
 from ccutool.core.findings import Record
-from ccutool.formats.ccu import isa
-from ccutool.formats.ccu.isa import Space
-from ccutool.sim.ccu.lanes import News
-from ccutool.sim.ccu.steps import CcuFault
-from ccutool.sim.ccu.stores import MsStore, RaceReporter, Registers, Store
+from ccutool.sim.ccu.cost import Traffic
+from ccutool.sim.ccu.flags import CkeFlags
+from ccutool.sim.ccu.lanes import Knower
+from ccutool.sim.ccu.steps import CcuFault, RankProgram
+from ccutool.sim.ccu.stores import ByteStore, MsStore, Registers, Store, XnWindow
+from ccutool.sim.ccu.touches import Reporter, Touch
 from ccutool.sim.engine.run import Run
-from ccutool.sim.engine.scheduler import Signal
-
-
-@cache
-def _bits(mask: int) -> list[int]:
-    return [bit for bit in range(16) if mask >> bit & 1]
-
-
-class CkeFlags:
-    """A die's flags. A bit that is set carries what its setters knew."""
-
-    def __init__(self, run: Run) -> None:
-        self.values: dict[int, int] = defaultdict(int)
-        self.signals: dict[int, Signal] = defaultdict(Signal)
-        self._carried: dict[tuple[int, int], dict[int, News]] = defaultdict(dict)
-        self._run = run
-
-    def news(self, cke: int, mask: int) -> list[News]:
-        return [news for bit in _bits(mask) for news in self._carried[cke, bit].values()]
-
-    def set(self, cke: int, mask: int, heard: list[News]) -> None:
-        self.values[cke] |= mask
-        for bit in _bits(mask):
-            carried = self._carried[cke, bit]
-            for news in heard:
-                latest = news.ticks[0]
-                if latest.lane not in carried or carried[latest.lane].ticks[0] < latest:
-                    carried[latest.lane] = news
-        self._run.scheduler.fire(self.signals[cke])
-
-    def clear(self, cke: int, mask: int) -> None:
-        self.values[cke] &= ~mask
-        for bit in _bits(mask):
-            self._carried.pop((cke, bit), None)
+from ccutool.sim.memory.data import Array
 
 
 class Die:
-    def __init__(self, rank: int, number: int, run: Run, races: RaceReporter) -> None:
-        self.rank, self.number, self._races = rank, number, races
-        self.x = Registers(f"rank {rank}'s x{{}}", run, races)
-        self.g = Registers(f"rank {rank}'s g{{}}", run, races)
-        self.flags = CkeFlags(run)
+    def __init__(self, rank: int, number: int, reporter: Reporter) -> None:
+        self.rank, self.number = rank, number
+        self.x, self.g = Registers(rank, "x", reporter), Registers(rank, "g", reporter)
+        self.flags = CkeFlags(rank, reporter)
+        self.ms = MsStore(rank, reporter)
+        self.loop_engines = 0  # the most that ran at once
 
-    @cached_property
-    def ms(self) -> MsStore:
-        data = np.zeros(isa.COUNTS[Space.MS] * isa.MS_BYTES, np.uint8)
-        return MsStore(f"rank {self.rank}'s ms", data, self._races)
+    def forked(self, reporter: Reporter) -> "Die":
+        twin = copy(self)
+        twin.x, twin.g = self.x.forked(reporter), self.g.forked(reporter)
+        twin.flags, twin.ms = self.flags.forked(reporter), self.ms.forked(reporter)
+        return twin
+
+    def used(self) -> dict[str, int]:
+        """How many it has used of each resource."""
+        return {
+            "x": self.x.used,
+            "g": self.g.used,
+            "cke": len(self.flags.values),
+            "ms": len(self.ms.used),
+            "loop": self.loop_engines,
+        }
 
     def record(self) -> Record:
         spaces = {"xn": self.x.values, "gsa": self.g.values, "cke": self.flags.values}
@@ -73,40 +51,94 @@ class Die:
 
 
 class CcuMachine:
-    """`alone` stands for one rank with no memory and no peers: what needs them has no effect."""
+    def __init__(self, most_steps: int) -> None:
+        self.most_steps = most_steps
+        self.alone = False  # one rank, with no memory and no peers: what needs them does nothing
+        self.doubts_addresses = False  # nothing states that the ranks' addresses are equal
+        self.describes = False  # each step's operands are wanted
+        self.tiles_loops = True
+        self.reporter = Reporter(Run(None, None, trace=False))
+        self.traffic = Traffic()
+        self.dies: dict[tuple[int, int], Die] = {}
+        self.buffers: dict[int, list[tuple[int, ByteStore]]] = defaultdict(list)  # by address
+        lanes = count()
+        self.hosts: dict[int, Knower] = defaultdict(lambda: Knower(lanes))
+        self.begin_launch(self.run, [])
 
-    def __init__(self, run: Run, most_steps: int, alone: bool = False) -> None:
-        self.run, self.most_steps, self.alone = run, most_steps, alone
+    @property
+    def run(self) -> Run:
+        return self.reporter.run
+
+    def begin_launch(self, run: Run, programs: list[RankProgram]) -> None:
+        self.reporter.begin_launch(run)
         self.steps = 0
-        self.lanes = count()
-        self.races = RaceReporter(run)
-        self.reached: set[tuple[int, int]] = (
-            set()
-        )  # the flag-setting instructions that ran, by rank
-        self._dies: dict[tuple[int, int], Die] = {}
-        self._memory: dict[int, list[tuple[int, Store]]] = defaultdict(list)
+        self.reached: set[tuple[int, int]] = set()  # the handshakes that ran, as rank and id
+        self.transfers: dict[int, dict[int, Touch]] = defaultdict(dict)  # a rank's latest, by lane
+        self._windows = {p.rank: (p.xn_base, XnWindow(self.die(p.rank, p.die).x)) for p in programs}
+        for rank, buffers in self.buffers.items():
+            for _, store in buffers:
+                store.begin_launch(self.hosts[rank].now)
+
+    def forked(self) -> "CcuMachine":
+        """A twin for a trial launch, with the buffers as the last launch found them."""
+        twin, reporter = copy(self), Reporter(self.run, self.reporter.launch)
+        twin.reporter, twin.traffic, twin.describes = reporter, Traffic(), False
+        twin.dies = {key: die.forked(reporter) for key, die in self.dies.items()}
+        twin.hosts, twin.buffers = copy(self.hosts), defaultdict(list)
+        twin.hosts.update({rank: host.successor() for rank, host in self.hosts.items()})
+        for rank, buffers in self.buffers.items():
+            twin.buffers[rank] = [(address, store.forked(reporter)) for address, store in buffers]
+        return twin
 
     def die(self, rank: int, number: int) -> Die:
-        if (rank, number) not in self._dies:
-            self._dies[rank, number] = Die(rank, number, self.run, self.races)
-        return self._dies[rank, number]
+        if (rank, number) not in self.dies:
+            self.dies[rank, number] = Die(rank, number, self.reporter)
+        return self.dies[rank, number]
 
-    def map(self, rank: int, address: int, store: Store) -> None:
-        insort(self._memory[rank], (address, store), key=itemgetter(0))
+    def map(self, rank: int, address: int, name: str, data: Array, is_scratch: bool) -> ByteStore:
+        store = ByteStore(rank, name, data, self.reporter, is_scratch)
+        insort(self.buffers[rank], (address, store), key=itemgetter(0))
+        return store
+
+    def _at_or_below(self, rank: int, address: int) -> tuple[int, Store | None]:
+        base, window = self._windows.get(rank, (0, None))
+        if window and base <= address < base + window.size:
+            return base, window
+        index = bisect_right(self.buffers[rank], address, key=itemgetter(0)) - 1
+        return self.buffers[rank][index] if index >= 0 else (0, None)
+
+    def _holder(self, address: int) -> tuple[ByteStore, int] | None:
+        """The first buffer of any rank that holds an address, and the offset in it."""
+        for buffers in self.buffers.values():
+            for base, store in buffers:
+                if base <= address < base + store.size:
+                    return store, address - base
+        return None
+
+    def value_text(self, value: int, rank: int) -> str:
+        """A value, with the buffer that it points into: the rank's own, or else another's."""
+        base, store = self._at_or_below(rank, value)
+        found = (
+            (store, value - base) if store and value - base < store.size else self._holder(value)
+        )
+        if found is None:
+            return hex(value)
+        owner = "" if found[0].rank == rank else f"rank {found[0].rank}'s "
+        return f"{value:#x} ({owner}{found[0].name}+{found[1]})"
 
     def locate(self, rank: int, address: int, length: int) -> tuple[Store, int]:
         """The store that holds a range of a rank's memory, and the range's offset in it."""
-        mapped = self._memory[rank]
-        index = bisect_right(mapped, address, key=itemgetter(0)) - 1
-        base, store = mapped[index] if index >= 0 else (0, None)
+        base, store = self._at_or_below(rank, address)
         offset = address - base
         if store and offset + length <= store.size:
             return store, offset
         if store and offset <= store.size:
             text = (
-                f"bytes {offset} to {offset + length} run past the end of {store.label}, which "
-                f"has {store.size}"
+                f"bytes {offset} to {offset + length} run past the end of rank {rank}'s "
+                f"{store.name}, which has {store.size}"
             )
         else:
             text = f"the address {address:#x} is in no buffer of rank {rank}"
+            if holder := self._holder(address):
+                text += f": it is in rank {holder[0].rank}'s {holder[0].name}, so ask the owner for its own"
         raise CcuFault(Code.UNMAPPED_MEMORY, text)

@@ -1,18 +1,22 @@
 """A mission, or one copy of a loop: the actor that steps through instructions."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.values import U64
-from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Op
 from ccutool.rules.kernels import NOT_IN_A_BODY
-from ccutool.sim.ccu.actions import Acting, Shift
+from ccutool.sim.ccu.actions import Acting
+from ccutool.sim.ccu.describing import mark_of, step_record
 from ccutool.sim.ccu.lanes import Knower
+from ccutool.sim.ccu.loops import GroupLoop, loops_of
 from ccutool.sim.ccu.machine import CcuMachine
-from ccutool.sim.ccu.steps import CcuFault, CcuStep, CcuTask, RankProgram
-from ccutool.sim.ccu.stores import Touch
+from ccutool.sim.ccu.operands import Operands, Shift
+from ccutool.sim.ccu.steps import CcuFault, CcuStep, CcuTask, PeerAddress, RankProgram
+from ccutool.sim.ccu.stores import NOBODY
+from ccutool.sim.ccu.tiles import tiled_group
+from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.scheduler import Body, Reason, Signal, Wait
 
@@ -35,16 +39,19 @@ class FlagWait(NamedTuple):
 
 
 class Mission(Actor):
-    def __init__(self, machine: CcuMachine, program: RankProgram, name: str = "") -> None:
+    def __init__(
+        self, machine: CcuMachine, program: RankProgram, knower: Knower, name: str
+    ) -> None:
         super().__init__(name, program.rank)
         self.machine, self.program = machine, program
         self.die = machine.die(program.rank, program.die)
-        self.knower = Knower(machine.lanes)
+        self.knower = knower
         self.task = 0  # its index among the rank's
         self.step: CcuStep | None = None
         self.awaited: FlagWait | None = None
         self.spinning = False
         self.finished = False
+        self.faulted = False
         self._registers = {"x": self.die.x, "g": self.die.g}
         self._args: Sequence[int] = ()
         self._copies: list[Mission] = []
@@ -53,16 +60,15 @@ class Mission(Actor):
 
     @property
     def loop_text(self) -> str:
-        return (
-            "it went round instructions {} to {}".format(*self._last_turn)
-            if self._last_turn
-            else "it was in no loop of jumps"
-        )
+        if self._last_turn is None:
+            return "it was in no loop of jumps"
+        return self.program.steps[self._last_turn[1]].loop_text(self._last_turn[0])
 
     def _guarded(self, body: Body) -> Body:
         try:
             yield from body
         except CcuFault as fault:
+            self.faulted = True
             self.machine.run.error(fault.code, self, fault.text)
 
     def start(self, tasks: Mapping[int, CcuTask]) -> None:
@@ -91,16 +97,18 @@ class Mission(Actor):
                 f"the run passed the limit of {machine.most_steps:,} instructions; "
                 f"{self.loop_text}",
             )
-        return Touch(self.knower.now, self, step, self.knower)
+        return Touch(self.knower.now, self, step, self.knower, machine.reporter.launch)
 
     def _load(self, name: str, fields: Mapping[str, int], touch: Touch) -> None:
         (space, target), parts = _LOADS[name]
         value = (
             self._args[fields["sqeArgsId"]] if "sqeArgsId" in fields else fields.get("immediate", 0)
         )
+        senders = frozenset([value.rank]) if isinstance(value, PeerAddress) else NOBODY
         for source, field in parts:
             value += self._registers[source].read(fields[field], touch)
-        self._registers[space].write(fields[target], value & U64, touch)
+            senders |= self._registers[source].senders.get(fields[field], NOBODY)
+        self._registers[space].write(fields[target], value & U64, touch, senders)
 
     def _run(self, at: int, end: int, shift: Shift | None = None) -> Body:
         """A task, or with `shift` one iteration of a loop's body."""
@@ -118,7 +126,7 @@ class Mission(Actor):
                 where = "outside a LoopGroup: jump over it" if shift is None else "in a loop's body"
                 raise CcuFault(Code.BAD_LOOP, f"a {op.name} cannot run {where}")
             elif op.name == "LoopGroup":
-                yield from self._group(fields, touch)
+                yield from self._group(touch)
             elif self.die.x.read(fields["conditionXnId"], touch) != fields["expectData"]:
                 at = self._jump(self.die.x.read(fields["dstInstrXnId"], touch), touch.step.id, end)
                 if at <= touch.step.id:
@@ -134,10 +142,11 @@ class Mission(Actor):
         return target
 
     def _handshake(self, op: Op, touch: Touch, shift: Shift) -> Body:
-        acting, flags = Acting(self.machine, self.program, touch, shift), self.die.flags
-        self.began = self.time
-        if mask := touch.step.instruction.fields["waitCKEMask"]:
-            cke = acting.cke("waitCKEId")
+        machine, flags, fields = self.machine, self.die.flags, touch.step.instruction.fields
+        operands = Operands(machine, self.program, touch, shift)
+        self.began, released_by = self.time, []
+        if mask := fields["waitCKEMask"]:
+            cke = operands.cke("waitCKEId")
             self.awaited = FlagWait(cke, mask)
             yield Wait(
                 flags.signals[cke],
@@ -145,52 +154,26 @@ class Mission(Actor):
                 lambda: Reason(f"bits {mask & ~flags.values[cke]:#x} of cke{cke}"),
             )
             self.awaited = None
-            self.knower.learn(flags.news(cke, mask))
+            released_by = flags.pass_wait(cke, mask, touch, keeps=not fields["clearType"])
+        acting, details = Acting(operands), None
         acting.perform(op)
         self._effects += 1
-        self.machine.reached.add((self.program.rank, touch.step.id))
-        self.machine.run.spend(self, f"{touch.step.id}: {touch.step.text}")
+        machine.reached.add((self.program.rank, touch.step.id))
+        if machine.describes:
+            details = step_record(acting, released_by)
+            flags.draw_arrows(released_by, touch)
+        machine.run.spend(self, touch.step.title, details, mark_of(operands))
         yield None
 
-    def _loop_copies(
-        self, fields: Mapping[str, int], touch: Touch
-    ) -> Iterator[tuple[CcuStep, dict[str, int], Shift]]:
-        """Each copy's Loop, that Loop's word, and the copy's offsets."""
-        group = isa.GROUP_WORD.unpack(self.die.x.read(fields["xnId"], touch))
-        steps = isa.OFFSETS_WORD.unpack(self.die.x.read(fields["xmId"], touch))
-        for number in range(group["loops"]):
-            loop = self.program.steps.get(at := fields["startLoopInstrId"] + number)
-            if loop is None or loop.instruction.name != "Loop":
-                raise CcuFault(Code.BAD_LOOP, f"it runs id {at} as a Loop, and that is none")
-            if (
-                loop.fault
-                or loop.instruction.fields["endInstrId"] < loop.instruction.fields["startInstrId"]
-            ):
-                raise CcuFault(
-                    *loop.fault
-                    or (Code.BAD_LOOP, f"the body of its Loop {at} ends before it starts")
-                )
-            word = isa.LOOP_WORD.unpack(self.die.x.read(loop.instruction.fields["xnId"], touch))
-            for copy in range(group["clones"] + 1 if number >= group["first"] else 1):
-                yield (
-                    loop,
-                    word,
-                    Shift(copy * steps["addr"], copy * steps["ms"], copy * steps["cke"]),
-                )
-
-    def _iterate(
-        self, loop: CcuStep, word: Mapping[str, int], shift: Shift, done: Callable[[], None]
-    ) -> Body:
-        first, last = (loop.instruction.fields[key] for key in ("startInstrId", "endInstrId"))
-        for iteration in range(word["iterations"]):
-            yield from self._run(
-                first, last + 1, shift._replace(address=shift.address + iteration * word["step"])
-            )
+    def _iterate(self, loop: GroupLoop, copy: int, done: Callable[[], None]) -> Body:
+        for iteration in range(loop.iterations):
+            yield from self._run(loop.body.start, loop.body.stop, loop.shift(copy, iteration))
         done()
 
-    def _group(self, fields: Mapping[str, int], touch: Touch) -> Body:
+    def _step_through(self, loops: list[GroupLoop]) -> Body:
+        """Runs each copy of each loop as an actor of its own, and waits for them all."""
         scheduler, joined_all = self.machine.run.scheduler, Signal()
-        work = list(self._loop_copies(fields, touch))
+        work = [(loop, copy) for loop in loops for copy in range(loop.copies)]
         ended: list[None] = []
 
         def done() -> None:
@@ -198,24 +181,32 @@ class Mission(Actor):
             scheduler.fire(joined_all)
 
         while len(self._copies) < len(work):  # they are kept, and so are their lanes
-            copy = Mission(
-                self.machine,
-                self.program,
-                f"{self.name}{'.' if self.name else ''}loop{len(self._copies)}",
-            )
-            copy.in_timeline = False
-            self._copies.append(copy)
-            scheduler.actors.append(copy)
-        self.began, news = self.time, [self.knower.tell()]
-        for copy, (loop, word, shift) in zip(self._copies, work, strict=False):
-            copy.task, copy.time, copy._args = self.task, self.time, self._args
-            copy.knower.learn(news)
-            scheduler.restart(copy, copy._guarded(copy._iterate(loop, word, shift, done)))
+            name = f"{self.name}{'.' if self.name else ''}loop{len(self._copies)}"
+            engine = Mission(self.machine, self.program, self.knower.successor(), name)
+            engine.in_timeline = False
+            self._copies.append(engine)
+            scheduler.actors.append(engine)
+        news = [self.knower.tell()]
+        for engine, (loop, copy) in zip(self._copies, work, strict=False):
+            engine.task, engine.time, engine._args = self.task, self.time, self._args
+            engine.knower.learn(news)
+            scheduler.restart(engine, engine._guarded(engine._iterate(loop, copy, done)))
         yield Wait(joined_all, lambda: len(ended) == len(work), lambda: None)
-        self.knower.learn([copy.knower.tell() for copy in self._copies[: len(work)]])
+        self.knower.learn([engine.knower.tell() for engine in self._copies[: len(work)]])
+
+    def _group(self, touch: Touch) -> Body:
+        machine, self.began = self.machine, self.time
+        loops = list(loops_of(self.program, self.die, touch))
+        engines = sum(loop.copies for loop in loops)
+        self.die.loop_engines = max(self.die.loop_engines, engines)
+        if machine.tiles_loops and (tiled := tiled_group(machine, self.program, loops, touch)):
+            tiled.run()
+        else:
+            yield from self._step_through(loops)
         self._effects += 1
-        self.machine.steps += len(work)
-        self.machine.run.spend(self, f"{touch.step.id}: {touch.step.text}")
+        machine.steps += engines
+        machine.run.spend(self, touch.step.title)
+        yield None
 
 
 class _SpinWatch:

@@ -1,22 +1,24 @@
 """Reads the `programs` of a `ccu` scenario."""
 
 import os
-import re
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 from ccutool.codec.kernels import only_kernel, read_kernel
 from ccutool.core.errors import CcuToolError, located
 from ccutool.core.spelling import choose
 from ccutool.core.tables import mapping, required, sequence, table
-from ccutool.core.values import U64, integer, is_integer
+from ccutool.core.values import U64, integer
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
 from ccutool.formats.ccu.kernel import FILL_IN
 from ccutool.formats.ccu.listing import assemble_listing
 from ccutool.formats.ccu.sqe import ARG_WORDS
+from ccutool.sim.ccu.arguments import Arithmetic
 from ccutool.sim.ccu.steps import (
     CcuTask,
+    PeerAddress,
     RankProgram,
     default_xn_base,
     padded,
@@ -27,7 +29,14 @@ from ccutool.sim.ccu.stores import XnWindow
 from ccutool.sim.memory.buffers import Buffers, Options
 
 _KEYS = ("code", "file", "start", "die", "xn_base", "args", "tasks", "channels", "addresses")
-_PER_RANK = re.compile(r"(?:(\w+)\*)?rank(?:\*(\w+))?", re.I)
+_RANK_SPACING = 1 << 36  # between the ranks' buffers, where the layout is distinct
+
+
+class Peers(NamedTuple):
+    """What one rank's program needs to know of the others, by rank."""
+
+    dies: list[int]
+    addresses: list[dict[str, int]]
 
 
 def _refuse_blanks(value: object, key: str) -> None:
@@ -67,45 +76,59 @@ class ProgramTable:
         self.die = integer(given.get("die", self.kernel.die or 0), "die", 0, 1)
         self._steps = steps_of(self.kernel, given.get("code"))
         self._xn_base = integer(given.get("xn_base", default_xn_base(self.die)), "xn_base")
-        self._addresses = {name: buffer.address for name, buffer in buffers.layout.buffers.items()}
-        for name, address in mapping(given.get("addresses", {}), "addresses").items():
-            self._addresses[buffers.name(name, "addresses")] = integer(
-                address, f"the address of {name}"
-            )
-        self._refuse_overlaps()
+        self.has_addresses = "addresses" in given
 
-    def _refuse_overlaps(self) -> None:
-        spans = [
-            (address, self._buffers.specs[name].size, name)
-            for name, address in self._addresses.items()
-        ]
-        spans.append((self._xn_base, XnWindow.size, XnWindow.label))
+    def addresses(self, place: int) -> dict[str, int]:
+        """Those that are not stated lie `place` spacings above rank 0's."""
+        buffers = self._buffers
+        addresses = {
+            name: buffer.address + place * _RANK_SPACING
+            for name, buffer in buffers.layout.buffers.items()
+        }
+        for name, address in mapping(self._given.get("addresses", {}), "addresses").items():
+            addresses[buffers.name(name, "addresses")] = integer(address, f"the address of {name}")
+        spans = [(address, buffers.specs[name].size, name) for name, address in addresses.items()]
+        spans.append((self._xn_base, XnWindow.size, f"the {XnWindow.name}"))
         for (address, size, name), (following, _, other) in pairwise(sorted(spans)):
             if address + size > following:
                 raise CcuToolError(f"{name} and {other} overlap at {following:#x}")
+        return addresses
 
-    def _term(self, text: str, rank: int) -> int:
-        if is_integer(text):
-            return integer(text, "an arg")
-        if (match := _PER_RANK.fullmatch(text)) and text not in self._addresses:
-            return rank * integer(match[1] or 1, "a factor") * integer(match[2] or 1, "a factor")
-        return self._addresses[self._buffers.name(text, "an arg")]
+    def _peer_on(self, channel: str, rank: int, peers: Peers) -> int:
+        number = integer(channel.lower().removeprefix("ch"), "the channel after @")
+        channels = self._channels(rank, peers.dies)
+        if number not in channels:
+            raise CcuToolError(f"an arg names channel {number}, which is not among `channels`")
+        return channels[number][0]
 
-    def _words(self, value: object, rank: int) -> list[int]:
-        """Each is a number, or a sum of numbers, buffers and `N*rank`."""
-        words = []
-        for item in sequence(value, "args"):
-            if not isinstance(item, str):
-                words.append(integer(item, "an arg", -(1 << 63)) & U64)
-                continue
-            terms = re.findall(r"([-+]?)([^-+]+)", item.replace(" ", "")) or [("", item)]
-            words.append(
-                sum((-1 if sign == "-" else 1) * self._term(text, rank) for sign, text in terms)
-                & U64
-            )
-        return words
+    def _word(self, text: str, rank: int, peers: Peers) -> int:
+        """Its names are `rank`, `ranks`, buffers, and a peer's buffers as `out@ch1`."""
+        numbers = {"rank": rank, "ranks": len(peers.dies)}
+        owners = []
 
-    def _task(self, value: object, rank: int) -> CcuTask:
+        def value_of(name: str) -> int:
+            if name.lower() in numbers and name not in self._buffers.specs:
+                return numbers[name.lower()]
+            buffer, _, channel = name.partition("@")
+            owners.append(self._peer_on(channel, rank, peers) if "@" in name else rank)
+            return peers.addresses[owners[-1]][self._buffers.name(buffer, "an arg")]
+
+        value = Arithmetic(text, value_of).value() & U64
+        if not owners or owners[0] == rank:
+            return value
+        address = PeerAddress(value)
+        address.rank = owners[0]
+        return address
+
+    def _words(self, value: object, rank: int, peers: Peers) -> list[int]:
+        return [
+            self._word(item, rank, peers)
+            if isinstance(item, str)
+            else integer(item, "an arg", -(1 << 63)) & U64
+            for item in sequence(value, "args")
+        ]
+
+    def _task(self, value: object, rank: int, peers: Peers) -> CcuTask:
         given = table(value, "a task", ("mission", "start", "count", "args"))
         start = integer(
             given.get("start", self.kernel.entry),
@@ -119,7 +142,7 @@ class ProgramTable:
             1,
             self.kernel.end - start,
         )
-        if len(args := self._words(given.get("args", []), rank)) > ARG_WORDS:
+        if len(args := self._words(given.get("args", []), rank, peers)) > ARG_WORDS:
             raise CcuToolError(f"a task holds {ARG_WORDS} args, not {len(args)}")
         return CcuTask(
             integer(given.get("mission", 0), "mission", 0, isa.MISSIONS - 1),
@@ -128,10 +151,12 @@ class ProgramTable:
             padded(args),
         )
 
-    def _tasks(self, rank: int) -> list[CcuTask]:
+    def _tasks(self, rank: int, peers: Peers) -> list[CcuTask]:
         if "tasks" in self._given:
-            return [self._task(each, rank) for each in sequence(self._given["tasks"], "tasks")]
-        args = self._words(self._given.get("args", []), rank)
+            return [
+                self._task(each, rank, peers) for each in sequence(self._given["tasks"], "tasks")
+            ]
+        args = self._words(self._given.get("args", []), rank, peers)
         if len(args) > max(ARG_WORDS, self.kernel.arg_count + -self.kernel.arg_count % ARG_WORDS):
             raise CcuToolError(
                 f"{len(args)} args are given, and the kernel loads {self.kernel.arg_count}"
@@ -164,15 +189,15 @@ class ProgramTable:
             channels[number] = peer, integer(given.get("die", dies[peer]), "a channel's die", 0, 1)
         return channels
 
-    def for_rank(self, rank: int, dies: list[int]) -> RankProgram:
+    def for_rank(self, rank: int, peers: Peers) -> RankProgram:
         return RankProgram(
             rank,
             self.die,
             self._steps,
-            self._tasks(rank),
+            self._tasks(rank, peers),
             self._xn_base,
-            self._channels(rank, dies),
-            self._addresses,
+            self._channels(rank, peers.dies),
+            peers.addresses[rank],
         )
 
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Record, error
 from ccutool.core.wording import sentence
+from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.mission import Mission
-from ccutool.sim.ccu.steps import CcuStep, RankProgram
+from ccutool.sim.ccu.steps import CcuStep, RankProgram, place_finding
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import MOST_OF_A_CODE, actor_names
 from ccutool.sim.engine.scheduler import Reason
@@ -66,7 +67,7 @@ class Stalls:
         if held is waiter:
             return "that comes after this wait"
         if held and held.step:
-            return f"that rank is itself blocked, at instruction {held.step.id}"
+            return f"that rank is itself blocked, at {held.step.short_name}"
         return (
             "that rank never ran it"
             if self._programs[setter.rank].tasks
@@ -124,7 +125,11 @@ class Stalls:
         finding.advice = (
             "Give each wait one set of the same bits, and let every rank notify before it waits."
         )
-        step.locate(finding, self._machine.run.file)
+        named_steps = [step, *(setter.step for setter in setters[:3] or same_flag[-1:])]
+        place_finding(finding, named_steps, self._machine.run.file)
+        # The ranks' numbers, and the bits that stand for them, are all that may differ.
+        fate = self._fate(setters[0], mission) if setters else ""
+        finding.likeness = (step.file, step.number, missing.bit_count(), fate)
         return finding, sorted({setter.rank for setter in setters})
 
     def explained(
@@ -143,7 +148,9 @@ class Stalls:
                 and all(rank in self._blocked and rank != item[0].rank for rank in item[2])
             )
         )
-        return [finding for _, finding, _ in told[:MOST_OF_A_CODE]], reasons
+        return [
+            finding for _, finding, _ in told[: max(MOST_OF_A_CODE, len(self._programs))]
+        ], reasons
 
 
 def stuck_record(mission: Mission) -> Record:
@@ -151,3 +158,27 @@ def stuck_record(mission: Mission) -> Record:
     cke, mask = mission.awaited
     place = {"rank": mission.rank, "task": mission.task, "instruction": mission.step.id}
     return place | {"cke": cke, "mask": hex(mask), "value": hex(mission.die.flags.values[cke])}
+
+
+def state_record(mission: Mission) -> Record:
+    """The flags and registers that bear on a blocked mission.
+
+    Those registers are the ones that its instruction names, that jumps test, and that peers sent.
+    """
+    assert mission.awaited and mission.step
+    die, rank = mission.die, mission.program.rank
+    flags = {cke: value for cke, value in die.flags.values.items() if value}
+    flags.setdefault(mission.awaited.cke, 0)
+    names = {
+        (each.space, each.id) for each in mission.step.instruction.operands() if not each.remote
+    }
+    for step in mission.program.steps.values():
+        if step.instruction.name == "Jmp":
+            names.add((Space.X, step.instruction.fields["conditionXnId"]))
+    registers = {}
+    for space, own in ((Space.X, die.x), (Space.G, die.g)):
+        for number, value in sorted(own.values.items()):
+            if (space, number) in names or own.senders[number]:
+                registers[f"{space}{number}"] = mission.machine.value_text(value, rank)
+    shown = {f"cke{cke}": hex(value) for cke, value in sorted(flags.items())}
+    return {"rank": rank, "actor": mission.label, "flags": shown, "registers": registers}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
+from ccutool.core.findings import Finding
 from ccutool.formats.ccu.instruction import Instruction
 from ccutool.formats.ccu.kernel import CcuKernel
 from ccutool.formats.ccu.listing import Disassembly
@@ -36,6 +37,40 @@ class CcuStep(Line):
     def __str__(self) -> str:
         return f"instruction {self.id} ({self.text})"
 
+    @property
+    def short_name(self) -> str:
+        return f"instruction {self.id}"
+
+    @property
+    def title(self) -> str:
+        """What the timeline calls it."""
+        return f"{self.id}: {self.text}"
+
+    @property
+    def moves_data(self) -> bool:
+        op = self.instruction.op
+        return op is not None and bool(op.ends or op.is_reduction)
+
+    def loop_text(self, target: int) -> str:
+        """Of a jump back to `target`."""
+        return f"it went round instructions {target} to {self.id}"
+
+    def places(self, scenario: str | None) -> list[str]:
+        """Where it is written, as FILE:LINE."""
+        file = self.file or scenario
+        return [f"{file}:{self.file_line}"] if file and self.file_line else []
+
+    def locate(self, finding: Finding, scenario: str | None) -> Finding:
+        finding.places = self.places(scenario)
+        return Line.locate(self, finding, scenario)
+
+
+def place_finding(finding: Finding, steps: Sequence[CcuStep], scenario: str | None) -> Finding:
+    """Places it at the first of the steps, and lists where all of them are written."""
+    steps[0].locate(finding, scenario)
+    finding.places = list(dict.fromkeys(at for step in steps for at in step.places(scenario)))
+    return finding
+
 
 def steps_of(kernel: CcuKernel, code: object = None) -> dict[int, CcuStep]:
     """`code` is the scenario's own value, if the kernel is written there."""
@@ -55,6 +90,12 @@ def steps_of(kernel: CcuKernel, code: object = None) -> dict[int, CcuStep]:
         )
         for at, instruction in kernel.code.items()
     }
+
+
+class PeerAddress(int):
+    """An argument that the host took from a peer."""
+
+    rank: int
 
 
 class CcuTask(NamedTuple):

@@ -1,6 +1,7 @@
 """Registers and memory that know who last touched each part, and report races."""
 
 from collections import defaultdict
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -8,23 +9,13 @@ import numpy as np
 from ccutool.core.codes import Code
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
-from ccutool.sim.ccu.lanes import Knower, Tick
-from ccutool.sim.ccu.steps import CcuStep
-from ccutool.sim.engine.actor import Actor
-from ccutool.sim.engine.ordering import Moment
-from ccutool.sim.engine.run import Run, actor_names
+from ccutool.sim.ccu.lanes import Tick
+from ccutool.sim.ccu.touches import Reporter, Touch
 from ccutool.sim.engine.scheduler import Signal
 from ccutool.sim.memory.data import Array
-from ccutool.sim.memory.shadow import Shadow
+from ccutool.sim.memory.shadow import Shadow, Sharing
 
-
-class Touch(NamedTuple):
-    """One instruction's run."""
-
-    tick: Tick
-    actor: Actor
-    step: CcuStep
-    knower: Knower
+NOBODY: frozenset[int] = frozenset()
 
 
 class RangeTouch(NamedTuple):
@@ -32,121 +23,209 @@ class RangeTouch(NamedTuple):
     writes: bool
     start: int
     end: int
+    sharing: Sharing | None = None  # a reducing transfer's op and type
 
     @property
     def reader(self) -> int:
         return self.touch.tick.lane
 
+    @property
+    def verb(self) -> str:
+        return "write" if self.writes else "read"
+
     def follows(self, earlier: "RangeTouch") -> bool:
-        return earlier.touch is self.touch or self.touch.knower.knows(earlier.touch.tick)
-
-
-class RaceReporter:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._seen: set[object] = set()
-
-    def report(self, what: str, earlier: Touch, wrote: bool, later: Touch, writes: bool) -> None:
-        sides = sorted(
-            [(earlier, wrote), (later, writes)],
-            key=lambda side: (not side[1], side[0].actor.label, side[0].step.id),
-        )
-        pair = str([touch.step.number for touch, _ in sides])
-        if (pair, later.actor.rank) in self._seen:
-            return
-        self._seen.add((pair, later.actor.rank))
-        first, second = (
-            f"{actor_names([touch.actor])}, {touch.step} {'writes' if w else 'reads'}"
-            for touch, w in sides
-        )
-        code = Code.RACE_WRITE_WRITE if wrote and writes else Code.RACE_READ_WRITE
-        edge = "no flag that is waited for leads from one to the other"
-        at = sides[1][0]
-        self._run.race(
-            code,
-            Moment(at.actor, (), at.step),
-            pair,
-            f"{first} {what}, and {second} it",
-            edge,
-            None,
-        )
+        return self.touch.knows(earlier.touch)
 
 
 class Registers:
-    def __init__(self, label: str, run: Run, races: RaceReporter) -> None:
+    def __init__(self, rank: int, letter: str, reporter: Reporter) -> None:
+        self.rank, self.letter = rank, letter
         self.values: dict[int, int] = {}
+        self.senders: dict[int, frozenset[int]] = {}  # the peers whose values went into each
         self.changed = Signal()
-        self._label, self._run, self._races = label, run, races
+        self._reporter = reporter
         self._written: dict[int, Touch] = {}
         self._read: dict[int, dict[int, Touch]] = defaultdict(dict)
+        self._read_unwritten: dict[int, Touch] = {}
 
-    def _check(
-        self, number: int, earlier: Touch | None, wrote: bool, touch: Touch, writes: bool
-    ) -> None:
-        if earlier and earlier is not touch and not touch.knower.knows(earlier.tick):
-            self._races.report(self._label.format(number), earlier, wrote, touch, writes)
+    def forked(self, reporter: Reporter) -> "Registers":
+        twin = Registers(self.rank, self.letter, reporter)
+        twin.values, twin.senders = dict(self.values), dict(self.senders)
+        twin._written = dict(self._written)
+        twin._read.update({number: dict(reads) for number, reads in self._read.items()})
+        return twin
+
+    @property
+    def used(self) -> int:
+        return len(self.values.keys() | self._read.keys())
+
+    def _name(self, number: int) -> str:
+        return f"rank {self.rank}'s {self.letter}{number}"
 
     def read(self, number: int, touch: Touch) -> int:
-        self._check(number, self._written.get(number), True, touch, False)
+        if (write := self._written.get(number)) is None:
+            self._read_unwritten.setdefault(number, touch)
+        elif not touch.knows(write):
+            self._reporter.race(self._name(number), write, True, touch, False)
         self._read[number][touch.tick.lane] = touch
         return self.values.get(number, 0)
 
-    def write(self, number: int, value: int, touch: Touch) -> None:
-        self._check(number, self._written.get(number), True, touch, True)
-        if number in self._read:
-            for reader in self._read.pop(number).values():
-                self._check(number, reader, False, touch, True)
-        self._written[number], self.values[number] = touch, value
+    def write(
+        self, number: int, value: int, touch: Touch, senders: frozenset[int] = NOBODY
+    ) -> None:
+        if (write := self._written.get(number)) and not touch.knows(write):
+            self._reporter.race(self._name(number), write, True, touch, True)
+        for read in self._read.pop(number, {}).values():
+            if not touch.knows(read):
+                self._reporter.race(self._name(number), read, False, touch, True)
+        self._written[number], self.values[number], self.senders[number] = touch, value, senders
         if self.changed.waiters:
-            self._run.scheduler.fire(self.changed)
+            self._reporter.run.scheduler.fire(self.changed)
+
+    def warn_of_leftovers(self) -> None:
+        for number, read in self._read_unwritten.items():
+            if value := self.values.get(number):
+                text = (
+                    f"{self._reporter.name(read)} reads {self.letter}{number} before anything "
+                    f"writes it, and the kernel leaves {value:#x} there for its next launch"
+                )
+                self._reporter.warn(Code.STALE_REGISTER, [read, self._written[number]], text)
+        self._read_unwritten.clear()
 
 
 class ByteStore:
-    """A buffer, or a die's MS."""
+    """A buffer. A launch writes to a copy of it, so that what the launch found stays as it was."""
 
-    def __init__(self, label: str, data: Array, races: RaceReporter) -> None:
-        self.label, self.size = label, len(data)
-        self._data, self._races = data, races
+    def __init__(
+        self, rank: int, name: str, data: Array, reporter: Reporter, is_scratch: bool = False
+    ) -> None:
+        self.rank, self.name, self.size, self.is_scratch = rank, name, len(data), is_scratch
+        self.data = self.as_found = data
+        self.visits: dict[int, RangeTouch] = {}  # the peers' latest accesses, by lane
+        self._begin: Tick | None = None
+        self._reporter = reporter
         self._shadow: Shadow[RangeTouch] = Shadow()
 
-    def _range_text(self, start: int, end: int) -> str:
-        return f"{self.label}[{start}:{end}]"
+    def forked(self, reporter: Reporter) -> "ByteStore":
+        """A twin with its history, refilled unless it is scratch."""
+        twin = copy(self)
+        twin.data = twin.as_found = self.data if self.is_scratch else self.as_found
+        twin._reporter, twin._shadow = reporter, self._shadow.copy()
+        return twin
 
-    def _note(self, access: RangeTouch) -> None:
+    def begin_launch(self, begin: Tick) -> None:
+        self.as_found, self.visits = self.data, {}
+        self._begin = None if self.is_scratch else begin
+
+    def range_text(self, start: int, end: int) -> str:
+        return f"{self.name}[{start}:{end}]"
+
+    def full_text(self, start: int, end: int) -> str:
+        return f"rank {self.rank}'s {self.range_text(start, end)}"
+
+    def last_write(self, offset: int) -> Touch | None:
+        write = self._shadow.last_write(offset)
+        return write.touch if write else None
+
+    def _visit(self, access: RangeTouch, begin: Tick) -> None:
+        self.visits[access.reader] = access
+        if not access.touch.knower.knows(begin):
+            text = (
+                f"{self._reporter.name(access.touch)} can {access.verb} "
+                f"{self.full_text(access.start, access.end)} before that rank's kernel has begun, "
+                "while earlier work still uses the buffer"
+            )
+            self._reporter.warn(Code.ACCESS_BEFORE_START, [access.touch], text)
+
+    def note(self, access: RangeTouch) -> None:
+        """Records an access, and reports what it races with."""
+        touch, reporter = access.touch, self._reporter
         for rival in self._shadow.record(access)[0]:
-            shared = self._range_text(max(rival.start, access.start), min(rival.end, access.end))
-            self._races.report(shared, rival.touch, rival.writes, access.touch, access.writes)
+            shared = self.full_text(max(rival.start, access.start), min(rival.end, access.end))
+            if access.sharing and access.sharing == rival.sharing:
+                both = f"{reporter.name(rival.touch)} and {reporter.name(touch)}"
+                text = f"{both} reduce into {shared} at the same time"
+                reporter.warn(Code.CONCURRENT_REDUCE, [touch, rival.touch], text)
+            else:
+                reporter.race(shared, rival.touch, rival.writes, touch, access.writes)
+        if self._begin and touch.actor.rank != self.rank:
+            self._visit(access, self._begin)
+
+    def _copy_of_data(self) -> Array:
+        return self.data.copy()
+
+    def writable(self) -> Array:
+        if self.data is self.as_found:
+            self.data = self._copy_of_data()
+        return self.data
+
+    def peek(self, start: int, length: int) -> Array:
+        return self.data[start : start + length]
 
     def read(self, start: int, length: int, touch: Touch) -> Array:
-        self._note(RangeTouch(touch, False, start, start + length))
-        return self._data[start : start + length]
+        self.note(RangeTouch(touch, False, start, start + length))
+        return self.peek(start, length)
 
-    def write(self, start: int, data: Array, touch: Touch) -> None:
-        self._note(RangeTouch(touch, True, start, start + len(data)))
-        self._data[start : start + len(data)] = data
+    def write(self, start: int, data: Array, touch: Touch, sharing: Sharing | None = None) -> None:
+        self.note(RangeTouch(touch, True, start, start + len(data), sharing))
+        self.writable()[start : start + len(data)] = data
 
 
 class MsStore(ByteStore):
-    def _range_text(self, start: int, end: int) -> str:
-        return f"{self.label}{start // isa.MS_BYTES}"
+    """A die's on-chip buffers, end to end."""
+
+    def __init__(self, rank: int, reporter: Reporter) -> None:
+        data = np.zeros(isa.COUNTS[Space.MS] * isa.MS_BYTES, np.uint8)
+        super().__init__(rank, "ms", data, reporter, is_scratch=True)
+        self.used: set[int] = set()
+
+    def forked(self, reporter: Reporter) -> "MsStore":
+        twin = super().forked(reporter)
+        assert isinstance(twin, MsStore)
+        twin.used = set(self.used)
+        return twin
+
+    def range_text(self, start: int, end: int) -> str:
+        first, last = start // isa.MS_BYTES, (end - 1) // isa.MS_BYTES
+        return f"ms{first}" if first == last else f"ms{first}-{last}"
+
+    def note(self, access: RangeTouch) -> None:
+        self.used.update(range(access.start // isa.MS_BYTES, -(-access.end // isa.MS_BYTES)))
+        super().note(access)
+
+    def _copy_of_data(self) -> Array:
+        # Pages that are never touched take no memory.
+        data, end = np.zeros(self.size, np.uint8), (max(self.used, default=0) + 1) * isa.MS_BYTES
+        data[:end] = self.data[:end]
+        return data
 
 
 class XnWindow:
     """The Xn registers, seen as memory."""
 
-    label, size = "the Xn window", 8 * isa.COUNTS[Space.X]
+    name, size = "Xn window", 8 * isa.COUNTS[Space.X]
 
     def __init__(self, registers: Registers) -> None:
-        self._registers = registers
+        self.rank, self._registers = registers.rank, registers
+
+    def range_text(self, start: int, end: int) -> str:
+        first, last = start // 8, (end - 1) // 8
+        return f"x{first}" if first == last else f"x{first}-{last}"
+
+    def _words(self, start: int, length: int) -> tuple[range, Array]:
+        numbers = range(start // 8, (start + length + 7) // 8)
+        return numbers, np.array([self._registers.values.get(n, 0) for n in numbers], "<u8")
+
+    def peek(self, start: int, length: int) -> Array:
+        return self._words(start, length)[1].view(np.uint8)[start % 8 :][:length]
 
     def read(self, start: int, length: int, touch: Touch) -> Array:
-        numbers = range(start // 8, (start + length + 7) // 8)
-        words = np.array([self._registers.read(number, touch) for number in numbers], "<u8")
-        return words.view(np.uint8)[start % 8 :][:length]
+        for number in self._words(start, length)[0]:
+            self._registers.read(number, touch)
+        return self.peek(start, length)
 
-    def write(self, start: int, data: Array, touch: Touch) -> None:
-        numbers = range(start // 8, (start + len(data) + 7) // 8)
-        words = np.array([self._registers.values.get(number, 0) for number in numbers], "<u8")
+    def write(self, start: int, data: Array, touch: Touch, sharing: Sharing | None = None) -> None:
+        numbers, words = self._words(start, len(data))
         words.view(np.uint8)[start % 8 :][: len(data)] = data
         for number, word in zip(numbers, words.tolist(), strict=True):
             self._registers.write(number, word, touch)

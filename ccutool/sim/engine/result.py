@@ -7,7 +7,7 @@ from typing import Any
 from ccutool.core.findings import SCHEMA, Finding, Record, Severity, Verdict, by_severity
 from ccutool.formats.queue.area_layout import AreaImage
 from ccutool.sim.engine.actor import Actor
-from ccutool.sim.engine.run import Run, Span
+from ccutool.sim.engine.run import Arrow, Run, Span
 from ccutool.sim.engine.scheduler import Reason
 
 
@@ -35,12 +35,39 @@ class Simulation:
     schedules: int = 1
     areas: list[FinalArea] = field(default_factory=list, repr=False)
     spans: list[Span] = field(default_factory=list, repr=False)
+    arrows: list[Arrow] = field(default_factory=list, repr=False)
+    strict: bool = False  # whether a warning fails it too
     read_arrays: Callable[[], dict[str, Any]] = field(default=dict, repr=False)
 
     @property
     def arrays(self) -> dict[str, Any]:
         """With data, each buffer's final values as a numpy array; in `hccl`, a row a rank."""
         return self.read_arrays()
+
+    @property
+    def failures(self) -> list[Finding]:
+        """Its errors, and with `strict` its warnings too."""
+        grave = (Severity.ERROR, Severity.WARNING) if self.strict else (Severity.ERROR,)
+        return [finding for finding in self.findings if finding.severity in grave]
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == Verdict.OK and not self.failures
+
+    def assert_ok(self) -> None:
+        """Raises an AssertionError that holds each failure, whole."""
+        __tracebackhide__ = True  # pytest then points at the caller
+        if not self.ok:
+            raise AssertionError("\n\n".join(finding.full_text() for finding in self.failures))
+
+    def steps(self) -> list[Record]:
+        """Each rank's transfers and waits in order, where they were asked for."""
+        described = [span for span in self.spans if span.details]
+        described.sort(key=lambda span: (span.actor.rank or 0, span.blocked, span.end))
+        return [
+            {"rank": span.actor.rank, "actor": span.actor.label, **(span.details or {})}
+            for span in described
+        ]
 
     def record(self) -> Record:
         return {
@@ -110,4 +137,5 @@ def conclude(
         waits,
         run.values,
         spans=run.spans,
+        arrows=run.arrows,
     )

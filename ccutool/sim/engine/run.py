@@ -23,6 +23,16 @@ class Span(NamedTuple):
     end: int
     details: Record | None = None
     blocked: bool = False
+    mark: str = "#"  # its character in the timeline
+
+
+class Arrow(NamedTuple):
+    """From a step that set a flag to the wait that it released."""
+
+    setter: Actor
+    set_at: int
+    waiter: Actor
+    taken_at: int
 
 
 @dataclass(eq=False)
@@ -49,6 +59,7 @@ class Run:
     def __init__(self, file: str | None, seed: int | None, trace: bool) -> None:
         self.scheduler: Scheduler[Actor] = Scheduler(seed)
         self.spans: list[Span] = []
+        self.arrows: list[Arrow] = []
         self.values: list[Record] = []
         self.file = file
         self._trace = trace
@@ -63,11 +74,13 @@ class Run:
         self.spend(actor, line.text)
         yield None
 
-    def spend(self, actor: Actor, name: str, details: Record | None = None) -> None:
+    def spend(
+        self, actor: Actor, name: str, details: Record | None = None, mark: str = "#"
+    ) -> None:
         """End the step that the actor began; each takes one unit of time, plus its waiting."""
         actor.time += 1
         if self._trace:
-            self.spans.append(Span(actor, name, actor.began, actor.time, details))
+            self.spans.append(Span(actor, name, actor.began, actor.time, details, mark=mark))
         actor.began = actor.time
 
     def value(self, actor: Actor, value: object) -> None:
@@ -77,7 +90,7 @@ class Run:
                 {"actor": actor.label, "line": line.number, "call": line.text, "value": value}
             )
 
-    def _note(self, key: Hashable, finding: Finding, actor: Actor) -> None:
+    def add(self, key: Hashable, finding: Finding, actor: Actor) -> None:
         """The same finding on other ranks, cores or turns is folded into the first."""
         of_code = self._found.setdefault((finding.severity, finding.code), {})
         if key in of_code or len(of_code) < MOST_OF_A_CODE:
@@ -100,7 +113,7 @@ class Run:
         line = actor.line
         where = ", ".join(filter(None, [actor_names([actor]), str(line or "")]))
         finding = Finding(code, severity, f"{where}: {text}" if where else text, **details)
-        self._note(
+        self.add(
             key or ((line.call.word, line.number) if line else text),
             self._placed(finding, line),
             actor,
@@ -111,7 +124,7 @@ class Run:
     ) -> None:
         finding = Finding(code, Severity.ERROR, f"{accesses}: {edge}", offset=offset)
         self._raced.add(buffer)
-        self._note(buffer, self._placed(finding, at.line), at.actor)
+        self.add(buffer, self._placed(finding, at.line), at.actor)
 
     def error(self, code: Code, actor: Actor, text: str, **details: Any) -> None:
         self.report(Severity.ERROR, code, actor, text, **details)

@@ -31,6 +31,7 @@ class Options:
     trace: bool = False
     data: bool = False
     inputs: Mapping[str, Any] = field(default_factory=dict)  # arrays, or paths of .npy files
+    steps: bool = False  # describe each CCU step, with its operands resolved
     files_read: list[str] = field(default_factory=list)  # a scenario adds those that it names
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ccutool.core.codes import Code
 from ccutool.sim.engine.ordering import Moment
 from ccutool.sim.engine.run import actor_names
+from ccutool.sim.memory.shadow import Sharing
 
 
 class Turn(NamedTuple):
@@ -24,6 +25,7 @@ class Access(NamedTuple):
     end: int
     turn: Turn | None = None
     on_pipe: Moment | None = None  # on 2201, a write's end as its own pipe sees it
+    sharing: Sharing | None = None
 
     @property
     def reader(self) -> int:

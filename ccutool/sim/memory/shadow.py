@@ -1,8 +1,15 @@
-"""For each stretch of a memory, its last write and each reader's last read since."""
+"""For each stretch of a memory, the accesses that a later one could race with."""
 
 from bisect import bisect_right
 from collections.abc import Hashable
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+
+class Sharing(NamedTuple):
+    """What lets unordered writes share a range: they store one value, or fold with one op."""
+
+    key: Hashable
+    is_repeatable: bool  # a second such write changes nothing
 
 
 class Ranged(Protocol):
@@ -13,6 +20,8 @@ class Ranged(Protocol):
     @property
     def writes(self) -> bool: ...
     @property
+    def sharing(self) -> Sharing | None: ...
+    @property
     def reader(self) -> Hashable: ...
     def follows(self, earlier: Any) -> bool: ...
 
@@ -20,36 +29,77 @@ class Ranged(Protocol):
 RangedT = TypeVar("RangedT", bound=Ranged)
 
 
+class Stretch(Generic[RangedT]):
+    """Bytes with one history: their last plain write, and each actor's latest accesses since."""
+
+    __slots__ = ("last", "reads", "shared", "write")
+
+    def __init__(self, write: RangedT | None = None) -> None:
+        self.write = write
+        self.last = write  # of either kind
+        self.reads: dict[Hashable, RangedT] = {}
+        # Two of different kinds are enough: a later write can share with only one of them.
+        self.shared: dict[Hashable, list[RangedT]] = {}
+
+    def copy(self) -> "Stretch[RangedT]":
+        twin = Stretch(self.write)
+        twin.last, twin.reads, twin.shared = self.last, dict(self.reads), dict(self.shared)
+        return twin
+
+    def rivals(self, access: RangedT) -> list[RangedT]:
+        earlier = [self.write] if self.write else []
+        if self.shared:
+            shared = [write for writes in self.shared.values() for write in writes]
+            # A read that follows one store of a value sees it, whenever the others land.
+            seen = [access] if access.writes else filter(access.follows, shared)
+            harmless = {a.sharing for a in seen if a.sharing and a.sharing.is_repeatable}
+            earlier += [write for write in shared if write.sharing not in harmless]
+        if access.writes:
+            earlier += self.reads.values()
+        return [other for other in earlier if not access.follows(other)]
+
+    def add_shared(self, write: RangedT) -> None:
+        others = [w for w in self.shared.get(write.reader, ()) if w.sharing != write.sharing]
+        self.shared[write.reader], self.last = [*others[-1:], write], write
+
+
 class Shadow(Generic[RangedT]):
     def __init__(self) -> None:
         self._starts = [0]
-        self._cells: list[tuple[RangedT | None, dict[Hashable, RangedT]]] = [(None, {})]
+        self._stretches: list[Stretch[RangedT]] = [Stretch()]
+
+    def copy(self) -> "Shadow[RangedT]":
+        twin: Shadow[RangedT] = Shadow()
+        twin._starts = list(self._starts)
+        twin._stretches = [stretch.copy() for stretch in self._stretches]
+        return twin
 
     def _split(self, at: int) -> int:
         index = bisect_right(self._starts, at) - 1
         if self._starts[index] != at:
-            write, reads = self._cells[index]
+            self._starts.insert(index + 1, at)
+            self._stretches.insert(index + 1, self._stretches[index].copy())
             index += 1
-            self._starts.insert(index, at)
-            self._cells.insert(index, (write, dict(reads)))
         return index
+
+    def last_write(self, offset: int) -> RangedT | None:
+        return self._stretches[bisect_right(self._starts, offset) - 1].last
 
     def record(self, access: RangedT) -> tuple[list[RangedT], int | None]:
         """The earlier accesses that race with this one, and the first offset never written."""
         first, last = self._split(access.start), self._split(access.end)
         rivals: list[RangedT] = []
-        unwritten, reader = None, access.reader
+        unwritten = None
         for index in range(first, last):
-            write, reads = self._cells[index]
-            if write is None:
-                unwritten = self._starts[index] if unwritten is None else unwritten
-            elif not access.follows(write):
-                rivals.append(write)
-            if access.writes:
-                rivals += [read for read in reads.values() if not access.follows(read)]
-            else:
-                reads[reader] = access
-        if access.writes:
+            stretch = self._stretches[index]
+            if stretch.last is None and unwritten is None:
+                unwritten = self._starts[index]
+            rivals += stretch.rivals(access)
+            if not access.writes:
+                stretch.reads[access.reader] = access
+            elif access.sharing:
+                stretch.add_shared(access)
+        if access.writes and not access.sharing:
             self._starts[first:last] = [access.start]
-            self._cells[first:last] = [(access, {})]
+            self._stretches[first:last] = [Stretch(access)]
         return rivals, unwritten

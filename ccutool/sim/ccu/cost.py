@@ -1,0 +1,44 @@
+"""What a kernel costs, as far as counting can tell. Nothing here is a time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ccutool.core.findings import Record
+from ccutool.formats.ccu import isa
+from ccutool.formats.ccu.isa import Space
+
+# What a die has, and the default pools of the CCU_MS and CCU_SCHED instances.
+_LIMITS = {
+    "x": (isa.COUNTS[Space.X], 400, 400),
+    "g": (isa.COUNTS[Space.G], 400, 400),
+    "cke": (isa.COUNTS[Space.CKE], 160, 48),
+    "ms": (isa.COUNTS[Space.MS], 1024, 128),
+    "loop": (200, 128, 16),
+}
+_COUNTED = ("transfers", "bytes_written", "bytes_read", "signals")
+
+
+class Traffic:
+    """What each rank has moved, by channel. The channel None is for what stays on the rank."""
+
+    def __init__(self) -> None:
+        self._counts: dict[tuple[int, int | None, int], Counter[str]] = defaultdict(Counter)
+        self.longest_chain = 0
+
+    def add(self, rank: int, channel: int | None, peer: int, **counts: int) -> None:
+        self._counts[rank, channel, peer].update(counts)
+
+    def record(self, used: Sequence[dict[str, int]]) -> Record:
+        """`used` has each die's counts of resources."""
+        keys = sorted(self._counts, key=lambda key: (key[0], -1 if key[1] is None else key[1]))
+        channels = [
+            dict(zip(("rank", "channel", "peer"), key, strict=True))
+            | {name: self._counts[key][name] for name in _COUNTED}
+            for key in keys
+        ]
+        resources = [
+            {"name": name, "used": max((die[name] for die in used), default=0)}
+            | dict(zip(("limit", "ms_pool", "sched_pool"), limits, strict=True))
+            for name, limits in _LIMITS.items()
+        ]
+        return {"channels": channels, "longest_chain": self.longest_chain, "resources": resources}

@@ -1,0 +1,216 @@
+"""A die's flags, and the rules that make each wait pair with the same set under every schedule.
+
+A *take* is a wait that clears its bits, or a `clear`. A *look* is a `keep` wait, or a notify's
+read of its source. A bit's *epoch* runs from one take to the next. docs/soundness.md has the rules.
+"""
+
+from collections import defaultdict
+from copy import copy
+from functools import cache
+from typing import NamedTuple
+
+from ccutool.core.codes import Code
+from ccutool.sim.ccu.lanes import News
+from ccutool.sim.ccu.touches import Reporter, Touch
+from ccutool.sim.engine.run import Arrow
+from ccutool.sim.engine.scheduler import Signal
+
+_OWN_BITS = "Give each of the two a bit of its own, and wait for both."
+_ANSWER = "Use another bit, or have the setter wait for an answer that follows the first wait."
+
+
+@cache
+def bits_of(mask: int) -> list[int]:
+    """The mask's bits, each as a mask."""
+    return [1 << bit for bit in range(16) if mask >> bit & 1]
+
+
+class FlagSet(NamedTuple):
+    touch: Touch
+    news: News
+    time: int
+
+
+class Epoch:
+    """What has happened to one bit since its last take. Each dict has one touch for a lane."""
+
+    def __init__(self, take: Touch | None = None, by_wait: bool = False, awaited: bool = False):
+        self.take, self.by_wait = take, by_wait
+        self.awaited = awaited  # in this epoch or an earlier one
+        self.first: FlagSet | None = None
+        self.rival: Touch | None = None  # a set that does not know the first
+        self.by_peer: Touch | None = None
+        self.kept: Touch | None = None  # a `keep` wait that learnt from the first set
+        self.earliest_sets: dict[int, Touch] = {}
+        self.latest_sets: dict[int, Touch] = {}
+        self.looks: dict[int, Touch] = {}
+        self.zero_copies: dict[int, Touch] = {}
+
+    def forked(self) -> "Epoch":
+        twin = copy(self)
+        twin.earliest_sets, twin.latest_sets = dict(self.earliest_sets), dict(self.latest_sets)
+        twin.looks, twin.zero_copies = dict(self.looks), dict(self.zero_copies)
+        return twin
+
+    def take_is_known(self, touch: Touch) -> bool:
+        return self.take is None or touch.knows(self.take)
+
+    def a_set_is_known(self, touch: Touch) -> bool:
+        return any(map(touch.knows, self.earliest_sets.values()))
+
+    def can_vouch(self, wait: Touch) -> bool:
+        """Whether the wait is sure which set releases it."""
+        return self.take_is_known(wait) and (self.rival is None or self.a_set_is_known(wait))
+
+
+class CkeFlags:
+    def __init__(self, rank: int, reporter: Reporter) -> None:
+        self.values: dict[int, int] = defaultdict(int)
+        self.signals: dict[int, Signal] = defaultdict(Signal)
+        self.epochs: dict[tuple[int, int], Epoch] = defaultdict(Epoch)
+        self._rank, self._reporter = rank, reporter
+
+    def forked(self, reporter: Reporter) -> "CkeFlags":
+        twin = CkeFlags(self._rank, reporter)
+        twin.values.update(self.values)
+        twin.epochs.update({key: epoch.forked() for key, epoch in self.epochs.items()})
+        return twin
+
+    def _name(self, cke: int, bit: int) -> str:
+        return f"rank {self._rank}'s cke{cke}:{bit:#x}"
+
+    def _both_set(self, cke: int, bit: int, one: Touch, other: Touch, wait: Touch) -> None:
+        name = self._reporter.name
+        text = (
+            f"{name(one)} and {name(other)} both set {self._name(cke, bit)}, which is one bit: "
+            f"{wait.step} can pass after either, and so vouches for neither"
+        )
+        self._reporter.report(Code.NOTIFY_MERGED, [wait, one, other], text, _OWN_BITS)
+
+    def _race(self, cke: int, bit: int, one: Touch, does: str, other: Touch, also: str) -> None:
+        name = self._reporter.name
+        text = (
+            f"{name(one)} {does} {self._name(cke, bit)}, and {name(other)} {also} it: either can "
+            "come first"
+        )
+        self._reporter.report(Code.FLAG_RACE, [one, other], text)
+
+    def _check_set(self, cke: int, bit: int, epoch: Epoch, touch: Touch) -> None:
+        if epoch.take and not touch.knows(epoch.take):
+            if epoch.by_wait:
+                name = self._reporter.name
+                text = (
+                    f"{name(touch)} can set {self._name(cke, bit)} before {name(epoch.take)} has "
+                    "taken an earlier set of it: the two then merge, and one is lost"
+                )
+                is_local = touch.actor.rank == self._rank
+                advice = _OWN_BITS if is_local else _ANSWER
+                self._reporter.report(Code.NOTIFY_MERGED, [touch, epoch.take], text, advice)
+            else:
+                self._race(cke, bit, touch, "sets", epoch.take, "clears")
+        for notify in epoch.zero_copies.values():
+            if not touch.knows(notify):
+                self._race(cke, bit, notify, "copies", touch, "sets")
+        if epoch.first and not touch.knows(epoch.first.touch):
+            epoch.rival = epoch.rival or touch
+            if epoch.kept:
+                self._both_set(cke, bit, epoch.first.touch, touch, epoch.kept)
+
+    def set(self, cke: int, mask: int, made: FlagSet, by_peer: bool = False) -> None:
+        touch = made.touch
+        for bit in bits_of(mask):
+            epoch = self.epochs[cke, bit]
+            self._check_set(cke, bit, epoch, touch)
+            epoch.first = epoch.first or made
+            epoch.earliest_sets.setdefault(touch.tick.lane, touch)
+            epoch.latest_sets[touch.tick.lane] = touch
+            if by_peer:
+                epoch.by_peer = touch
+        self.values[cke] |= mask
+        self._reporter.run.scheduler.fire(self.signals[cke])
+
+    def _learn(self, epochs: list[Epoch], wait: Touch, keeps: bool) -> None:
+        heard = []
+        for epoch in epochs:
+            assert epoch.first
+            if keeps and not wait.knows(epoch.first.touch):
+                epoch.kept = wait
+            heard.append(epoch.first.news)
+        wait.knower.learn(heard)
+
+    def pass_wait(self, cke: int, mask: int, wait: Touch, keeps: bool) -> list[FlagSet]:
+        """Lets a wait whose bits are all set learn from them. Returns the sets that released it."""
+        epochs = {bit: self.epochs[cke, bit] for bit in bits_of(mask)}
+        # What one bit vouches for can settle another, so go round until no more are settled.
+        doubtful = dict(epochs)
+        while sure := [bit for bit, epoch in doubtful.items() if epoch.can_vouch(wait)]:
+            settled = [doubtful.pop(bit) for bit in sure]
+            self._learn([epoch for epoch in settled if epoch.rival is None], wait, keeps)
+        for bit, epoch in doubtful.items():
+            if epoch.take and not wait.knows(epoch.take):
+                self._race(cke, bit, wait, "waits for", epoch.take, "takes")
+            elif epoch.first and epoch.rival:
+                self._both_set(cke, bit, epoch.first.touch, epoch.rival, wait)
+        self._learn(list(doubtful.values()), wait, keeps)
+        for epoch in epochs.values():
+            epoch.awaited = True
+            if keeps:
+                epoch.looks[wait.tick.lane] = wait
+        return [epoch.first for epoch in epochs.values() if epoch.first]
+
+    def draw_arrows(self, sets: list[FlagSet], wait: Touch) -> None:
+        for actor, time in dict.fromkeys((made.touch.actor, made.time) for made in sets):
+            self._reporter.run.arrows.append(Arrow(actor, time, wait.actor, wait.actor.time))
+
+    def copied_bits(self, cke: int, mask: int, notify: Touch) -> int:
+        """The bits of `mask` that a notify finds set."""
+        for bit in bits_of(mask):
+            epoch = self.epochs[cke, bit]
+            if epoch.take and not notify.knows(epoch.take):
+                self._race(cke, bit, notify, "copies", epoch.take, "takes")
+            if epoch.first is None:
+                epoch.zero_copies[notify.tick.lane] = notify
+            elif not epoch.a_set_is_known(notify):
+                self._race(cke, bit, notify, "copies", epoch.first.touch, "sets")
+            epoch.looks[notify.tick.lane] = notify
+        return self.values[cke] & mask
+
+    def take(self, cke: int, mask: int, touch: Touch, by_wait: bool) -> None:
+        does = "takes" if by_wait else "clears"
+        for bit in bits_of(mask):
+            epoch = self.epochs[cke, bit]
+            if epoch.take and not touch.knows(epoch.take):
+                self._race(cke, bit, touch, does, epoch.take, "takes")
+            for made in epoch.latest_sets.values():
+                if touch.knows(made):
+                    continue
+                if by_wait and epoch.first and made is not epoch.first.touch:
+                    self._both_set(cke, bit, epoch.first.touch, made, touch)
+                else:
+                    self._race(cke, bit, touch, does, made, "sets")
+            for look in epoch.looks.values():
+                if not touch.knows(look):
+                    self._race(cke, bit, touch, does, look, "reads")
+            self.epochs[cke, bit] = Epoch(touch, by_wait, epoch.awaited)
+        self.values[cke] &= ~mask
+
+    def are_free(self, cke: int, mask: int, touch: Touch) -> bool:
+        """Whether the bits are clear, and all that was done to them is known."""
+        epochs = (self.epochs[cke, bit] for bit in bits_of(mask))
+        return all(not (e.first or e.looks) and e.take_is_known(touch) for e in epochs)
+
+    def set_and_take(self, cke: int, mask: int, wait: Touch) -> None:
+        """Records that free bits were set, and taken by `wait`, with nothing else between."""
+        self.values.setdefault(cke, 0)
+        for bit in bits_of(mask):
+            self.epochs[cke, bit] = Epoch(wait, by_wait=True, awaited=True)
+
+    def warn_of_leftovers(self) -> None:
+        for (cke, bit), epoch in self.epochs.items():
+            if epoch.first and (epoch.by_peer or epoch.awaited):
+                setter = epoch.by_peer or epoch.first.touch
+                text = (
+                    f"{self._reporter.name(setter)} leaves {self._name(cke, bit)} set at the end, "
+                    "so a wait of the next launch can pass early"
+                )
+                self._reporter.warn(Code.NOTIFY_LEFT_SET, [setter], text)

@@ -1,0 +1,130 @@
+"""An instruction's operands, resolved to dies, buffers and ranges."""
+
+from typing import NamedTuple
+
+from ccutool.core.codes import Code
+from ccutool.core.findings import Severity
+from ccutool.core.values import U64
+from ccutool.formats.ccu import isa
+from ccutool.formats.ccu.isa import Space, TransferEnd
+from ccutool.sim.ccu.machine import CcuMachine, Die
+from ccutool.sim.ccu.steps import CcuFault, RankProgram
+from ccutool.sim.ccu.stores import NOBODY, Store
+from ccutool.sim.ccu.touches import Touch
+
+MOST_REMOTE_BYTES = 256 << 20
+_TOKEN_SCALE_BIT = 53
+
+
+class Shift(NamedTuple):
+    """What a loop's copy and iteration add to the operands."""
+
+    address: int = 0
+    ms: int = 0
+    cke: int = 0
+
+
+class Extent(NamedTuple):
+    store: Store
+    start: int
+
+
+class Operands:
+    """Reading them is the instruction's issue: it reads registers, and nothing else."""
+
+    def __init__(
+        self, machine: CcuMachine, program: RankProgram, touch: Touch, shift: Shift
+    ) -> None:
+        self.machine, self.program, self.touch, self.shift = machine, program, touch, shift
+        self.die = machine.die(program.rank, program.die)
+        self.instruction = touch.step.instruction
+        self.fields = self.instruction.fields
+
+    def peer(self) -> Die:
+        if self.machine.alone:
+            return self.machine.die(-1, self.die.number)
+        channel = self.fields["channelId"]
+        if channel not in self.program.channels:
+            raise CcuFault(
+                Code.BAD_OPERAND, f"channel {channel} leads nowhere: add it to `channels`"
+            )
+        return self.machine.die(*self.program.channels[channel])
+
+    @property
+    def leaves_rank(self) -> bool:
+        return self.instruction.is_remote and self.peer().rank != self.die.rank
+
+    def x(self, field: str) -> int:
+        return self.die.x.read(self.fields[field], self.touch)
+
+    def cke(self, field: str, shifts: bool = True) -> int:
+        number = self.fields[field] + (self.shift.cke if shifts else 0)
+        if number >= isa.COUNTS[Space.CKE]:
+            raise CcuFault(
+                Code.BAD_OPERAND, f"its loop's offset leads to cke{number}, past the last"
+            )
+        return number
+
+    def length(self) -> int:
+        """In bytes, of a transfer or a reduction."""
+        if "lengthEn" in self.fields:
+            return self.x("lengthXnId") if self.fields["lengthEn"] else isa.MS_BYTES
+        # Text that was assembled has lost its length register, and names x0.
+        length = self.x("XnIdLength") if self.instruction.length_known else 0
+        return length or (0 if self.fields["XnIdLength"] else isa.MS_BYTES)
+
+    def _ms(self, die: Die, field: str, length: int) -> Extent:
+        owner, index = divmod(self.fields[field], isa.MS_INDEX + 1)
+        if owner != die.number and die.rank >= 0:
+            raise CcuFault(
+                Code.BAD_OPERAND,
+                f"it names an MS of die {owner}, and that end is on die {die.number}",
+            )
+        offset = (index + self.shift.ms) * isa.MS_BYTES
+        if offset + length > die.ms.size:
+            raise CcuFault(
+                Code.BAD_OPERAND,
+                f"{length} bytes from ms{index + self.shift.ms} run past the last MS",
+            )
+        return Extent(die.ms, offset)
+
+    def _doubt_address(self, register: int, peer: int) -> None:
+        if peer != self.die.rank and peer not in self.die.g.senders.get(register, NOBODY):
+            reporter = self.machine.reporter
+            text = (
+                f"{reporter.name(self.touch)} uses an address on rank {peer} that did not come "
+                "from that rank, which works only where the ranks' addresses are equal"
+            )
+            reporter.report(Code.OWN_ADDRESS, [self.touch], text, severity=Severity.NOTE)
+
+    def _end(self, end: TransferEnd, length: int, is_target: bool) -> Extent:
+        die = self.peer() if end.remote else self.die
+        if end.ms:
+            return self._ms(die, end.ms, length)
+        scale = self.x(end.token) >> _TOKEN_SCALE_BIT & 3
+        moved = self.shift.address << (scale if is_target and scale < 3 else 0)
+        address = self.die.g.read(self.fields[end.address], self.touch) + moved
+        extent = Extent(*self.machine.locate(die.rank, address & U64, length))
+        if self.machine.doubts_addresses:
+            self._doubt_address(self.fields[end.address], die.rank)
+        return extent
+
+    def extents(self, length: int) -> list[Extent]:
+        """A transfer's destination and source, or a reduction's buffers."""
+        op = self.instruction.op
+        if op and op.ends:
+            return [self._end(op.ends[0], length, True), self._end(op.ends[1], length, False)]
+        return [self._ms(self.die, name, length) for name in self.instruction.buffer_fields]
+
+    def count_transfers(self, times: int, length: int) -> None:
+        op, rank = self.instruction.op, self.die.rank
+        if not (op and op.ends):
+            return
+        if not self.leaves_rank:
+            self.machine.traffic.add(
+                rank, None, rank, transfers=times, bytes_written=times * length
+            )
+            return
+        moved = {"bytes_written" if op.ends[0].remote else "bytes_read": times * length}
+        channel, peer = self.fields["channelId"], self.peer().rank
+        self.machine.traffic.add(rank, channel, peer, transfers=times, **moved)

@@ -1,0 +1,95 @@
+"""One run of one instruction, and the findings that name such runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ccutool.core.codes import Code
+from ccutool.core.findings import Finding, Severity
+from ccutool.sim.ccu.lanes import Knower, Tick
+from ccutool.sim.ccu.steps import CcuStep, place_finding
+from ccutool.sim.engine.actor import Actor
+from ccutool.sim.engine.run import Run, actor_names
+
+
+class Touch(NamedTuple):
+    """One instruction's run: its issue, or the later landing of what it sent."""
+
+    tick: Tick
+    actor: Actor
+    step: CcuStep
+    knower: Knower
+    launch: int
+
+    def knows(self, earlier: "Touch") -> bool:
+        return earlier.tick == self.tick or self.knower.knows(earlier.tick)
+
+
+def awaiting_advice(earlier: Touch, later: Touch | None) -> str:
+    """The wait that would put `earlier` before `later`, or before the kernel's end."""
+    own, step = earlier.actor.rank, earlier.step
+    flags = list(step.instruction.flags_set())
+    goal = f"before {later.step}" if later else "before the kernel ends"
+    if step.instruction.name in ("SyncXn", "SyncGSA") and not earlier.knower.knows(earlier.tick):
+        return f"Wait for the signal of {step} {goal}: a later notify can overtake it."
+    needs = ""
+    if step.moves_data:
+        bits = f"cke{flags[0].cke}:{flags[0].mask:#x}" if flags else ""
+        needs = f"wait for {bits}, which {step} sets," if bits else ""
+        needs = needs or f"give {step} a bit with `set=`, and wait for it"
+    if later is None or later.actor.rank == own:
+        return f"Rank {own} must {needs or f'pass on a flag after {step}, to be awaited'} {goal}."
+    other = later.actor.rank
+    first = (
+        f"{needs} and then notify rank {other}" if needs else f"notify rank {other} after {step}"
+    )
+    return f"Rank {own} must {first}, which must wait for that notify {goal}."
+
+
+class Reporter:
+    """Adds findings to the launch that is running, once for each rank and set of instructions."""
+
+    def __init__(self, run: Run, launch: int = 0) -> None:
+        self.run, self.launch = run, launch
+        self._seen: set[object] = set()
+
+    def begin_launch(self, run: Run) -> None:
+        self.run, self.launch, self._seen = run, self.launch + 1, set()
+
+    def name(self, touch: Touch) -> str:
+        when = "" if touch.launch == self.launch else " in the launch before"
+        return f"{actor_names([touch.actor])}, {touch.step}{when}"
+
+    def report(
+        self,
+        code: Code,
+        touches: Sequence[Touch],
+        text: str,
+        advice: str | None = None,
+        severity: Severity = Severity.ERROR,
+    ) -> None:
+        """The finding is placed at the first of `touches`."""
+        key = frozenset((touch.step.file, touch.step.number) for touch in touches)
+        actor = touches[0].actor
+        if (code, key, actor.rank) not in self._seen:
+            self._seen.add((code, key, actor.rank))
+            finding = Finding(code, severity, text, advice=advice)
+            place_finding(finding, [touch.step for touch in touches], self.run.file)
+            self.run.add(key, finding, actor)
+
+    def warn(self, code: Code, touches: Sequence[Touch], text: str) -> None:
+        self.report(code, touches, text, severity=Severity.WARNING)
+
+    def race(self, what: str, earlier: Touch, wrote: bool, later: Touch, writes: bool) -> None:
+        # The same order under every schedule, so that the same race reads the same.
+        sides = sorted(
+            [(earlier, wrote), (later, writes)],
+            key=lambda side: (not side[1], side[0].actor.label, side[0].step.id),
+        )
+        first, second = (f"{self.name(touch)} {'writes' if w else 'reads'}" for touch, w in sides)
+        self.report(
+            Code.RACE_WRITE_WRITE if wrote and writes else Code.RACE_READ_WRITE,
+            [sides[1][0], sides[0][0]],
+            f"{first} {what}, and {second} it: no flag that is waited for leads from one to the "
+            "other",
+            awaiting_advice(earlier, later),
+        )
