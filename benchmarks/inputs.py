@@ -201,7 +201,10 @@ def ccu(turns: int, path: Path) -> None:
         g2 = arg1
         x1 = 256
         x2 = 1
+        x3 = 0
         set cke0:0xffff
+        notify ch3.cke4 <- cke0:0x1
+        wait cke4:0x1
         top: copy ch1[g2, x0] <- [g1, x0] len=x1 set=cke1:0x1
         wait cke1:0x1
         notify ch1.cke2 <- cke0:0x1
@@ -218,6 +221,42 @@ def ccu(turns: int, path: Path) -> None:
             {"kind": "ccu", "ranks": 4, "buffers": {"a": 256, "b": 256}, "programs": programs}
         )
     )
+
+
+def tiled(mib: int, path: Path) -> None:
+    """An allreduce on 8 ranks, in which a loop group of 128 copies sums tiles of 4 KiB."""
+    peers = range(1, 8)
+    notifies = "".join(f"notify ch{k}.cke1 <- cke0:{1 << k}\n" for k in peers)
+    body = "".join(f"copy ms{k} <- ch{k}[g{k}, x0] set=cke8:{1 << k}\n" for k in peers)
+    stores = "".join(f"copy ch{k}[g1{k}, x0] <- ms0 set=cke8:{1 << k}\n" for k in peers)
+    loads = "".join(f"g{k} = arg0\ng1{k} = arg1\n" for k in peers)
+    code = f"""first: {body}copy ms0 <- [g1, x0] set=cke8:1
+        wait cke8:0xff
+        add ms0, ms1, ms2, ms3, ms4, ms5, ms6, ms7 dtype=int32 set=cke8:1
+        wait cke8:1
+        {stores}copy [g11, x0] <- ms0 set=cke8:1
+        last: wait cke8:0xff
+        .entry
+        {loads}set cke0:0xffff
+        {notifies}wait cke1:0xfe
+        x1 = group(loops=1, clones=127)
+        x2 = offsets(cke=1, ms=8, addr=4096)
+        x3 = loop(iterations={mib // 4}, step=524288)
+        group loops with x1, x2
+        x4 = after
+        jump x4 if x0 != 1
+        loops: loop first..last with x3
+        after: {notifies.replace("cke1", "cke2")}wait cke2:0xfe"""
+    args = [f"{name} + {mib * MIB // 8}*rank" for name in "ab"]
+    scenario = {
+        "kind": "ccu",
+        "ranks": 8,
+        "layout": "same",
+        "expect": {"collective": "allreduce", "send": "a", "recv": "b"},
+        "buffers": {name: {"size": mib * MIB, "dtype": "int32"} for name in "ab"},
+        "programs": {"all": {"code": code, "channels": "ring", "args": args}},
+    }
+    path.write_text(json.dumps(scenario))
 
 
 def threads(count: int, path: Path) -> None:
@@ -273,6 +312,7 @@ MAKERS: dict[str, Callable[[int, Path], None]] = {
         queue,
         kernel,
         ccu,
+        tiled,
         threads,
         moe,
         stacks,

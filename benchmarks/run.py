@@ -166,6 +166,11 @@ def collect_case(inputs: Inputs) -> Iterator[Case]:
             rank.wait()
 
 
+def tiled_case(inputs: Inputs) -> Iterator[Case]:
+    title = "`simulate`, an allreduce of 16 MiB on 8 ranks in a loop group"
+    yield Case(title, [CCUTOOL, "simulate", inputs.make("tiled", 16, False)], 0, {})
+
+
 def simulate_case(inputs: Inputs) -> Iterator[Case]:
     for title, kind, size in (
         ("256 ranks x 63 collectives", "queue", 256),
@@ -194,6 +199,7 @@ CASES: dict[str, Callable[[Inputs], Iterator[Case]]] = {
         stacks_case,
         collect_case,
         simulate_case,
+        tiled_case,
     )
 }
 

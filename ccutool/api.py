@@ -145,11 +145,18 @@ def simulate(
     inputs: Mapping[str, Any] | None = None,
     schedules: int = 1,
     seed: int | None = None,
+    strict: bool = False,
+    steps: bool = False,
 ) -> Simulation:
-    """Run a scenario, given as a mapping, a path, or the bytes of JSON or TOML."""
+    """Run a scenario, given as a mapping, a path, or the bytes of JSON or TOML.
+
+    With `strict`, a warning fails the result's `ok` and `assert_ok()`.
+    """
+    options = Options(None, False, data, inputs or {}, steps)
     if isinstance(scenario, Mapping):
-        options = Options(None, False, data, inputs or {})
-        return simulating.explore(simulating.load(scenario, options), schedules, seed)
-    return simulating.simulate_file(
-        scenario, Options(input_name(scenario), False, data, inputs or {}), schedules, seed
-    )
+        result = simulating.explore(simulating.load(scenario, options), schedules, seed)
+    else:
+        options.file = input_name(scenario)
+        result = simulating.simulate_file(scenario, options, schedules, seed)
+    result.strict = strict
+    return result

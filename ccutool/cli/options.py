@@ -79,6 +79,9 @@ Names = Annotated[
 Limit = Annotated[
     int, number_option("--limit", "Show at most this many; 0 shows all. --json is never cut.")
 ]
+Steps = Annotated[
+    bool, typer.Option("--steps", help="List a CCU kernel's transfers and waits, and its cost.")
+]
 TeamKnowledge = Annotated[
     list[str] | None,
     typer.Option(

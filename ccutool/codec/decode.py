@@ -7,7 +7,7 @@ from ccutool.codec.items import Found, Item, MessageRun
 from ccutool.codec.kinds.instructions import kernel_items
 from ccutool.codec.registry import TEXT_FORMS, read_bytes
 from ccutool.codec.scan import expanded, scan
-from ccutool.codec.text_input import from_hex, is_listing, text_kind
+from ccutool.codec.text_input import from_hex, is_listing, refuse_scenario, text_kind
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Record
 from ccutool.files.packing import archive_kind, open_source
@@ -81,6 +81,7 @@ def _unopened(source: Source) -> CcuToolError | None:
 def items_of(source: Source, reading: Reading) -> Iterator[Item]:
     data = _as_bytes(source, reading)
     if data is None:
+        refuse_scenario(source)
         listed = reading.kind in (None, "instr") and is_listing(source, reading.kind == "instr")
         yield from _listing(source, reading.start) if listed else _log(source, reading.kind)
         return

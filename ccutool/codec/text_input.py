@@ -4,6 +4,7 @@ import re
 
 from ccutool.core import limits
 from ccutool.core.cleaning import ESCAPES
+from ccutool.core.errors import CcuToolError
 from ccutool.files import text
 from ccutool.files.source import Source, chunk_source
 from ccutool.formats.dumps.exception import resembles_exception_dump
@@ -38,6 +39,17 @@ def text_kind(source: Source) -> str | None:
     from ccutool.formats.hextext.reader import looks_like_hex
 
     return "hex" if looks_like_hex(sample.splitlines()) else "log"
+
+
+def refuse_scenario(source: Source) -> None:
+    from ccutool.formats.ccu.listing import looks_like_scenario
+
+    head = source.peek(_TEXT_HEAD)
+    sample = head.decode(text.encoding_of(head), "replace")
+    if looks_like_scenario(sample) and not looks_like_log(sample):
+        raise CcuToolError(
+            "this is a scenario: run it with `ccutool simulate`, which checks it too"
+        )
 
 
 def is_listing(source: Source, said_so: bool) -> bool:

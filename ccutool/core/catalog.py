@@ -20,6 +20,17 @@ class Explanation(NamedTuple):
     advice: str
 
 
+_DEADLOCK = Explanation(
+    "deadlock",
+    "verdict",
+    None,
+    "A simulation stopped because every actor that has work left waits for another. Each is a "
+    "`blocked` finding.",
+    "Start with the first finding, which names who should have supplied what is awaited. For a CCU "
+    "kernel, --steps shows what each rank did until then.",
+)
+
+
 @cache
 def read_toml(path: str) -> dict[str, Any]:
     import tomli
@@ -96,9 +107,10 @@ def everything() -> list[Explanation]:
         for kind in ("ccu", "hccl", "runtime", "ccu-status")
         for code, entry in code_tables()[kind].items()
     ]
-    return results + [
-        Explanation(code.value, "finding", None, code.meaning, code.advice) for code in Code
+    findings = [
+        Explanation(each.value, "finding", None, each.meaning, each.advice) for each in Code
     ]
+    return [*results, *findings, _DEADLOCK]
 
 
 def _status_entry(code: str) -> Explanation | None:

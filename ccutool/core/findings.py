@@ -120,10 +120,14 @@ class Finding:
         self.file, self.offset, self.line = place
         return self
 
+    def place_lines(self) -> list[str]:
+        """`at FILE:LINE` for each line of a kernel that it names, with its C++ if it has any."""
+        places = self.places or ([f"{self.file}:{self.file_line}"] if self.file_line else [])
+        return [f"at {place}{getattr(place, 'shown', '')}" for place in places]
+
     def full_text(self) -> str:
         """All that it says, as plain lines."""
-        places = self.places or ([f"{self.file}:{self.file_line}"] if self.file_line else [])
-        details = [*self.evidence, *(f"at {place}" for place in places)]
+        details = [*self.evidence, *self.place_lines()]
         if self.seed is not None:
             details.append(f"with seed {self.seed}")
         heading = f"{self.severity} [{self.code}] {self.message}"

@@ -78,4 +78,10 @@ def trace_chunks(result: Simulation) -> Iterator[bytes]:
             }
         )
         yield (separator + ",\n".join(map(json.dumps, events))).encode()
+    for number, arrow in enumerate(result.arrows):
+        ends = (("s", arrow.setter, arrow.set_at), ("f", arrow.waiter, arrow.taken_at))
+        for phase, actor, time in ends if arrow.setter in tracks else ():
+            pid, tid = tracks[actor]
+            flow = {"ph": phase, "bp": "e", "id": number, "name": "flag", "cat": "flag"}
+            yield (",\n" + json.dumps(flow | {"pid": pid, "tid": tid, "ts": time + 0.5})).encode()
     yield b"\n]}\n"

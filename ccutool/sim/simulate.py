@@ -12,7 +12,8 @@ from ccutool.core.tables import any_case, mapping, table
 from ccutool.core.values import boolean, integer
 from ccutool.files.documents import read_document
 from ccutool.files.packing import open_source
-from ccutool.files.source import Input
+from ccutool.files.source import Input, Source
+from ccutool.files.text import encoding_of
 from ccutool.sim.cores import scenario as cores
 from ccutool.sim.engine.result import Simulation
 from ccutool.sim.hccl import plan
@@ -40,6 +41,7 @@ _KINDS: dict[str, tuple[tuple[str, ...], Callable[[Mapping[str, Any], Options], 
     "ccu": ((*_CCU_KEYS, "max_steps", "data"), _ccu_scenario),
     "memory": (memory_steps.KEYS, memory_steps.MemoryScenario),
 }
+_HEAD, _CPP_SUFFIXES = 32 * 1024, (".cc", ".cpp", ".cxx", ".asc")
 _FOR_READERS = ("name", "note", "description", "why")
 
 
@@ -100,9 +102,27 @@ def explore(scenario: Scenario, schedules: int = 1, seed: int | None = None) -> 
     return chosen
 
 
+def _read_scenario(source: Source) -> object:
+    head = source.peek(_HEAD)
+    try:
+        return read_document(source, _RUN_KEYS, placed=True)
+    except CcuToolError:
+        from ccutool.formats.ccu.listing import looks_like_listing, looks_like_scenario
+
+        text = head.decode(encoding_of(head), "replace")
+        if source.name.endswith(_CPP_SUFFIXES):
+            raise CcuToolError("this is C++, not a scenario: give it to `ccutool run`") from None
+        if looks_like_listing(text) and not looks_like_scenario(text):
+            raise CcuToolError(
+                "this is a listing of CCU instructions, not a scenario. `ccutool verify` checks "
+                'it; to run it, name it as `file` under [programs.all] in a kind = "ccu" scenario'
+            ) from None
+        raise
+
+
 def simulate_file(
     item: Input, options: Options, schedules: int = 1, seed: int | None = None
 ) -> Simulation:
     with open_source(item) as source:
-        scenario = load(read_document(source, _RUN_KEYS, placed=True), options)
+        scenario = load(_read_scenario(source), options)
     return explore(scenario, schedules, seed)

@@ -1,10 +1,11 @@
 import hashlib
+import re
 
 import numpy as np
 import pytest
 import tomli
 from support import codes
-from vectors import VECTORS, each, load, needs_vectors
+from vectors import VECTORS, each, each_case, load, needs_vectors
 
 import ccutool
 from ccutool.codec.kernels import read_kernel
@@ -154,3 +155,15 @@ def test_from_a_hang_to_a_run(cli, tmp_path):
         program["channels"][0]["rank"] = 1 - rank
     scenario["programs"]["rank0"]["args"] = [0] * 8
     assert [each["instruction"] for each in ccutool.simulate(scenario).record()["stuck"]] == [63]
+
+
+@each_case("soundness/expected.json")
+def test_soundness(case, row):
+    for seed in (None, 1, 2, 3):
+        result = ccutool.simulate(VECTORS / f"soundness/{case}.toml", strict=True, seed=seed)
+        assert result.ok == (row["expect"] == "clean")
+        assert result.ok or re.match(r"[\w-]+", row["why"])[0] in codes(result)
+
+
+def test_the_large_allreduce():
+    ccutool.simulate(VECTORS / "soundness/large-allreduce.json", strict=True).assert_ok()

@@ -23,6 +23,8 @@ def run(code, ranks=1, buffers=None, inputs=None, args=(), **keys):
     ("name", "verdict", "first"),
     [
         ("allgather", "ok", []),
+        ("ring", "ok", []),
+        ("loop-group", "ok", []),
         ("allgather-hangs", "deadlock", ["blocked"]),
         ("allgather-races", "error", ["race-read-write"]),
     ],
@@ -63,10 +65,11 @@ def test_reductions_against_numpy(op, dtype):
         f"g1 = arg0\ng2 = arg1\ng3 = arg0\ng4 = arg2\nx1 = {size}",
         *loads,
         f"{op} ms0, ms1, ms2 dtype={dtype} len=x1 wait=cke1:7 set=cke1:8",
-        "copy [g2, x0] <- ms0 len=x1 wait=cke1:8",
+        "copy [g2, x0] <- ms0 len=x1 wait=cke1:8 set=cke3:1",
         "copy [g4, x0] <- [g3, x0] len=x1 set=cke2:1\ng3 = g3 + x1",
         f"copy ch0[g4, x0] <- [g3, x0] len=x1 wait=cke2:1 "
-        f"reduce={op.replace('add', 'sum')}:{dtype}",
+        f"reduce={op.replace('add', 'sum')}:{dtype} set=cke3:2",
+        "wait cke3:3",
     ]
     buffers = {
         name: {"count": count, "dtype": dtype} for name, count in (("a", 96), ("b", 32), ("c", 32))
@@ -118,9 +121,11 @@ def test_missions_run_side_by_side():
 
 
 def test_expect_shows_the_first_wrong_element():
-    text = (SAMPLES / "ccu/allgather.toml").read_text().replace('rank", 64,', 'rank", 60,')
+    text = (SAMPLES / "ccu/allgather.toml").read_text().replace("x1 = 64", "x1 = 60")
     (finding,) = ccutool.simulate(text.encode()).findings
-    assert finding.message == "On rank 0, all[15] is 0, where the allgather gives 15"
+    assert (
+        finding.message == "On rank 0, all[15] is 0, where the allgather gives 15. Nothing wrote it"
+    )
 
 
 @pytest.mark.parametrize(("op", "verdict"), [("sum", "ok"), ("max", "error")])
@@ -128,7 +133,11 @@ def test_expect_of_a_float_sum(op, verdict):
     code = """g1 = arg0\ng2 = arg1\nx1 = 128
         copy [g2, x0] <- [g1, x0] len=x1 set=cke1:1
         copy [g2, x0] <- ch1[g1, x0] len=x1 reduce=sum:bf16 wait=cke1:1 set=cke1:2
-        copy [g2, x0] <- ch2[g1, x0] len=x1 reduce=sum:bf16 wait=cke1:2"""
+        copy [g2, x0] <- ch2[g1, x0] len=x1 reduce=sum:bf16 wait=cke1:2 set=cke1:4
+        set cke0:3 wait=cke1:4
+        notify ch1.cke2 <- cke0:1
+        notify ch2.cke2 <- cke0:2
+        wait cke2:3"""
     buffers = {name: {"count": 64, "dtype": "bf16"} for name in "ab"}
     inputs = {"a": np.random.default_rng(2).normal(size=(3, 64))}
     expect = {"collective": "allreduce", "send": "a", "recv": "b", "op": op}

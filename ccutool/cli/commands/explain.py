@@ -25,6 +25,7 @@ _KINDS = {
     "runtime": "error code",
     "ccu-status": "CCU status code",
     "finding": "finding",
+    "verdict": "verdict",
     "line": "log line",
 }
 

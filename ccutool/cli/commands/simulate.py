@@ -5,7 +5,7 @@ import typer
 
 from ccutool.cli import terminal
 from ccutool.cli.checking import Checks, Junit, Strict
-from ccutool.cli.options import Json, Limit, number_option, pairs
+from ccutool.cli.options import Json, Limit, Steps, number_option, pairs
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Verdict
 
@@ -17,6 +17,7 @@ ccutool simulate kernel.toml
 ccutool simulate kernel.toml --out areas --logs --trace trace.json
 ccutool simulate kernel.toml --input x=x.npy --save results
 ccutool simulate kernels/*.toml --strict --junit results.xml
+ccutool simulate allgather.toml --steps
 ccutool simulate cores.toml --schedules 100
 """
 
@@ -90,6 +91,7 @@ def command(
     seed: Annotated[
         int | None, number_option("--seed", "The first interleaving's seed.", "S")
     ] = None,
+    steps: Steps = False,
     strict: Strict = False,
     junit: Junit = None,
     limit: Limit = 6,
@@ -120,16 +122,18 @@ def command(
 
     def simulate(file: str) -> list[Finding]:
         options = Options(file, trace is not None or not as_json, data or save is not None, arrays)
+        options.steps = steps or trace is not None
         result = simulate_file(file, options, schedules, seed)
+        if steps and "cost" not in result.extra:
+            raise CcuToolError("--steps is for a ccu scenario; --trace FILE shows the others", file)
         _write(result, out, logs, save, trace, [file, *arrays.values(), *options.files_read])
         if as_json:
-            terminal.write_records([result.record() | {"file": file}])
+            terminal.write_records([result.record(steps) | {"file": file}])
         else:
             from ccutool.cli.views.simulation import show_simulation
 
-            show_simulation(
-                result, limit or None, file if len(files) > 1 else None, bool(checks.outcomes)
-            )
+            title = file if len(files) > 1 else None
+            show_simulation(result, limit or None, title, bool(checks.outcomes), steps)
         return result.findings
 
     checks.each(files, simulate)

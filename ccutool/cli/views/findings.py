@@ -41,6 +41,12 @@ def add_details(page: Page, finding: Finding, signatures: Mapping[str, str | Non
     page.table(["", ""], [(styled(key, QUIET), value) for key, value in rows], indent=2)
 
 
+def add_places(page: Page, finding: Finding, indent: int) -> None:
+    """Where it is written, in the form that editors follow."""
+    for line in finding.place_lines():
+        page.unbroken(" " * indent + line)
+
+
 def add_others(
     page: Page,
     findings: Sequence[Finding],
@@ -65,7 +71,7 @@ def add_others(
             f" ({finding.place})" if finding.file and finding.code.has(Trait.ABOUT_A_FILE) else ""
         )
         page.line(_label(finding), f" {finding.message}{group}{place}", indent=2, hang=2)
-        if finding.file_line and not finding.consequence:
-            page.unbroken(f"    at {finding.file}:{finding.file_line}")
+        if not finding.consequence:
+            add_places(page, finding, 4)
     if len(kept) < len(findings):
         page.line(f"{len(findings) - len(kept)} more: --limit 0 shows all.", indent=2)

@@ -1,51 +1,30 @@
 """A simulation's verdict, its findings, and a short timeline."""
 
-from ccutool.cli.views.findings import add_others
+from collections.abc import Hashable
+from dataclasses import replace
+
+from ccutool.cli.views.findings import add_others, add_places
+from ccutool.cli.views.kernel_steps import add_cost, add_steps
 from ccutool.cli.views.page import BAD, GOOD, QUIET, Page, styled
-from ccutool.core.findings import Verdict
-from ccutool.core.wording import fold_names
-from ccutool.sim.engine.actor import Actor
+from ccutool.cli.views.timeline import add_timeline
+from ccutool.core.findings import Finding, Verdict
+from ccutool.core.wording import fold_names, numbered
 from ccutool.sim.engine.result import Simulation
-from ccutool.sim.engine.run import Span, actor_names
 
-_MOST_TRACKS = 8
 _MOST_ROWS = 20
-_BAR = 24
 
 
-def _bar(spans: list[Span], end: int) -> str:
-    cells = [" "] * _BAR
-    for span in spans:
-        last = (span.end - 1) * _BAR // end
-        blocked = span.blocked
-        for cell in range(span.start * _BAR // end, last + 1):
-            if blocked or cells[cell] != "#":
-                cells[cell] = "!" if blocked else "#" if cell == last else "."
-    return f"|{''.join(cells)}|"
-
-
-def _add_timeline(page: Page, spans: list[Span]) -> None:
-    tracks: dict[Actor, list[Span]] = {}
-    for span in spans:
-        if span.actor.in_timeline or span.blocked:
-            tracks.setdefault(span.actor, []).append(span)
-    if len(tracks) < 2:
-        return
-    end = max(span.end for span in spans)
-    alike: dict[tuple[str, int, str], list[Actor]] = {}
-    for actor, own in tracks.items():
-        last = " ".join(word for word in own[-1].name.split() if "=" not in word)
-        alike.setdefault((actor.name.rstrip("0123456789"), len(own), last), []).append(actor)
-    page.heading("Timeline (# runs, . waits, ! blocked for good)")
-    rows = [
-        (actor_names(actors), styled(_bar(tracks[actors[0]], end), QUIET), last)
-        for (_, _, last), actors in alike.items()
-    ]
-    page.table(["who", "time", "last step"], rows[:_MOST_TRACKS], indent=2)
-    if len(rows) > _MOST_TRACKS:
-        page.line(
-            f"{len(rows) - _MOST_TRACKS} more tracks: --trace FILE writes them all.", indent=2
-        )
+def _merged(findings: list[Finding]) -> list[Finding]:
+    """Of those that differ only in their rank, the first, which then names the others."""
+    alike: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault(finding.likeness or id(finding), []).append(finding)
+    merged = []
+    for first, *others in alike.values():
+        ranks = sorted({rank for other in others for rank in other.ranks} - set(first.ranks))
+        also = f". It is the same on {numbered('rank', ranks)}" if ranks else ""
+        merged.append(replace(first, message=first.message + also))
+    return merged
 
 
 def _add_rows(page: Page, title: str, headers: list[str], rows: list[list[object]]) -> None:
@@ -84,9 +63,9 @@ def _add_results(page: Page, result: Simulation) -> None:
 
 
 def show_simulation(
-    result: Simulation, limit: int | None, title: str | None, continues: bool
+    result: Simulation, limit: int | None, title: str | None, continues: bool, steps: bool
 ) -> None:
-    good, findings = result.verdict == Verdict.OK, result.findings
+    good, findings = result.verdict == Verdict.OK, _merged(result.findings)
     with Page(continues) as page:
         if title:
             page.heading(title)
@@ -103,14 +82,16 @@ def show_simulation(
                 indent=2,
                 hang=2,
             )
-        if not good and findings[0].file_line:
-            page.unbroken(f"  at {findings[0].file}:{findings[0].file_line}")
+            add_places(page, findings[0], 2)
         if result.blocked:
             page.line(f"Blocked: {fold_names(result.blocked)}", indent=2, hang=2)
         add_others(page, findings[0 if good else 1 :], limit, lead=None if good else findings[0])
         _add_results(page, result)
-        _add_timeline(page, result.spans)
-        if not good:
+        if steps:
+            add_steps(page, result, shows_all=limit is None)
+            add_cost(page, result.extra["cost"])
+        add_timeline(page, result.spans, shows_all=limit is None)
+        if findings and (not good or "cost" in result.extra):
             page.heading("Next")
             page.line(findings[0].next_step, indent=2)
         if findings and findings[0].seed is not None:

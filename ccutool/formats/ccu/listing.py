@@ -28,7 +28,14 @@ _LIKELY_LINE = re.compile(
     r"|(?:add|max|min) ms|jump x\d|(?:loop|group) \S+ with x)",
     re.I | re.M,
 )
+_SCENARIO_KIND = re.compile(
+    r"""(?:^|[{,])\s*"?kind"?\s*[=:]\s*["'](?:ccu|hccl|cores|threads|memory)["']""", re.I | re.M
+)
 _TARGET_FIELDS = ("startInstrId", "endInstrId", "startLoopInstrId")
+
+
+def looks_like_scenario(head: str) -> bool:
+    return bool(_SCENARIO_KIND.search(head))
 
 
 def looks_like_listing(head: str) -> bool:

@@ -22,6 +22,20 @@ _MS = r"ms(?:\d:)?\d{1,5}"
 LOOP_WORDS = {"group": isa.GROUP_WORD, "offsets": isa.OFFSETS_WORD, "loop": isa.LOOP_WORD}
 
 
+# What people write and the machine lacks, with what to write instead.
+_LACKING = {
+    r"(x\d+) ?= ?(x\d+)": "there is no move: add a register that holds 0, as in `{0} = {1} + x0`",
+    r"(g\d+) ?= ?(g\d+)": "there is no move: add a register that holds 0, as in `{0} = {1} + x0`",
+    r"(g\d+) ?= ?(x\d+)": "there is no move: add a register that holds 0, as in `{0} = g0 + {1}`",
+    r"(x\d+) ?=.*\b(g\d+).*": "nothing copies a g register to an x register: keep the address in "
+    "an x register too",
+    r"jump .*!= ?([xg]\d+)": "a jump compares a register with a number, never with {0}",
+    r"jump .*(?:==|<|>).*": "a jump can only test `!= NUMBER`: for `==`, jump over a second jump",
+    r"nop": "v1 has no nop: write `x0 = 0`. A kernel that the vendor ended in Nop is v2, which is "
+    "not read",
+}
+
+
 def _number(text: str) -> int:
     return integer(text, "a number")
 
@@ -181,8 +195,6 @@ def _resolved(text: str, labels: Mapping[str, int]) -> int:
         return layout.pack(table({name: value for name, _, value in pairs}, kind, layout.fields))
     if text.lower() in labels:
         return labels[text.lower()]
-    if re.fullmatch(r"[xg]\d+", text, re.I):
-        raise CcuToolError(f"there is no move: add a register that holds 0, as in `= {text} + x0`")
     raise unknown("label", text, labels)
 
 
@@ -242,6 +254,10 @@ def parse_instruction(line: str, labels: Mapping[str, int] | None = None) -> Ins
     text = " ".join(line.split())
     if match := _HEX.fullmatch(text):
         return Instruction(bytes.fromhex(match[1]))
+    for pattern, advice in _LACKING.items():
+        match = re.fullmatch(pattern, text, re.I)
+        if match and not any(name.lower() in (labels or {}) for name in match.groups()):
+            raise CcuToolError(advice.format(*match.groups()))
     if instruction := from_vendor_text(text) or _from_readable(text, labels or {}):
         return instruction
     if re.fullmatch(r"(?:raw )?[0-9a-f]{16,}", text, re.I):

@@ -110,8 +110,17 @@ class CoreLines(Recorder):
         """Store a word in a rank's window, after this core's earlier accesses."""
 
     @line_method
-    def await_(self, buffer: str, offset: Number, value: Number) -> None:
-        """Poll a word of this rank's window."""
+    def await_(
+        self,
+        buffer: str,
+        offset: Number,
+        value: Number,
+        *,
+        rank: Key | None = None,
+        per_rank: Number | None = None,
+        at_least: bool = False,
+    ) -> None:
+        """Poll a word of this rank's window, or of a peer's."""
 
     @line_method
     def set_flag(self, event: str, id: Number) -> None:
@@ -219,7 +228,7 @@ class CoreLines(Recorder):
 
     @line_method
     def hwait_flag(self, event: str, id: Number, memory: str) -> None:
-        """HWaitFlag, whose arguments are checked."""
+        """HWaitFlag, which blocks if there was no HSetFlag."""
 
     @line_method
     def check_local_memory_ia(self, entry: Number, start: Number, end: Number, *kinds: str) -> None:

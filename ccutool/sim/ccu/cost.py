@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from ccutool.core.findings import Record
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
+from ccutool.rules.kernels import LOOP_ENGINES, POOLS
 
+_LOOP_ENGINES_OF_A_DIE = 200
 # What a die has, and the default pools of the CCU_MS and CCU_SCHED instances.
 _LIMITS = {
-    "x": (isa.COUNTS[Space.X], 400, 400),
-    "g": (isa.COUNTS[Space.G], 400, 400),
-    "cke": (isa.COUNTS[Space.CKE], 160, 48),
-    "ms": (isa.COUNTS[Space.MS], 1024, 128),
-    "loop": (200, 128, 16),
+    "x": (isa.COUNTS[Space.X], POOLS[Space.X], 400),
+    "g": (isa.COUNTS[Space.G], POOLS[Space.G], 400),
+    "cke": (isa.COUNTS[Space.CKE], POOLS[Space.CKE], 48),
+    "ms": (isa.COUNTS[Space.MS], POOLS[Space.MS], 128),
+    "loop": (_LOOP_ENGINES_OF_A_DIE, LOOP_ENGINES, 16),
 }
 _COUNTED = ("transfers", "bytes_written", "bytes_read", "signals")
 

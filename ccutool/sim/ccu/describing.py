@@ -70,9 +70,9 @@ def step_record(acting: Acting, released_by: Sequence[FlagSet]) -> Record:
         parts.append(f"wait cke{operands.cke('waitCKEId')}:{mask:#x}{source}")
     if "does" in record:
         parts.append(record["does"])
-    if mask := fields.get("setRmtCKEMask"):
+    if mask := fields.get("setRmtCKEMask", 0):
         parts.append(f"set its cke{fields['setRmtCKEId']}:{mask:#x}")
-    if mask := fields.get("setCKEMask"):
+    if mask := fields.get("setCKEMask", 0):
         parts.append(f"set cke{operands.cke('setCKEId', step.moves_data)}:{mask:#x}")
     if operands.instruction.is_remote:
         record |= {"channel": fields["channelId"], "peer": operands.peer().rank}

@@ -10,7 +10,7 @@ from ccutool.core.findings import Finding, Severity, Verdict, by_severity
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.mission import Mission
 from ccutool.sim.ccu.stalls import Stalls, state_record, stuck_record
-from ccutool.sim.ccu.steps import CcuTask, RankProgram
+from ccutool.sim.ccu.steps import CcuStep, CcuTask, RankProgram
 from ccutool.sim.ccu.touches import awaiting_advice
 from ccutool.sim.engine.result import Simulation, conclude
 from ccutool.sim.engine.run import Run
@@ -141,4 +141,7 @@ def checked_launch(
     }
     if machine.describes:
         result.extra["stuck_state"] = [state_record(mission) for mission in first.blocked]
+        for span in result.spans:
+            if span.blocked and span.details and isinstance(step := span.actor.line, CcuStep):
+                span.details["at"] = step.short_name
     return result

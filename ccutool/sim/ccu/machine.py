@@ -56,7 +56,6 @@ class CcuMachine:
         self.alone = False  # one rank, with no memory and no peers: what needs them does nothing
         self.doubts_addresses = False  # nothing states that the ranks' addresses are equal
         self.describes = False  # each step's operands are wanted
-        self.tiles_loops = True
         self.reporter = Reporter(Run(None, None, trace=False))
         self.traffic = Traffic()
         self.dies: dict[tuple[int, int], Die] = {}
@@ -140,5 +139,5 @@ class CcuMachine:
         else:
             text = f"the address {address:#x} is in no buffer of rank {rank}"
             if holder := self._holder(address):
-                text += f": it is in rank {holder[0].rank}'s {holder[0].name}, so ask the owner for its own"
+                text += f": it is that of rank {holder[0].rank}'s {holder[0].name}"
         raise CcuFault(Code.UNMAPPED_MEMORY, text)

@@ -199,7 +199,7 @@ class Mission(Actor):
         loops = list(loops_of(self.program, self.die, touch))
         engines = sum(loop.copies for loop in loops)
         self.die.loop_engines = max(self.die.loop_engines, engines)
-        if machine.tiles_loops and (tiled := tiled_group(machine, self.program, loops, touch)):
+        if tiled := tiled_group(machine, self.program, loops, touch):
             tiled.run()
         else:
             yield from self._step_through(loops)

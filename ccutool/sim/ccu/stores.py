@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ccutool.core.codes import Code
+from ccutool.core.findings import Severity
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.lanes import Tick
@@ -135,7 +136,8 @@ class ByteStore:
                 f"{self.full_text(access.start, access.end)} before that rank's kernel has begun, "
                 "while earlier work still uses the buffer"
             )
-            self._reporter.warn(Code.ACCESS_BEFORE_START, [access.touch], text)
+            code, touches = Code.ACCESS_BEFORE_START, [access.touch]
+            self._reporter.report(code, touches, text, severity=Severity.WARNING, key=self.name)
 
     def note(self, access: RangeTouch) -> None:
         """Records an access, and reports what it races with."""
@@ -152,7 +154,7 @@ class ByteStore:
             self._visit(access, self._begin)
 
     def _copy_of_data(self) -> Array:
-        return self.data.copy()
+        return np.array(self.data)
 
     def writable(self) -> Array:
         if self.data is self.as_found:

@@ -1,6 +1,6 @@
 """One run of one instruction, and the findings that name such runs."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
@@ -66,9 +66,10 @@ class Reporter:
         text: str,
         advice: str | None = None,
         severity: Severity = Severity.ERROR,
+        key: Hashable = None,
     ) -> None:
-        """The finding is placed at the first of `touches`."""
-        key = frozenset((touch.step.file, touch.step.number) for touch in touches)
+        """The finding is placed at the first of `touches`. Those with one `key` are folded."""
+        key = key or frozenset((touch.step.file, touch.step.number) for touch in touches)
         actor = touches[0].actor
         if (code, key, actor.rank) not in self._seen:
             self._seen.add((code, key, actor.rank))

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
+from ccutool.formats.enums import ELEMENT_BYTES
 from ccutool.sim.cores.core import Core, OnPipe
 from ccutool.sim.engine.calls import Call, any_number
 from ccutool.sim.memory.accesses import BufferName, RangeCall, SizedDtype, access
 from ccutool.sim.memory.guarded import Buffer
+from ccutool.sim.memory.races import Manner
+from ccutool.sim.memory.shadow import Sharing
 
 if TYPE_CHECKING:
     from ccutool.sim.cores.kernel import Kernel
@@ -53,6 +56,12 @@ class OnPeer(Call):
         return None
 
 
+def _stored_value(buffer: Buffer, start: int, value: float, dtype: int | None) -> Sharing:
+    """Equal for stores that put the same byte in each place. Zero is zero in any type."""
+    dtype = buffer.dtype if dtype is None else dtype
+    return Sharing(value and (value, dtype, start % ELEMENT_BYTES[dtype]), is_repeatable=True)
+
+
 def _store(
     core: Core, buffer: Buffer, start: int, length: int, value: float, dtype: int | None
 ) -> None:
@@ -77,6 +86,9 @@ class Read(TouchesMemory, OnPipe, OnPeer, RangeCall, word="read"):
     _: KW_ONLY
     per_core: int | None = None
 
+    def sharing(self, buffer: Buffer, start: int) -> Sharing | None:
+        return None
+
     def access(self, core: Core) -> tuple[Buffer, int, int | None]:
         """The buffer, the start, and the length unless the access was refused."""
         owner = self.owner(core)
@@ -85,10 +97,12 @@ class Read(TouchesMemory, OnPipe, OnPeer, RangeCall, word="read"):
         if self.per_core is not None and core.id.number >= core.topology.blocks:
             hint = "in a mix kernel the AIV index runs to twice GetBlockNum"
         on_pipe = core.writes.begin(self.pipe) if self.writes else None
+        clock = core.writes.as_seen_by(self.pipe, core.clock)
+        manner = Manner(clock, on_pipe, self.sharing(buffer, start))
         return (
             buffer,
             start,
-            self.perform(core.run, core, buffer, start, hint, on_pipe) if owner else None,
+            self.perform(core.run, core, buffer, start, hint, manner) if owner else None,
         )
 
     def run(self, core: Core) -> None:
@@ -100,6 +114,9 @@ class Write(Read, word="write"):
     value: float | None = None
 
     writes = True
+
+    def sharing(self, buffer: Buffer, start: int) -> Sharing | None:
+        return None if self.value is None else _stored_value(buffer, start, self.value, self.dtype)
 
     def run(self, core: Core) -> None:
         buffer, start, length = self.access(core)

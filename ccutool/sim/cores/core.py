@@ -36,6 +36,9 @@ class Core(Actor):
         self.writes = PipeWrites(self)
         self.launches = 0  # how many it has finished
 
+    def heard(self, clock: Clock) -> None:
+        self.writes.confirm(clock)
+
     def error(self, code: Code, text: str, **details: Any) -> None:
         self.run.error(code, self, text, **details)
 

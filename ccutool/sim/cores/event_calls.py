@@ -68,7 +68,8 @@ class WaitFlag(EventCall, word="wait_flag"):
             yield Wait(bit.changed, lambda: bit.held, lambda: Reason(what))
             assert bit.held
             (moment, seen), bit.held = bit.held, None
-            acquire(core, moment.clock)
+            if moment.actor is not core:
+                acquire(core, moment.clock)
             core.writes.pass_on(seen, self.event[1])
             bit.last_wait = now(core)
 

@@ -38,12 +38,16 @@ class PipeWrites:
     def pass_on(self, seen: Seen, pipe: str) -> None:
         self._add(pipe, seen)
 
-    def drain(self) -> None:
-        if clock := self._core.clock:
+    def confirm(self, clock: Clock) -> None:
+        """The writes that this clock holds have ended, for every pipe."""
+        if clock and self.entries:
             self._add("s", {entry: clock[entry.index] for entry in self.entries.values()})
 
+    def drain(self) -> None:
+        self.confirm(self._core.clock)
+
     def as_seen_by(self, pipe: str | None, clock: Clock) -> Clock:
-        """A clock that is being released, less the writes that the pipe may overtake."""
+        """A clock of this core, less the writes that the pipe may overtake."""
         if pipe is None or not (self.entries and clock):
             return clock
         seen, masked = self.seen_by(pipe), list(clock)

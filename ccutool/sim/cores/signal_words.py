@@ -1,12 +1,12 @@
 """The words of one buffer that are signalled and awaited, with every store to each."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.sim.cores.core import Core
 from ccutool.sim.cores.workspace import Workspace
-from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.ordering import Moment, acquire, now, release, unordered
 from ccutool.sim.memory.guarded import Buffer
 
@@ -16,15 +16,20 @@ class WordStore(NamedTuple):
     moment: Moment
 
 
+class PassedAwait(NamedTuple):
+    """An await that has passed."""
+
+    moment: Moment
+    accepts: Callable[[int], bool]
+
+
 class SignalWords:
     def __init__(self, buffer: Buffer) -> None:
         self._unsignalled = Workspace(buffer, slot_bytes=1)
         self.changed = self._unsignalled.changed
         self._name = buffer.name
         self._stores: dict[int, list[WordStore]] = defaultdict(list)
-        self._seen: dict[int, dict[Actor, Moment]] = defaultdict(
-            dict
-        )  # awaits since the last change
+        self._seen: dict[int, list[PassedAwait]] = defaultdict(list)  # that still hold
 
     def value(self, offset: int) -> int:
         stores = self._stores[offset]
@@ -48,27 +53,24 @@ class SignalWords:
                 core.error(
                     Code.SIGNAL_OVERWRITTEN, f"{other}: either value can be lost", key=self._name
                 )
-        if value != self.value(offset):
-            for seen in self._seen.pop(offset, {}).values():
-                if unordered(seen, core):
-                    core.error(
-                        Code.SIGNAL_OVERWRITTEN,
-                        f"it can change {word} before {seen} has seen it",
-                        key=self._name,
-                    )
+        for seen in self._seen[offset]:
+            if not seen.accepts(value) and unordered(seen.moment, core):
+                text = f"it can change {word} before {seen.moment} has seen it"
+                core.error(Code.SIGNAL_OVERWRITTEN, text, key=self._name)
+        self._seen[offset] = [seen for seen in self._seen[offset] if seen.accepts(value)]
         stores.append(WordStore(value, now(core)))
         release(core)
         core.run.scheduler.fire(self.changed)
 
-    def observe(self, core: Core, offset: int, value: int) -> None:
-        """An await is sure only of the first store of its value that it could have met."""
+    def observe(self, core: Core, offset: int, accepts: Callable[[int], bool]) -> None:
+        """An await is sure only of the first fitting store that it could have met."""
         earliest = None
         for store in reversed(self._stores[offset]):
-            earliest = store if store.value == value else earliest
+            earliest = store if accepts(store.value) else earliest
             if not unordered(store.moment, core):
                 break
         else:
-            earliest = None if self._unsignalled[offset] == value else earliest
+            earliest = None if accepts(self._unsignalled[offset]) else earliest
         if earliest:
             acquire(core, earliest.moment.clock)
-        self._seen[offset][core] = now(core)
+        self._seen[offset].append(PassedAwait(now(core), accepts))

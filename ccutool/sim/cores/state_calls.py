@@ -6,6 +6,7 @@ from ccutool.core.codes import Code
 from ccutool.core.spelling import squash
 from ccutool.sim.cores.core import Core
 from ccutool.sim.engine.calls import Call
+from ccutool.sim.engine.scheduler import Body, Reason, Signal, Wait
 
 _ATOMIC_TYPES = ("none", "f32", "f16", "s16", "s32", "s8", "bf16")
 _CTRL_DEFAULTS = {2201: 0, 3510: 0x1000000000000008}
@@ -30,6 +31,7 @@ class CoreState:
         self.calls: Counter[type[Call]] = Counter()
         self.ctrl = _CTRL_DEFAULTS[arch]
         self.atomic = 0
+        self.hard_flags: Counter[tuple[str, int]] = Counter()  # HSetFlags not yet awaited
         self.watches: dict[int, tuple[int, int, list[str]]] = {}
 
 
@@ -47,7 +49,7 @@ class StateCall(Call):
         """The call's value, if it has one."""
         return None
 
-    def run(self, core: Core) -> None:
+    def run(self, core: Core) -> Body | None:
         state = core.kernel.states[core.id]
         state.calls[type(self)] += 1
         try:
@@ -55,6 +57,7 @@ class StateCall(Call):
                 core.run.value(core, value)
         except _BadArgument as refusal:
             core.error(Code.BAD_ARGUMENT, str(refusal))
+        return None
 
 
 class GetBlockIdx(StateCall, word="get_block_idx"):
@@ -193,6 +196,8 @@ class HsetFlag(StateCall, word="hset_flag"):
     id: int
     memory: str
 
+    change = 1
+
     def apply(self, core: Core, state: CoreState) -> None:
         if core.id.kind == "aic":
             memories = _EVENT_MEMORIES.get(squash(self.event), ())
@@ -201,10 +206,17 @@ class HsetFlag(StateCall, word="hset_flag"):
             _require(
                 self.memory.lower() in memories, f"that event takes {', '.join(memories).upper()}"
             )
+            state.hard_flags[squash(self.event), self.id] += self.change
 
 
 class HwaitFlag(HsetFlag, word="hwait_flag"):
-    pass
+    change = -1
+
+    def run(self, core: Core) -> Body:
+        super().run(core)
+        if core.kernel.states[core.id].hard_flags[squash(self.event), self.id] < 0:
+            what = f"an hset_flag {self.event.upper()} {self.id} of its own core"
+            yield Wait(Signal(), lambda: False, lambda: Reason(what))
 
 
 def _access_kind(text: str) -> str:

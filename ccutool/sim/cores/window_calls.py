@@ -48,19 +48,26 @@ class SignalWord(OnWord, OnPeer, word="signal"):
         words.signal(core, offset, self.value)
 
 
-class AwaitWord(OnWord, word="await"):
+class AwaitWord(OnWord, OnPeer, word="await"):
+    at_least: bool = False
+
+    def accepts(self, value: int) -> bool:
+        return value >= self.value if self.at_least else value == self.value
+
     def run(self, core: Core) -> Body:
-        if not (words := self.reach(core, core.kernel, self.offset)):
+        owner, offset = self.owner(core), self.offset_from(core.rank or 0)
+        if not (owner and (words := self.reach(core, owner, offset))):
             return
+        buffer = owner.memory.buffers[self.buffer]
 
         def why() -> Reason:
+            whose = "" if owner is core.kernel else f"rank {buffer.rank}'s "
             what = (
-                f"{self.buffer}[{self.offset}] to be {self.value} (it holds "
-                f"{words.value(self.offset)})"
+                f"{whose}{self.buffer}[{offset}] to be {'at least ' * self.at_least}{self.value} "
+                f"(it holds {words.value(offset)})"
             )
             return Reason(what, [f"rank{rank}" for rank in core.kernel.signallers(self)])
 
-        yield Wait(words.changed, lambda: words.value(self.offset) == self.value, why)
-        words.observe(core, self.offset, self.value)
-        buffer = core.kernel.memory.buffers[self.buffer]
-        touch(core.run, core, buffer, self.offset, _WORD, writes=False, needs_value=False)
+        yield Wait(words.changed, lambda: self.accepts(words.value(offset)), why)
+        words.observe(core, offset, self.accepts)
+        touch(core.run, core, buffer, offset, _WORD, writes=False, needs_value=False)

@@ -20,6 +20,9 @@ class Actor(Schedulable):
         self.index = 0  # its entry in the vector clocks
         self.clock: Sequence[int] = ()
 
+    def heard(self, clock: Sequence[int]) -> None:
+        """Called with each clock that it acquires."""
+
     @property
     def call(self) -> Call | None:
         return self.line.call if self.line else None

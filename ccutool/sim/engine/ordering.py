@@ -60,4 +60,5 @@ def merged(clocks: Iterable[Clock]) -> Clock:
 
 def acquire(actor: Actor, clock: Clock) -> None:
     if clock:
+        actor.heard(clock)
         actor.clock = [a if a > b else b for a, b in zip(actor.clock, clock, strict=True)]

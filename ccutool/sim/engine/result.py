@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ccutool.core.codes import Code
 from ccutool.core.findings import SCHEMA, Finding, Record, Severity, Verdict, by_severity
 from ccutool.formats.queue.area_layout import AreaImage
 from ccutool.sim.engine.actor import Actor
@@ -69,7 +70,7 @@ class Simulation:
             for span in described
         ]
 
-    def record(self) -> Record:
+    def record(self, with_steps: bool = False) -> Record:
         return {
             "schema": SCHEMA,
             "verdict": self.verdict.value,
@@ -80,6 +81,7 @@ class Simulation:
             "seed": self.seed,
             "schedules": self.schedules,
             **self.extra,
+            **({"steps": self.steps()} if with_steps else {}),
         }
 
 
@@ -123,13 +125,19 @@ def conclude(
                 f"BLOCKED: {line.text if line else reason.what}",
                 actor.began,
                 end,
-                waits[-1],
+                dict(waits[-1]),
                 blocked=True,
             )
         )
-    ordered = (
-        [*causes, *found, *stuck] if causes else [*stuck, *found] if deadlock else [*found, *stuck]
-    )
+    if causes:
+        ordered = [*causes, *found, *stuck]
+    else:
+        ordered = [*stuck, *found] if deadlock else [*found, *stuck]
+    if blocked and any(finding.code == Code.BAD_ARGUMENT for finding in found):
+        # A refused call does nothing, so others may well wait for it.
+        ordered.sort(key=lambda finding: finding.code != Code.BAD_ARGUMENT)
+        for finding in ordered:
+            finding.consequence |= finding.code == Code.BLOCKED
     return Simulation(
         Verdict.DEADLOCK if deadlock else Verdict.ERROR if failed else Verdict.OK,
         list(dict.fromkeys(actor.owner for actor, _ in blocked)) if deadlock else [],

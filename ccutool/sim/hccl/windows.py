@@ -39,14 +39,22 @@ class Windows:
                 ].add(own)
         return signals
 
-    def signallers(self, rank: int, call: AwaitWord) -> list[int]:
-        return sorted(self._signals[call.buffer, call.offset, call.value][rank])
+    def _fitting(self, rank: int, call: AwaitWord) -> list[dict[int, set[int]]]:
+        """The signals that would satisfy a rank's await, on whichever rank they are made."""
+        word = call.buffer, call.offset_from(rank)
+        if not call.at_least:
+            return [self._signals[word[0], word[1], call.value]]
+        return [by for key, by in self._signals.items() if key[:2] == word and call.accepts(key[2])]
 
-    def _likely(self, rank: int, call: AwaitWord) -> tuple[list[int], str]:
+    def signallers(self, rank: int, call: AwaitWord) -> list[int]:
+        owner = call.target(rank, self._plan.size)
+        return sorted({sender for by in self._fitting(rank, call) for sender in by[owner]})
+
+    def _likely(self, waiter: int, call: AwaitWord) -> tuple[list[int], str]:
         """For a word that nobody signals here: the ranks that probably should, and why."""
-        elsewhere = set().union(*self._signals[call.buffer, call.offset, call.value].values()) - {
-            rank
-        }
+        rank = call.target(waiter, self._plan.size)
+        groups = (senders for by in self._fitting(waiter, call) for senders in by.values())
+        elsewhere = set().union(*groups) - {waiter}
         if len(elsewhere) == 1:
             return sorted(elsewhere), "it signals that word on other ranks only"
         here = [
@@ -55,8 +63,10 @@ class Windows:
             if by_target.get(rank)
         ]
         for (buffer, offset, value), senders in here:
-            if (buffer, offset) == (call.buffer, call.offset):
+            if (buffer, offset) == (call.buffer, call.offset_from(waiter)):
                 return sorted(senders), f"it stores {value} there"
+        if rank != waiter:
+            return [rank], "the word is its own"
         writers = {
             own
             for own, peer in enumerate(self._plan.ranks)

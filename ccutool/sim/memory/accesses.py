@@ -6,11 +6,11 @@ from typing import Annotated
 from ccutool.formats.enums import ELEMENT_BYTES
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.calls import Call, within
-from ccutool.sim.engine.ordering import Moment
 from ccutool.sim.engine.program import Pointer
 from ccutool.sim.engine.run import Run
 from ccutool.sim.memory.buffers import sized_dtype
 from ccutool.sim.memory.guarded import Buffer, in_bounds, touch
+from ccutool.sim.memory.races import PLAIN, Manner
 
 SizedDtype = Annotated[int, lambda text, key, scope: sized_dtype(text)]
 BufferName = Annotated[str, lambda text, key, scope: scope.buffers.name(text, key)]
@@ -34,7 +34,7 @@ class RangeCall(Call):
         buffer: Buffer,
         start: int,
         hint: str = "",
-        on_pipe: Moment | None = None,
+        manner: Manner = PLAIN,
     ) -> int | None:
         """Check and make the access. Gives its length in bytes, or None if it was refused."""
         return access(
@@ -47,7 +47,7 @@ class RangeCall(Call):
             self.dtype,
             self.align,
             hint,
-            on_pipe,
+            manner,
         )
 
 
@@ -61,7 +61,7 @@ def access(
     dtype: int | None,
     align: int = 1,
     hint: str = "",
-    on_pipe: Moment | None = None,
+    manner: Manner = PLAIN,
 ) -> int | None:
     """`count` is in bytes, or in elements if there is a dtype."""
     length = count * (1 if dtype is None else ELEMENT_BYTES[dtype])
@@ -70,5 +70,5 @@ def access(
     length += -length % align
     if not in_bounds(run, actor, buffer, start, length, "a write" if writes else "a read", hint):
         return None
-    touch(run, actor, buffer, start, length, writes, on_pipe=on_pipe)
+    touch(run, actor, buffer, start, length, writes, manner=manner)
     return length

@@ -8,9 +8,9 @@ from ccutool.core.findings import Record
 from ccutool.core.wording import counted
 from ccutool.formats.enums import DTYPE, ELEMENT_BYTES
 from ccutool.sim.engine.actor import Actor
-from ccutool.sim.engine.ordering import Moment, now
+from ccutool.sim.engine.ordering import Moment
 from ccutool.sim.engine.run import Run
-from ccutool.sim.memory.races import Access, Turn, races
+from ccutool.sim.memory.races import PLAIN, Access, Manner, Turn, races
 from ccutool.sim.memory.shadow import Shadow
 
 PAGE = 4096
@@ -119,14 +119,19 @@ def touch(
     writes: bool,
     turn: Turn | None = None,
     needs_value: bool = True,
-    on_pipe: Moment | None = None,
+    manner: Manner = PLAIN,
 ) -> None:
     """Note an access that is in bounds, and report what it races with."""
     if not length:
         return
-    access = Access(now(actor), writes, start, start + length, turn, on_pipe)
+    moment = Moment(actor, manner.clock or actor.clock, actor.line)
+    access = Access(moment, writes, start, start + length, turn, manner.on_pipe, manner.sharing)
     rivals, unwritten = buffer.shadow.record(access)
-    only_by_pipe = [rival for rival in rivals if rival.moment.precedes(actor.clock)]
+    only_by_pipe = [
+        rival
+        for rival in rivals
+        if rival.moment.actor is not actor and rival.moment.precedes(actor.clock)
+    ]
     for rival in only_by_pipe:
         text = (
             f"{rival.describe(buffer.name)}, and the flag that orders this access after it is set "

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
-from ccutool.sim.engine.ordering import Moment
+from ccutool.sim.engine.ordering import Clock, Moment
 from ccutool.sim.engine.run import actor_names
 from ccutool.sim.memory.shadow import Sharing
 
@@ -16,6 +16,17 @@ class Turn(NamedTuple):
     commit: Moment
     # Says how its receive range runs into an earlier collective's, within a range of bytes.
     overlap: Callable[[int, int], str | None]
+
+
+class Manner(NamedTuple):
+    """What sets a core's access apart from a plain one."""
+
+    clock: Clock = ()  # what its pipe knows, where that is less than its core does
+    on_pipe: Moment | None = None
+    sharing: Sharing | None = None
+
+
+PLAIN = Manner()
 
 
 class Access(NamedTuple):
@@ -63,6 +74,9 @@ def races(access: Access, rivals: list[Access]) -> Iterator[Race]:
 
 def _between_peers(first: Access, second: Access) -> Race:
     code = Code.RACE_WRITE_WRITE if first.writes and second.writes else Code.RACE_READ_WRITE
+    if first.moment.actor is second.moment.actor:
+        edge = "they are on different pipes, and no set_flag and wait_flag order the two"
+        return Race(code, first, second, edge)
     return Race(code, first, second, "no barrier, flag, notify or wait orders the two")
 
 
