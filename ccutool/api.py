@@ -1,7 +1,8 @@
 """The public functions. docs/api.md lists them; `ccutool` itself exports them."""
 
+import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -158,5 +159,31 @@ def simulate(
     else:
         options.file = input_name(scenario)
         result = simulating.simulate_file(scenario, options, schedules, seed)
+    result.strict = strict
+    return result
+
+
+def run(
+    *files: str | os.PathLike[str],
+    ranks: int = 2,
+    includes: Sequence[str | os.PathLike[str]] = (),
+    defines: Sequence[str] = (),
+    params: Mapping[str, int] | None = None,
+    expect: str | None = None,
+    launches: int | None = None,
+    timeout: int = limits.HOST_SECONDS,
+    cache_key: str = "tag",
+    strict: bool = False,
+    steps: bool = False,
+) -> Simulation:
+    """Compile C++ files and execute them, with their CCU kernels in the simulator."""
+    from ccutool.source.running import RunRequest, run_program
+
+    sources, folders = ([os.fspath(path) for path in paths] for paths in (files, includes))
+    request = RunRequest(
+        sources, ranks, folders, defines, params or {}, expect, launches, timeout, cache_key
+    )
+    request.steps = steps
+    result = run_program(request).result()
     result.strict = strict
     return result

@@ -10,6 +10,7 @@ import ccutool
 from ccutool.cli.main import main
 
 os.environ |= {"COLUMNS": "80", "CCUTOOL_TRACEBACK": "1", "NO_COLOR": "1"}
+os.environ["CCUTOOL_CACHE"] = str(Path(__file__).parent.parent / ".pytest_cache" / "ccutool")
 
 # The same examples on every run. `--hypothesis-profile fuzz` searches for much longer.
 common = {"database": None, "deadline": None, "suppress_health_check": list(HealthCheck)}

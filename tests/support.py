@@ -1,8 +1,12 @@
 """Inputs and short-hands that several test modules share."""
 
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import ccutool
 from ccutool.sim.exports import queue_dump
@@ -71,3 +75,11 @@ def plog(pid, body, second=0, level="ERROR", process="python3"):
         f"[{level}] HCCL({pid},{process}):2026-03-14-10:00:{second:02}.000.000 [a.cc:1] "
         f"[{pid}]{body}\n"
     )
+
+
+HAS_COMPILER = bool(
+    shutil.which(os.environ.get("CXX", "g++").split()[0]) and shutil.which("addr2line")
+)
+needs_compiler = pytest.mark.skipif(
+    not (HAS_COMPILER or os.environ.get("CCUTOOL_REQUIRE_VECTORS")), reason="no C++ compiler"
+)

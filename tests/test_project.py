@@ -30,6 +30,7 @@ LAYERS = [
     "logs",
     "codec",
     "sim",
+    "source",
     "diagnosis",
     "report",
     "replays",

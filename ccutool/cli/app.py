@@ -15,6 +15,7 @@ COMMANDS = (
     "verify",
     "scan",
     "encode",
+    "run",
     "simulate",
     "launch",
     "hash",

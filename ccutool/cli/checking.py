@@ -1,7 +1,6 @@
-"""What `simulate`, `verify` and `launch` share for CI: `--strict` and `--junit`."""
+"""What `run`, `simulate`, `verify` and `launch` share for CI: `--strict` and `--junit`."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,8 +8,7 @@ import typer
 from ccutool.cli import terminal
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding
-from ccutool.files.output import refuse_to_replace, write_file
-from ccutool.files.source import size_on_disk
+from ccutool.files.output import write_file
 from ccutool.report.junit import Outcome, failing, junit_xml
 
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
@@ -27,12 +25,7 @@ class Checks:
         self._command, self._strict, self._junit, self._inputs = command, strict, junit, inputs
         self.outcomes: list[Outcome] = []
         if junit is not None:
-            refuse_to_replace(junit, inputs)
-            # With its file name forgotten, `--junit *.toml` names the first input.
-            if size_on_disk(junit) and not Path(junit).read_bytes().lstrip().startswith(b"<"):
-                raise CcuToolError(
-                    "--junit would replace this file, which is not XML; name another", junit
-                )
+            terminal.hold_output()  # a reader that closes the pipe must not cost the XML
 
     def add(self, name: str, findings: list[Finding], failure: str | None = None) -> None:
         self.outcomes.append(Outcome(name, failure or failing(findings, self._strict), findings))
@@ -50,6 +43,7 @@ class Checks:
         """Writes the XML, and gives the exit status."""
         if self._junit is not None:
             write_file(self._junit, [junit_xml(self._command, self.outcomes)], self._inputs)
+            terminal.release_output()
         if any(outcome.unreadable for outcome in self.outcomes):
             return 2
         return int(any(outcome.failure for outcome in self.outcomes))

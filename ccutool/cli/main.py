@@ -54,6 +54,8 @@ def main(arguments: Sequence[str]) -> int:
         cause = f"internal error ({error!r}); please report it, with CCUTOOL_TRACEBACK=1 set"
     finally:
         terminal.stop_progress()
+        with suppress(terminal.ClosedPipe, CcuToolError):
+            terminal.release_output()
     terminal.complain(cause)
     return BAD_INPUT
 

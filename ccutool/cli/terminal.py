@@ -5,17 +5,19 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 
 from ccutool.core.errors import CcuToolError, os_cause
 
 _PROGRESS_AFTER = 0.5
+_HELD_IN_MEMORY = 1 << 20
 
 
 class ClosedPipe(Exception):
     """The reader has gone. Not an OSError, which typer and the readers would catch."""
 
 
+_held: list[IO[bytes]] = []
 _redactions: list[Callable[[str], str]] = []
 
 
@@ -63,7 +65,25 @@ def _write_all(data: bytes) -> None:
         rest = rest[sys.stdout.buffer.write(rest) :]
 
 
+def hold_output() -> None:
+    """Keeps what is written to stdout back, until `release_output`."""
+    import tempfile
+
+    _held.append(tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY))  # noqa: SIM115
+
+
+def release_output() -> None:
+    while _held:
+        with _held.pop() as spool:
+            spool.seek(0)
+            while block := spool.read(_HELD_IN_MEMORY):
+                write_bytes(block)
+
+
 def write_bytes(data: bytes) -> None:
+    if _held:
+        _held[-1].write(data)
+        return
     if _bar.display and is_terminal():
         stop_progress()
     _guarded(lambda: _write_all(data))

@@ -142,6 +142,95 @@ class Code(Word):
         'Set layout = "distinct" and get it by `send` or the arg `out@ch1`; or state symmetric '
         'memory with layout = "same".',
     )
+    V2_ONLY = (
+        "v2-only",
+        "A kernel records an operation that only the chip after Ascend 950 has.",
+        "Compute it on the host, and pass it as an argument: this chip can only add, and "
+        "compare with a number.",
+    )
+    NOT_IN_BODY = (
+        "not-in-body",
+        "A loop's body or a function holds a statement that the vendor refuses there.",
+        "Move it out: a loop's body only moves data and waits, and nothing nests.",
+    )
+    ORPHAN_ELSE = (
+        "orphan-else",
+        "A CCU_ELSE follows no open CCU_IF, and the vendor silently drops its body.",
+        "Put no statement between the two; for an else-if, nest the CCU_IF in braces.",
+    )
+    OPEN_BLOCK = (
+        "open-block",
+        "A control macro's body is left early, or a CCU_DO has no test.",
+        "Let the body run to its end: return and break act when the kernel is recorded, not "
+        "when it runs.",
+    )
+    OUTSIDE_KERNEL = (
+        "outside-kernel",
+        "An object of the kernel language is made or used outside the kernel that records it.",
+        "Make it inside the kernel. Only a Func may be global.",
+    )
+    KERNEL_RETURNED = (
+        "kernel-returned",
+        "A kernel returned a failure while it was recorded, so it is not registered.",
+        "Look at the kernel's own checks, and at what the program printed.",
+    )
+    BAD_CHANNEL = (
+        "bad-channel",
+        "A channel is to no peer, or was not acquired by this rank.",
+        "Check the index: a rank has no channel to itself.",
+    )
+    ONE_SIDED_CHANNEL = (
+        "one-sided-channel",
+        "One rank acquires a channel, and its peer acquires none back.",
+        "Acquire as many on both sides: on a device the call waits for the peer.",
+    )
+    BAD_SLOT = (
+        "bad-slot",
+        "A channel's variable or notify slot is past the four that it starts with.",
+        "Use slots 0 to 3; each notify slot has 16 bits.",
+    )
+    BAD_REDUCE = (
+        "bad-reduce",
+        "A reduction has a count, a type or an op that the machine lacks.",
+        "Fold 2 to 8 buffers with sum, max or min; an 8-bit sum must widen to a float.",
+    )
+    PARAMETER_COUNT = (
+        "parameter-count",
+        "A function or a loop's body gets another number of Variables than it takes.",
+        "Match the lambda's parameters; a loop's body has none.",
+    )
+    STALE_ZERO = (
+        "stale-zero",
+        "A move adds a register that should hold 0, and a LoopGroup has left another value in it.",
+        "Move it before the group, or put a CCU_IF between the two, or add a Variable of your "
+        "own that holds 0.",
+    )
+    LAUNCH_FAILED = (
+        "launch-failed",
+        "A launch through <<<>>> or asccomm_ccu_host_kernel_launch returns an error.",
+        "`ccutool launch` shows each step.",
+    )
+    BAD_HOST_CALL = (
+        "bad-host-call",
+        "The host program calls ACL or HCCL with something that they would refuse.",
+        "The message says what.",
+    )
+    NOTHING_LAUNCHED = (
+        "nothing-launched",
+        "The host program ended without launching a kernel or copying on a stream.",
+        "Look at what it printed: it may have given up early.",
+    )
+    HOST_FAILED = (
+        "host-failed",
+        "The host program exited with a nonzero status, or was killed by a signal.",
+        "Look at what it printed. If it checks the data, --expect or --steps shows which "
+        "statement wrote it.",
+    )
+    HOST_TIMEOUT = (
+        "host-timeout",
+        "The host program did not end in time.",
+        "Look for a loop or a lock in the host's code, or raise --timeout.",
+    )
     WRONG_RESULT = (
         "wrong-result",
         "A kernel's output is not what the collective in `expect` gives.",

@@ -72,6 +72,17 @@ class Quote(str):
         return self.place, self.text, self.time
 
 
+class CodePlace(str):
+    """`FILE:LINE` of a C++ statement. Text shows `detail` after it: its callers, and the line."""
+
+    detail: str
+
+    def __new__(cls, place: str, detail: str = "") -> "CodePlace":
+        self = super().__new__(cls, place)
+        self.detail = detail
+        return self
+
+
 @dataclass
 class Finding:
     """One thing that is wrong or worth knowing. `ccutool explain CODE` describes each code."""
@@ -123,7 +134,8 @@ class Finding:
     def place_lines(self) -> list[str]:
         """`at FILE:LINE` for each line of a kernel that it names, with its C++ if it has any."""
         places = self.places or ([f"{self.file}:{self.file_line}"] if self.file_line else [])
-        return [f"at {place}{getattr(place, 'shown', '')}" for place in places]
+        texts = (f"at {at}{at.detail if isinstance(at, CodePlace) else ''}" for at in places)
+        return [line for text in texts for line in text.split("\n")]
 
     def full_text(self) -> str:
         """All that it says, as plain lines."""
@@ -138,6 +150,8 @@ class Finding:
         del values["mapped_ranks"], values["likeness"]
         if self.places is None:
             del values["places"]
+        else:
+            values["places"] = [str(place) for place in self.places]
         return values | {
             "code": str(self.code),
             "severity": str(self.severity),

@@ -33,6 +33,11 @@ SCHEDULES = 10_000
 KERNEL_INSTRUCTIONS = 65_536  # twice what a die holds, so that `verify` can say so
 CCU_STEPS = 5_000_000  # instructions run, over all ranks, unless a scenario says otherwise
 
+HOST_RANKS = 128  # of `run`: a die has as many channels
+HOST_SECONDS = 30  # that its program may take, apart from the simulation
+HOST_SYNCS = 1000
+HCCL_BUFFER_BYTES = 16 * MIB
+
 
 DUMP_HEADER_BYTES = 4 * MIB
 PICKLE_BYTES = 32 * MIB

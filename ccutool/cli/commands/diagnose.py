@@ -1,10 +1,9 @@
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ccutool.cli import terminal
+from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import (
     Json,
     Limit,
@@ -32,37 +31,6 @@ ccutool diagnose logs/ --replay hang.toml
 ccutool diagnose logs/ --report hang.html --redact
 """
 _FAIL_ON = ("doubt", "failure")
-
-
-def _check_replay_target(path: str, inputs: list[str]) -> None:
-    """With its file name forgotten, `--replay logs/*.log` names the first log."""
-    from ccutool.files.output import refuse_to_replace
-    from ccutool.files.source import size_on_disk
-    from ccutool.sim.simulate import is_scenario
-
-    refuse_to_replace(path, inputs)
-    if size_on_disk(path) and not is_scenario(os.path.abspath(path)):
-        raise CcuToolError(
-            "--replay would replace this file, which is not a scenario; name another", path
-        )
-
-
-def _check_report_target(path: str, inputs: list[str]) -> str:
-    """Gives its template."""
-    from ccutool.diagnosis.read import is_own_output
-    from ccutool.files.output import refuse_to_replace
-    from ccutool.files.packing import open_source
-    from ccutool.files.source import size_on_disk
-    from ccutool.report.document import template_for
-
-    refuse_to_replace(path, inputs)
-    template = template_for(path)
-    folders = Path(path).resolve().parents
-    if size_on_disk(path) and any(Path(item).resolve() in folders for item in inputs):
-        with open_source(os.path.abspath(path)) as source:
-            if not is_own_output(source):
-                raise CcuToolError("this is an input, and no earlier report; name another", path)
-    return template
 
 
 def _write_report(
@@ -192,9 +160,12 @@ def command(
     from ccutool.report.record import Diagnosis
 
     passing = [Code.NO_FAILURE] if choose(fail_on, "--fail-on", _FAIL_ON) == "failure" else []
-    if replay is not None:
-        _check_replay_target(replay, paths)
-    template = None if report is None else _check_report_target(report, paths)
+    template = None
+    if report is not None:
+        from ccutool.report.document import template_for
+
+        template = template_for(report)
+    guard_outputs({"--report": report, "--replay": replay}, [*paths, *(knowledge or ())])
     rank_of = dict(pairs(given, "--rank", "PATH=N", str.rpartition))
     choice, experts = Choice(run, since, until), shared_experts(shared, shared_ranks)
     with with_team_lines(knowledge or ()):
@@ -205,9 +176,11 @@ def command(
     with terminal.redacting(redactor.text if redactor else str):
         for error in diagnosis.errors:
             terminal.complain(error)
-        # The report comes first: a reader that closes the pipe must not cost it.
+        # Files come first: a reader that closes the pipe must not cost them.
         if report is not None and template:
             _write_report(diagnosis, paths, report, template, redactor)
+        if replay is not None:
+            _write_replay(diagnosis, replay, redactor)
         if as_json:
             record = diagnosis.record(why)
             terminal.write_records([redactor.value(record) if redactor else record])
@@ -220,8 +193,6 @@ def command(
             from ccutool.cli.views.diagnosis import show_diagnosis
 
             show_diagnosis(diagnosis, limit or None, why)
-        if replay is not None:
-            _write_replay(diagnosis, replay, redactor)
     if diagnosis.errors:
         return 2
     results = diagnosis.results

@@ -5,6 +5,7 @@ import typer
 
 from ccutool.cli import terminal
 from ccutool.cli.checking import Checks, Junit, Strict
+from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import Json, completing, number_option
 from ccutool.core.errors import CcuToolError
 
@@ -154,7 +155,9 @@ def command(
     else:
         with open_source(file) as source:
             launches = read_launches(source, cache_key)
-    checks = Checks("launch", strict, junit, list(filter(None, [file, program])))
+    inputs = list(filter(None, [file, program]))
+    guard_outputs({"--junit": junit}, inputs)
+    checks = Checks("launch", strict, junit, inputs)
     launcher = Launcher()
     results = [launcher.launch(launch) for launch in launches]
     if as_json:

@@ -5,6 +5,7 @@ import typer
 
 from ccutool.cli import terminal
 from ccutool.cli.checking import Checks, Junit, Strict
+from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import Json, Limit, Steps, number_option, pairs
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Verdict
@@ -103,21 +104,15 @@ def command(
     instructions), cores, memory or threads.
     The exit status is 0 for the verdict ok; deadlock and error give 1.
     """
-    from ccutool.files.output import refuse_to_replace
-    from ccutool.files.source import size_on_disk
     from ccutool.sim.memory.buffers import Options
-    from ccutool.sim.simulate import is_scenario, simulate_file
+    from ccutool.sim.simulate import simulate_file
 
     if logs and out is None:
         raise CcuToolError("--logs needs --out DIR")
     arrays = dict(pairs(inputs, "--input", "NAME=FILE"))
     if len(files) > 1 and any(target is not None for target in (out, save, trace)):
         raise CcuToolError("--out, --save and --trace take one scenario at a time")
-    if trace is not None:
-        refuse_to_replace(trace, files)
-        # With its file name forgotten, `--trace *.toml` names the first scenario.
-        if size_on_disk(trace) and is_scenario(os.path.abspath(trace)):
-            raise CcuToolError("--trace would replace this scenario; name another file", trace)
+    guard_outputs({"--trace": trace, "--junit": junit}, [*files, *arrays.values()])
     checks = Checks("simulate", strict, junit, files)
 
     def simulate(file: str) -> list[Finding]:

@@ -1,5 +1,6 @@
 from ccutool.cli import terminal
 from ccutool.cli.checking import Checks, Junit, Strict
+from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import ExtRanks, Files, Json, Limit, Offset
 from ccutool.cli.reading import As, Start
 from ccutool.codec.registry import checked_reading
@@ -32,6 +33,7 @@ def command(
     if a file has no message at all. A sealed message with a doubtful field gets a warning.
     A CCU kernel is checked for all that needs no run: opcodes, ids, loops, jumps and resources.
     """
+    guard_outputs({"--junit": junit}, files)
     checks = Checks("verify", strict, junit, files)
 
     most = None if as_json else limit or None

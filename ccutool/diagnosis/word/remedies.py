@@ -8,7 +8,14 @@ from ccutool.diagnosis.identify.process import processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.logs.events import Event, Kind, KnownLine
 
-_WORKED_OUT = {"setting", "expected", "variable", "end", "to_server"}  # in an advice's template
+_WORKED_OUT = {
+    "found",
+    "setting",
+    "expected",
+    "variable",
+    "end",
+    "to_server",
+}  # in an advice's template
 _CREDITS = {
     "line": "",
     "vendor": "<< (Documented at {source})>>",

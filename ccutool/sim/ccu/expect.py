@@ -20,9 +20,9 @@ from ccutool.sim.engine.run import actor_names
 from ccutool.sim.memory.buffers import BufferSpec
 from ccutool.sim.memory.data import Array, can_reduce, numpy_type, reduced
 
-_REDUCING = ("allreduce", "reduce_scatter", "reduce")
+REDUCING = ("allreduce", "reduce_scatter", "reduce")
 _SPLITTING = ("reduce_scatter", "alltoall", "scatter")
-_COLLECTIVES = ("allgather", *_REDUCING, "alltoall", "broadcast", "scatter")
+_COLLECTIVES = ("allgather", *REDUCING, "alltoall", "broadcast", "scatter")
 _BYTES = DTYPE["uint8"]
 
 
@@ -54,7 +54,7 @@ class Expectation:
         self._dtype = recv.dtype if send.dtype == _BYTES else send.dtype
         self._op, self._ranks = OP.parse(given.get("op", "sum")), ranks
         self._root = integer(given.get("root", 0), "root", 0, ranks - 1)
-        if name in _REDUCING and not can_reduce(self._dtype, self._op):
+        if name in REDUCING and not can_reduce(self._dtype, self._op):
             raise CcuToolError(f"cannot reduce {DTYPE.name(self._dtype)} with {OP.name(self._op)}")
         pieces = ranks if name in _SPLITTING else 1
         if not send.size or send.size % (pieces * ELEMENT_BYTES[self._dtype]):
@@ -88,7 +88,7 @@ class Expectation:
         whole, slack = sent[self._root], None
         if self._name == "allgather":
             whole = np.concatenate(sent)
-        elif self._name in _REDUCING:
+        elif self._name in REDUCING:
             parts = [row.view(np.uint8) for row in sent]
             whole = reduced(parts, self._dtype, self._op).view(whole.dtype)
             if whole.dtype.kind not in "iu" and self._op in (OP["sum"], OP["prod"]):
@@ -119,7 +119,7 @@ class Expectation:
             f"gives {first.expected}"
         )
         writer, got = store.last_write(offset), store.data[: self._size].view(sent[0].dtype)
-        if writer and self._name in _REDUCING:
+        if writer and self._name in REDUCING:
             for other in self._lone_inputs(sent, rank, got, first.at)[:1]:
                 text += f". That is rank {other}'s input alone, not the {OP.name(self._op)}"
         finding = error(

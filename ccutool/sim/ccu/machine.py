@@ -2,7 +2,7 @@
 
 from bisect import bisect_right, insort
 from collections import defaultdict
-from copy import copy
+from copy import copy, deepcopy
 from itertools import count
 from operator import itemgetter
 
@@ -88,6 +88,15 @@ class CcuMachine:
         for rank, buffers in self.buffers.items():
             twin.buffers[rank] = [(address, store.forked(reporter)) for address, store in buffers]
         return twin
+
+    def saved(self) -> "CcuMachine":
+        """A twin to go back to. It is taken between launches."""
+        twin = self.forked()
+        twin.traffic, twin.describes = deepcopy(self.traffic), self.describes
+        return twin
+
+    def buffer(self, rank: int, name: str) -> ByteStore:
+        return next(store for _, store in self.buffers[rank] if store.name == name)
 
     def die(self, rank: int, number: int) -> Die:
         if (rank, number) not in self.dies:

@@ -104,10 +104,20 @@ class Launcher:
                     attempt.result.findings.append(traps.kept_after_failure(launch, spoiled))
         return attempt.result
 
+    def reaches_cache(self, launch: Launch) -> bool:
+        """Whether it passes the checks that come before any kernel is looked up or recorded."""
+        try:
+            _checked_die(_Attempt(launch))
+        except _Refused:
+            return False
+        return True
+
+    def cached_handle(self, launch: Launch) -> int | None:
+        return self._cache.get(_cache_key(launch))
+
     def _handle(self, attempt: _Attempt, die: int) -> tuple[int, int]:
         launch, result = attempt.launch, attempt.result
-        key = (launch.cache_tag, *((launch.instance, die) if launch.cache_key == "scoped" else ()))
-        handle = self._cache.get(key)
+        handle = self.cached_handle(launch)
         result.cache = "off" if not launch.cache_tag else "miss" if handle is None else "hit"
         attempt.passed(4, "off: the tag is 0" if result.cache == "off" else result.cache)
         if handle is None:
@@ -118,8 +128,9 @@ class Launcher:
             arg_count = self._backend.task_args_num(launch, handle)
             attempt.passed(8, f"n = {arg_count}")
         if result.cache == "miss":
-            self._cache[key] = handle
+            self._cache[_cache_key(launch)] = handle
             attempt.passed(9, f"handle {handle}")
+        result.handle = handle
         return handle, arg_count
 
     def _register(self, attempt: _Attempt, die: int) -> int:
@@ -182,6 +193,11 @@ class Launcher:
             result.run = {"kernel": kernel.name} | run_alone(kernel.code, kernel.die, args)
             if result.cache != "hit":
                 result.findings += traps.program_doubts(launch, kernel.code)
+
+
+def _cache_key(launch: Launch) -> tuple[int, ...]:
+    scope = (launch.instance, launch.die_mask) if launch.cache_key == "scoped" else ()
+    return (launch.cache_tag, *scope)
 
 
 def _checked_die(attempt: _Attempt) -> int:

@@ -27,6 +27,7 @@ class LaunchResult:
     fix: str | None = None
     findings: list[Finding] = field(default_factory=list)
     sqe: Sqe | None = None
+    handle: int = 0  # of the kernel that was registered or found
     run: Record | None = None  # of real instructions, as far as one rank gets
 
     @property

@@ -92,7 +92,7 @@ def store(buffer: Buffer, start: int, length: int, value: float, dtype: int | No
     buffer.data[start : start + length] = np.tile(element, -(-length // len(element)))[:length]
 
 
-def _initial(buffer: Buffer, rank: int) -> Array:
+def initial_values(buffer: Buffer, rank: int) -> Array:
     type_ = _type_of(buffer)
     count = buffer.size // type_.itemsize
     if buffer.init == "index":
@@ -137,7 +137,7 @@ def fill(memories: list[Memory], inputs: Mapping[str, Any]) -> None:
                 buffer.data = np.zeros(buffer.size, np.uint8)
                 if rows is not None or buffer.init:
                     buffer.data.view(_type_of(buffer))[:] = (
-                        _initial(buffer, rank) if rows is None else rows[rank]
+                        initial_values(buffer, rank) if rows is None else rows[rank]
                     )
 
 

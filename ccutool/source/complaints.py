@@ -1,0 +1,50 @@
+"""Findings about C++ lines that need no simulation."""
+
+from collections.abc import Sequence
+
+from ccutool.core.codes import Code
+from ccutool.core.findings import Finding, Severity
+from ccutool.source.sites import Site
+
+_MOST = 200
+
+
+class Misuse(Exception):
+    """A statement or a host call cannot be carried out."""
+
+    def __init__(self, code: Code, text: str, *others: Site) -> None:
+        self.code, self.text, self.others = code, text, others
+
+
+def at_sites(finding: Finding, sites: Sequence[Site]) -> Finding:
+    """Places a finding at the first site, and lists them all."""
+    finding.places = list(dict.fromkeys(place for site in sites for place in site.places()))
+    for line in sites[0].lines[:1] if sites else ():
+        finding.file, finding.line, finding.file_line = line.file, line.number, line.number
+        finding.message = f"{line.short}: {finding.message}"
+    return finding
+
+
+class Complaints:
+    """One finding for a code and a line. Threads come in any order, so the lowest rank words it."""
+
+    def __init__(self) -> None:
+        self._by_rank: dict[int, dict[object, Finding]] = {}
+        self.has_error = False
+
+    def add(self, finding: Finding, rank: int, *sites: Site) -> None:
+        own = self._by_rank.setdefault(rank, {})
+        key = (finding.code, sites[0].lines[:1])
+        if key not in own and len(own) < _MOST:
+            own[key] = at_sites(finding, sites)
+        self.has_error |= finding.is_error
+
+    def misuse(self, misuse: Misuse, rank: int, site: Site) -> None:
+        self.add(Finding(misuse.code, Severity.ERROR, misuse.text), rank, site, *misuse.others)
+
+    def findings(self) -> list[Finding]:
+        folded: dict[object, Finding] = {}
+        for rank in sorted(self._by_rank):
+            for key, finding in self._by_rank[rank].items():
+                folded.setdefault(key, finding).ranks += [rank] if rank >= 0 else []
+        return list(folded.values())

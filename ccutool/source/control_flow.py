@@ -1,0 +1,229 @@
+"""Lowers the control macros, functions and loop groups."""
+
+from typing import NamedTuple
+
+from ccutool.core.codes import Code
+from ccutool.core.errors import CcuToolError
+from ccutool.core.wording import counted
+from ccutool.formats.ccu import isa
+from ccutool.source.assembling import CodeSection, JumpTarget, Statement
+from ccutool.source.complaints import Misuse
+from ccutool.source.resources import LOOPS, Register
+from ccutool.source.writer import (
+    FUNCTION,
+    LOOP_BODY,
+    BodyScope,
+    Condition,
+    KernelWriter,
+    OpenBlock,
+)
+
+
+class Callee(NamedTuple):
+    """A function or a loop's body."""
+
+    statement: Statement
+    parameters: list[Register]
+    first: JumpTarget
+    last: JumpTarget
+
+
+def _word(layout: isa.Bits, **fields: int) -> int:
+    try:
+        return layout.pack(fields)
+    except CcuToolError as error:
+        raise Misuse(Code.BAD_LOOP, f"its config does not fit the machine: {error}") from None
+
+
+class ControlFlow:
+    def __init__(self, writer: KernelWriter) -> None:
+        self._writer = writer
+        self.sections: dict[str, list[CodeSection]] = {LOOP_BODY: [], FUNCTION: []}
+        self._callees: dict[int, Callee] = {}
+        self._recording: list[Callee] = []
+        self._most_loops = 0
+
+    def settle(self) -> None:
+        """Closes a finished if, now that no else can follow it."""
+        writer = self._writer
+        block, writer.scope.finished = writer.scope.finished, None
+        if block and block.statement.name == "CCU_DO":
+            text = f"the CCU_DO at {block.statement.site} is not followed at once by its CCU_WHILE"
+            raise Misuse(Code.OPEN_BLOCK, text, block.statement.site)
+        if block:
+            present, writer.statement = writer.statement, block.statement
+            writer.label(block.end)
+            writer.statement = present
+
+    def _open(self) -> OpenBlock:
+        """It needs nothing at its end until it is known to be sound."""
+        block = OpenBlock(self._writer.statement, is_plain=True)
+        self._writer.scope.blocks.append(block)
+        self._writer.refuse_in(LOOP_BODY)
+        return block
+
+    def _condition(self, variable: int, number: int, equals: int) -> Condition:
+        return Condition(self._writer.register(variable), number, bool(equals))
+
+    def begin_if(self, *test: int) -> None:
+        block, writer = self._open(), self._writer
+        self.settle()
+        writer.goto_if(self._condition(*test).negated(), block.end, writer.own("jump"))
+        block.is_plain = False
+
+    def begin_else(self) -> None:
+        block, writer = self._open(), self._writer
+        before = writer.scope.finished
+        if before is None or before.statement.name != "CCU_IF":
+            text = "no CCU_IF is open here, and the vendor silently drops this CCU_ELSE's body"
+            raise Misuse(Code.ORPHAN_ELSE, text)
+        writer.goto(block.end, writer.own("jump"))
+        self.settle()
+        block.is_plain = False
+
+    def begin_do(self) -> None:
+        block = self._open()
+        self.settle()
+        self._writer.label(block.top)
+        block.is_plain = False
+
+    def begin_while(self, *test: int) -> None:
+        block, writer = self._open(), self._writer
+        before = writer.scope.finished
+        if before and before.statement.name == "CCU_DO":
+            writer.scope.finished = None
+            writer.goto_if(self._condition(*test), before.top, writer.new())
+            return
+        self.settle()
+        writer.label(block.top)
+        writer.goto_if(self._condition(*test).negated(), block.end, writer.new())
+        block.is_plain = False
+
+    def end(self) -> None:
+        writer = self._writer
+        block = writer.scope.blocks.pop()
+        writer.statement = block.statement
+        self.settle()
+        if block.is_plain:
+            return
+        if block.statement.name in ("CCU_IF", "CCU_DO"):
+            writer.scope.finished = block
+            return
+        if block.statement.name == "CCU_WHILE":
+            writer.goto(block.top, writer.new())
+        writer.label(block.end)
+
+    def left(self) -> None:
+        block = self._writer.scope.blocks.pop()
+        self._writer.statement = block.statement
+        text = f"a return or a break leaves this {block.statement.name}, which is so never closed"
+        raise Misuse(Code.OPEN_BLOCK, text)
+
+    def _begin_body(self, kind: str, id_: int, handles: tuple[int, ...]) -> Callee:
+        writer, callee = (
+            self._writer,
+            Callee(self._writer.statement, [], JumpTarget(), JumpTarget()),
+        )
+        self._callees[id_] = callee
+        self._recording.append(callee)
+        try:
+            writer.refuse_in(LOOP_BODY, FUNCTION)
+        finally:  # a body that is refused is still read, to its end
+            writer.scopes.append(BodyScope(kind))
+        callee.parameters.extend(map(writer.register, handles))
+        return callee
+
+    def begin_function(self, id_: int, *handles: int) -> None:
+        self._writer.label(self._begin_body(FUNCTION, id_, handles).first)
+        for _ in handles:  # the vendor takes two for each
+            self._writer.new()
+
+    def begin_loop(self, id_: int, *handles: int) -> None:
+        callee = self._begin_body(LOOP_BODY, id_, handles)
+        self._writer.scope.section.mark(callee.first)
+        if handles:
+            text = f"a loop's body takes no parameters, and this one has {len(handles)}"
+            raise Misuse(Code.PARAMETER_COUNT, text)
+
+    def end_body(self) -> None:
+        writer, callee = self._writer, self._recording.pop()
+        scope, writer.statement = writer.scope, callee.statement
+        self.sections[scope.kind].append(scope.section)
+        try:
+            self.settle()
+            if scope.kind == FUNCTION:
+                writer.jump_through(writer.own("return"))
+            elif not scope.section.lines:
+                raise Misuse(Code.BAD_LOOP, "this loop's body has no statement")
+            scope.section.mark(callee.last, -1)
+        finally:
+            writer.scopes.pop()
+
+    def _callee(self, id_: int) -> Callee:
+        if id_ not in self._callees:
+            raise Misuse(Code.OUTSIDE_KERNEL, "it uses a Loop that this kernel did not make")
+        return self._callees[id_]
+
+    def call(self, id_: int, *handles: int) -> None:
+        writer, callee, back = self._writer, self._callee(id_), JumpTarget()
+        writer.refuse_in(LOOP_BODY, FUNCTION)
+        if len(handles) != len(callee.parameters):
+            takes = counted(len(callee.parameters), "parameter")
+            raise Misuse(Code.PARAMETER_COUNT, f"the function takes {takes}, not {len(handles)}")
+        for parameter, handle in zip(callee.parameters, handles, strict=True):
+            writer.move(parameter, writer.register(handle))
+        writer.emit(f"{writer.own('call')} = {{}}", callee.first)
+        writer.emit(f"{writer.own('return')} = {{}}", back)
+        writer.jump_through(writer.own("call"))
+        writer.label(back)
+
+    def _holding(self, value: int) -> Register:
+        register = self._writer.new()
+        self._writer.emit(f"{register} = {value:#x}")
+        return register
+
+    def _loop_word(self, engine: int, handle: int, step: int, iterations: int) -> Register:
+        writer = self._writer
+        if not handle:
+            return self._holding(
+                _word(isa.LOOP_WORD, iterations=iterations, step=step, engine=engine)
+            )
+        word = writer.register(handle)
+        writer.emit(f"{writer.zero} = {_word(isa.LOOP_WORD, engine=engine):#x}")
+        writer.emit(f"{word} = {word} + {writer.zero}")
+        return word
+
+    def _take_engines(self, most: int, count: int) -> None:
+        more, self._most_loops = max(most - self._most_loops, 0), max(most, self._most_loops)
+        self._writer.resources.charge(self._writer.instance, LOOPS, more)
+        if not (most and count):
+            raise Misuse(Code.BAD_LOOP, "its maxLoops is 0" if count else "it has no loops")
+        if count > self._most_loops:
+            text = f"it has {count} loops, and the largest maxLoops so far is {self._most_loops}"
+            raise Misuse(Code.BAD_LOOP, text)
+
+    def group(self, most: int, group: int, offsets: int, *numbers: int) -> None:
+        """`numbers` are a config's five fields, and then four for each loop."""
+        writer, (clones, first, addr, ms, cke, *rest) = self._writer, numbers
+        writer.refuse_in(LOOP_BODY, FUNCTION)
+        loops = [rest[at : at + 4] for at in range(0, len(rest), 4)]
+        self._take_engines(most, len(loops))
+        words = [self._loop_word(engine, *loop[1:]) for engine, loop in enumerate(loops)]
+        if group:
+            shape, steps = writer.register(group), writer.register(offsets)
+        else:
+            shape = self._holding(
+                _word(isa.GROUP_WORD, loops=len(loops), first=first, clones=clones)
+            )
+            steps = self._holding(_word(isa.OFFSETS_WORD, addr=addr, ms=ms, cke=cke))
+        listed, after = JumpTarget(), JumpTarget()
+        writer.emit(f"group {{}} with {shape}, {steps}", listed)
+        writer.goto(after, writer.zero)
+        writer.scope.section.mark(listed)
+        for (id_, *_), word in zip(loops, words, strict=True):
+            body = self._callee(id_)
+            writer.emit(f"loop {{}}..{{}} with {word}", body.first, body.last)
+        # As the vendor's does, the jump lands past this, so the zero register keeps its target.
+        writer.emit(f"{writer.zero} = 0")
+        writer.scope.section.mark(after)
+        writer.scope.zero_is_stale = True

@@ -1,0 +1,121 @@
+"""Writes one kernel's instructions with the vendor's idioms for moves, labels and jumps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ccutool.core.codes import Code
+from ccutool.formats.ccu.isa import Space
+from ccutool.source.assembling import CodeSection, Emitted, JumpTarget, Statement
+from ccutool.source.complaints import Misuse
+from ccutool.source.resources import RankResources, Register
+
+MAIN, FUNCTION, LOOP_BODY = "kernel", "function", "loop's body"
+
+
+class Condition(NamedTuple):
+    variable: Register
+    number: int
+    equals: bool
+
+    def negated(self) -> "Condition":
+        return self._replace(equals=not self.equals)
+
+
+@dataclass
+class OpenBlock:
+    """The body of a control macro."""
+
+    statement: Statement
+    top: JumpTarget = field(default_factory=JumpTarget)
+    end: JumpTarget = field(default_factory=JumpTarget)
+    is_plain: bool = False  # it needs nothing at its end
+
+
+@dataclass
+class BodyScope:
+    kind: str
+    section: CodeSection = field(default_factory=CodeSection)
+    blocks: list[OpenBlock] = field(default_factory=list)
+    finished: OpenBlock | None = None  # an if that an else may follow, or a do before its test
+    zero_is_stale: bool = False
+
+
+class KernelWriter:
+    def __init__(
+        self, resources: RankResources, instance: int, start: Statement, warn: Callable[[], None]
+    ) -> None:
+        """`warn` is called for a move that adds a stale zero."""
+        self.resources, self.instance, self.statement, self._warn = resources, instance, start, warn
+        self.scopes = [BodyScope(MAIN)]
+        self.objects: dict[int, Register] = {}  # by handle
+        self._own: dict[str, Register] = {}
+        self.zero, self.zero_address = self.own("zero"), self.own("zero address", Space.G)
+        self.ones = self.own("ones", Space.CKE)
+
+    @property
+    def scope(self) -> BodyScope:
+        return self.scopes[-1]
+
+    def own(self, purpose: str, space: Space = Space.X) -> Register:
+        """A register that the kernel keeps for one purpose, outside the pools."""
+        if purpose not in self._own:
+            self._own[purpose] = self.resources.reserve(space)
+        return self._own[purpose]
+
+    def new(self, space: Space = Space.X, count: int = 1) -> Register:
+        self.resources.charge(self.instance, str(space), count)
+        return self.resources.reserve(space, count)
+
+    def register(self, handle: int) -> Register:
+        if handle not in self.objects:
+            raise Misuse(Code.OUTSIDE_KERNEL, "it uses an object that this kernel did not make")
+        return self.objects[handle]
+
+    def refuse_in(self, *kinds: str) -> None:
+        if self.scope.kind in kinds:
+            raise Misuse(
+                Code.NOT_IN_BODY, f"{self.statement.name} is refused in a {self.scope.kind}"
+            )
+
+    def emit(self, text: str, *targets: JumpTarget) -> None:
+        self.scope.section.lines.append(Emitted(text, targets, self.statement))
+
+    def label(self, target: JumpTarget) -> None:
+        self.scope.section.mark(target)
+        self.emit(f"{self.zero} = 0")
+        self.scope.zero_is_stale = False
+
+    def move(self, to: Register, source: Register) -> None:
+        if to.space == Space.G:
+            parts = (
+                (source, self.zero_address)
+                if source.space == Space.G
+                else (self.zero_address, source)
+            )
+            self.emit(f"{to} = {parts[0]} + {parts[1]}")
+            return
+        if self.scope.zero_is_stale or self.scope.kind == LOOP_BODY:
+            self._warn()
+        self.emit(f"{to} = {source} + {self.zero}")
+
+    def jump_through(self, register: Register) -> None:
+        self.emit(f"jump {register} if {self.zero} != 1")
+
+    def goto(self, target: JumpTarget, through: Register) -> None:
+        self.emit(f"{through} = {{}}", target)
+        self.jump_through(through)
+
+    def goto_if(self, test: Condition, target: JumpTarget, through: Register) -> None:
+        """The machine can only jump on "differs", so "equals" is a jump over a goto."""
+        if test.equals:
+            past = JumpTarget()
+            self.goto_if(test.negated(), past, through)
+            self.goto(target, through)
+            self.label(past)
+        else:
+            self.emit(f"{through} = {{}}", target)
+            self.emit(f"jump {through} if {test.variable} != {test.number}")
+
+    def wait(self, flag: Register, mask: int) -> None:
+        self.emit(f"wait {flag}:{mask:#x}" + " (by clear)" * (self.scope.kind == LOOP_BODY))
