@@ -171,6 +171,22 @@ def tiled_case(inputs: Inputs) -> Iterator[Case]:
     yield Case(title, [CCUTOOL, "simulate", inputs.make("tiled", 16, False)], 0, {})
 
 
+def run_case(inputs: Inputs) -> Iterator[Case]:
+    """Each time, the kernel and its driver are compiled, or our runtime too, or nothing."""
+    sources = " ".join(
+        str(HERE.parent / f"samples/cpp/{name}.cc") for name in ("allgather", "driver")
+    )
+    run = f"{CCUTOOL} run {sources} --ranks 4"
+    cache = inputs.folder / "cache"
+    for title, script in (
+        ("with an empty cache", f"rm -rf {cache}; {run}"),
+        ("both files changed", f"{run} -D HAS_TOKEN=TOKEN$$ -D send=send$$"),
+        ("nothing changed", run),
+    ):
+        command = ["env", f"CCUTOOL_CACHE={cache}", "sh", "-c", script]
+        yield Case(f"`run`, a kernel and its driver on 4 ranks, {title}", command, 0, {})
+
+
 def simulate_case(inputs: Inputs) -> Iterator[Case]:
     for title, kind, size in (
         ("256 ranks x 63 collectives", "queue", 256),
@@ -200,6 +216,7 @@ CASES: dict[str, Callable[[Inputs], Iterator[Case]]] = {
         collect_case,
         simulate_case,
         tiled_case,
+        run_case,
     )
 }
 

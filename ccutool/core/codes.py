@@ -66,8 +66,8 @@ class Code(Word):
     )
     ARGUMENT_COUNT = (
         "argument-count",
-        "Fewer arguments are given than the kernel loads; the rest read as 0 here.",
-        "Give one word for each `= argN` line.",
+        "The arguments that are given are not those that the kernel loads.",
+        "Load each id from 0 up, with no gap, and give one word for each.",
     )
     INCOMPLETE_LISTING = (
         "incomplete-listing",
@@ -204,6 +204,7 @@ class Code(Word):
         "A move adds a register that should hold 0, and a LoopGroup has left another value in it.",
         "Move it before the group, or put a CCU_IF between the two, or add a Variable of your "
         "own that holds 0.",
+        Trait.QUALIFIES,
     )
     LAUNCH_FAILED = (
         "launch-failed",
@@ -234,8 +235,7 @@ class Code(Word):
     WRONG_RESULT = (
         "wrong-result",
         "A kernel's output is not what the collective in `expect` gives.",
-        "Check the offset and length of the transfer that writes that element; --save DIR writes "
-        "the buffers.",
+        "Check the offset and length of the transfer that writes that element; --steps shows them.",
     )
     NOT_CHECKED = (
         "not-checked",

@@ -86,7 +86,7 @@ class Lowering:
         )
 
     def _refuse_later_chip(self) -> None:
-        raise Misuse(Code.V2_ONLY, f"Ascend 950 has no `{self._text}`")
+        raise Misuse(Code.V2_ONLY, f"this use of `{self._text}` needs the chip after Ascend 950")
 
     def _load_arg(self, handle: int, id_: int) -> None:
         text = f"{self._writer.register(handle)} = arg{id_ % ARG_WORDS}"

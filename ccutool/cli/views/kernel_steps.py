@@ -51,7 +51,7 @@ def add_cost(page: Page, cost: Record) -> None:
     for row in cost["channels"]:
         channel = "local" if row["channel"] is None else f"ch{row['channel']}"
         alike.setdefault((channel, *(f"{row[key]:,}" for key in counts)), []).append(row["rank"])
-    page.heading("Cost of one launch (counts, not times)")
+    page.heading("Cost (counts, not times)")
     page.table(
         ["each of", "channel", ">transfers", ">bytes written", ">bytes read", ">signals"],
         [(numbered("rank", ranks), *row) for row, ranks in alike.items()],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.sim.ccu.lanes import News
-from ccutool.sim.ccu.touches import Reporter, Touch
+from ccutool.sim.ccu.touches import COPIES_APART, Reporter, Touch, are_copies_of_a_loop
 from ccutool.sim.engine.run import Arrow
 from ccutool.sim.engine.scheduler import Signal
 
@@ -85,7 +85,8 @@ class CkeFlags:
             f"{name(one)} and {name(other)} both set {self._name(cke, bit)}, which is one bit: "
             f"{wait.step} can pass after either, and so vouches for neither"
         )
-        self._reporter.report(Code.NOTIFY_MERGED, [wait, one, other], text, _OWN_BITS)
+        advice = COPIES_APART if are_copies_of_a_loop(one, other) else _OWN_BITS
+        self._reporter.report(Code.NOTIFY_MERGED, [wait, one, other], text, advice)
 
     def _race(self, cke: int, bit: int, one: Touch, does: str, other: Touch, also: str) -> None:
         name = self._reporter.name

@@ -24,9 +24,23 @@ class Touch(NamedTuple):
         return earlier.tick == self.tick or self.knower.knows(earlier.tick)
 
 
+COPIES_APART = (
+    "A group's loops run side by side: its offsets must give each copy a flag, buffers and a range "
+    "of its own, no shorter than the transfer's length."
+)
+
+
+def are_copies_of_a_loop(one: Touch, other: Touch) -> bool:
+    actors = (one.actor, other.actor)
+    are_two = one.actor is not other.actor and one.actor.rank == other.actor.rank
+    return are_two and not any(actor.in_timeline for actor in actors)
+
+
 def awaiting_advice(earlier: Touch, later: Touch | None) -> str:
     """The wait that would put `earlier` before `later`, or before the kernel's end."""
     own, step = earlier.actor.rank, earlier.step
+    if later and are_copies_of_a_loop(earlier, later):
+        return COPIES_APART
     flags = list(step.instruction.flags_set())
     goal = f"before {later.step}" if later else "before the kernel ends"
     if step.instruction.name in ("SyncXn", "SyncGSA") and not earlier.knower.knows(earlier.tick):

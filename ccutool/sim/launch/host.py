@@ -89,7 +89,7 @@ class Launcher:
     def __init__(self) -> None:
         self._backend = Backend()
         self._cache: dict[tuple[int, ...], int] = {}
-        self._untagged: Counter[str | None] = Counter()
+        self._untagged: Counter[tuple[int, str | None]] = Counter()
         self._lock = threading.Lock()
 
     def launch(self, launch: Launch) -> LaunchResult:
@@ -151,8 +151,8 @@ class Launcher:
             backend.register_end(launch)
             attempt.passed(7)
         if not launch.cache_tag:
-            self._untagged[launch.kernel] += 1
-            if (times := self._untagged[launch.kernel]) > 1:
+            self._untagged[launch.device, launch.kernel] += 1
+            if (times := self._untagged[launch.device, launch.kernel]) > 1:
                 attempt.result.findings.append(traps.registered_again(launch, times))
         return handle
 

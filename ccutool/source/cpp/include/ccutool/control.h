@@ -79,7 +79,7 @@ class Loop {
 public:
     Loop(Variable& word, const Func& body) : Loop(0, 0, body) { word_ = &word; }
     Loop(const LoopConfig& given, const Func& body) : Loop(given.addrOffset, given.iterNum, body) {}
-    Loop(Variable&, Variable&, const Func& body) : Loop(0, 0, body) { detail::later("a Loop with two Variables"); }
+    Loop(Variable&, Variable&, const Func& body) : Loop(0, 0, body) { detail::later("Loop"); }
     // As templates, so that a list in braces means the first spelling.
     template <class Config, class = decltype(Config::header)>
     Loop(const Config& given, const Func& body) : Loop(given.addrOffset, given.iterNum, body) {}
@@ -115,7 +115,7 @@ public:
     LoopGroup(const Config& c, uint32_t most, const Loops& loops) {
         run({most, 0, 0, c.clone_num, c.clone_loop_offset, c.addr_offset, c.ccu_buffer_offset, c.event_offset}, loops);
     }
-    LoopGroup(Variable&, Variable&, Variable&, uint32_t, const Loops&) { detail::later("a LoopGroup with three Variables"); }
+    LoopGroup(Variable&, Variable&, Variable&, uint32_t, const Loops&) { detail::later("LoopGroup"); }
 
 private:
     static void run(::ccutool::wire::Numbers numbers, const Loops& loops) {

@@ -27,9 +27,9 @@ struct CondExpr {
 
 #define CCUTOOL_LATER_OPERATOR(sign, Right)                                 \
     detail::LaterValue operator sign(Right) const { return {#sign}; }       \
-    void operator sign##=(Right) const { detail::later(#sign "=" " with this operand"); }
+    void operator sign##=(Right) const { detail::later(#sign "="); }
 #define CCUTOOL_LATER_COMPARISON(sign, Right) \
-    CondExpr operator sign(Right) { return {handle, 0, false, #sign " with this operand"}; }
+    CondExpr operator sign(Right) { return {handle, 0, false, #sign}; }
 
 class Variable {
 public:
@@ -53,8 +53,8 @@ public:
     CondExpr operator!=(uint64_t number) { return {handle, number, false, nullptr}; }
 
     detail::LaterValue operator~() const { return {"~"}; }
-    detail::LaterValue operator+(uint16_t) const { return {"+ with a number"}; }
-    void operator+=(uint16_t) const { detail::later("+= with a number"); }
+    detail::LaterValue operator+(uint16_t) const { return {"+"}; }
+    void operator+=(uint16_t) const { detail::later("+="); }
     CCUTOOL_LATER_OPERATOR(-, const Variable&)
     CCUTOOL_LATER_OPERATOR(*, const Variable&)
     CCUTOOL_LATER_OPERATOR(&, const Variable&)
@@ -95,10 +95,10 @@ public:
     void operator=(detail::LaterValue value) const { detail::later(value.sign); }
     detail::AddressSum operator+(const Address& other) const { return {handle, other.handle}; }
     detail::AddressSum operator+(const Variable& other) const { return {handle, other.handle}; }
-    detail::LaterValue operator+(uint16_t) const { return {"+ with a number"}; }
+    detail::LaterValue operator+(uint16_t) const { return {"+"}; }
     void operator+=(const Address& other) const { *this = *this + other; }
     void operator+=(const Variable& other) const { *this = *this + other; }
-    void operator+=(uint16_t) const { detail::later("+= with a number"); }
+    void operator+=(uint16_t) const { detail::later("+="); }
 };
 
 inline detail::AddressSum operator+(const Variable& offset, const Address& address) { return address + offset; }
