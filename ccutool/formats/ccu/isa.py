@@ -138,7 +138,7 @@ class Op:
         ]
 
 
-def _shaking(header: int, name: str, words: str, flags: str, text: str, after: str = "") -> Op:
+def _handshake_op(header: int, name: str, words: str, flags: str, text: str, after: str = "") -> Op:
     """An instruction that waits, acts, and sets flags. `flags` are word 11's, from bit 1."""
     gaps = [_unused(10 * 16 - _width(words)), _unused(15 - _width(flags))]
     return Op(
@@ -164,7 +164,7 @@ def _transfer(
         words += " udfType:8 reduceDataType:4 reduceOpCode:4"
         flags += " reduceEn:1"
         after += ", DataType[{reduceDataType}], ReduceType[{reduceOpCode}] reduceEn[{reduceEn}]"
-    return _shaking(header, f"Trans{source}To{target}", words, flags, text, after)
+    return _handshake_op(header, f"Trans{source}To{target}", words, flags, text, after)
 
 
 def _between(
@@ -194,17 +194,17 @@ def _sync(header: int, kind: str) -> Op:
         f"Sync loc{kind}Id[{{loc{kind}Id}}] To rmt{kind}Id[{{rmt{kind}Id}}] "
         "Use Channel[{channelId}], Set rmtCKE[{setRmtCKEId}:{setRmtCKEMask:x}]"
     )
-    return _shaking(header, f"Sync{kind}", words, "", text)
+    return _handshake_op(header, f"Sync{kind}", words, "", text)
 
 
 def _reduction(header: int, name: str) -> Op:
     words = " ".join([*BUFFER_FIELDS, "XnIdLength"])
     text = name + " MS[{buffers:list}] with Count[{count}], DataType[{dataType}]"
     if name == "Add":
-        return _shaking(
+        return _handshake_op(
             header, name, words, "count:3 castEn:2 -:5 dataType:5", text + " and CastEn[{castEn}]"
         )
-    return _shaking(header, name, words, "count:3 -:7 dataType:5", text)
+    return _handshake_op(header, name, words, "count:3 -:7 dataType:5", text)
 
 
 _WAIT, _SET = "Wait CKE[{waitCKEId}:{waitCKEMask:x}]", "Set CKE[{setCKEId}:{setCKEMask:x}]"
@@ -276,7 +276,7 @@ _ALL = (
     _between(0x1008, "RmtMem", "LocMem", reduces=True),
     _between(0x1009, "LocMem", "RmtMem", reduces=True),
     _between(0x100A, "LocMem", "LocMem", "dst src"),
-    _shaking(
+    _handshake_op(
         0x100B,
         "SyncCKE",
         "rmtCKEId locCKEId locCKEMask channelId",

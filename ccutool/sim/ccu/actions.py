@@ -80,10 +80,12 @@ class Acting:
 
     def _set_flags(self, op: Op, landing: Touch) -> None:
         operands, fields, touch = self.operands, self.operands.fields, self.operands.touch
-        news = touch.knower.tell(None if landing is touch else landing.tick, operands.leaves_rank)
+        snapshot = touch.lane_clock.release(
+            None if landing is touch else landing.tick, operands.leaves_rank
+        )
         traffic = operands.machine.traffic
-        traffic.longest_chain = max(traffic.longest_chain, news.chain)
-        made = FlagSet(landing, news, touch.actor.time)
+        traffic.longest_chain = max(traffic.longest_chain, snapshot.chain)
+        made = FlagSet(landing, snapshot, touch.actor.time)
         if op.name == "SyncCKE":
             operands.peer().flags.set(fields["rmtCKEId"], self.sent, made, by_peer=True)
         if mask := fields.get("setRmtCKEMask"):
@@ -97,7 +99,7 @@ class Acting:
         fields, touch, flags = operands.fields, operands.touch, operands.die.flags
         landing, moves_data = touch, touch.step.moves_data
         if moves_data or operands.instruction.is_remote:
-            landing = touch._replace(tick=touch.knower.begin_transfer())
+            landing = touch._replace(tick=touch.lane_clock.begin_transfer())
             (self._move if moves_data else self._signal)(op, landing)
         elif fields.get("clearMask"):
             flags.take(operands.cke("clearCKEId"), fields["clearMask"], touch, by_wait=False)

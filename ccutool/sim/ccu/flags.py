@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
-from ccutool.sim.ccu.lanes import News
+from ccutool.sim.ccu.lanes import ClockSnapshot
 from ccutool.sim.ccu.touches import COPIES_APART, Reporter, Touch, are_copies_of_a_loop
 from ccutool.sim.engine.run import Arrow
 from ccutool.sim.engine.scheduler import Signal
@@ -27,7 +27,7 @@ def bits_of(mask: int) -> list[int]:
 
 class FlagSet(NamedTuple):
     touch: Touch
-    news: News
+    snapshot: ClockSnapshot
     time: int
 
 
@@ -136,8 +136,8 @@ class CkeFlags:
             assert epoch.first
             if keeps and not wait.knows(epoch.first.touch):
                 epoch.kept = wait
-            heard.append(epoch.first.news)
-        wait.knower.learn(heard)
+            heard.append(epoch.first.snapshot)
+        wait.lane_clock.learn(heard)
 
     def pass_wait(self, cke: int, mask: int, wait: Touch, keeps: bool) -> list[FlagSet]:
         """Lets a wait whose bits are all set learn from them. Returns the sets that released it."""

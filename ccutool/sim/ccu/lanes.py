@@ -21,7 +21,7 @@ class Tick(NamedTuple):
     number: int
 
 
-class News(NamedTuple):
+class ClockSnapshot(NamedTuple):
     """What a flag bit carries: some events, and all that was known before them."""
 
     ticks: tuple[Tick, ...]  # the latest first
@@ -29,7 +29,7 @@ class News(NamedTuple):
     chain: int  # the longest run of dependent remote steps among them
 
 
-class Knower:
+class LaneClock:
     """The events that one actor knows to be done."""
 
     def __init__(self, lanes: "count[int]") -> None:
@@ -56,31 +56,31 @@ class Knower:
             self._begun.append(Tick(next(self._lanes), 1))
         return self._begun[-1]
 
-    def tell(self, transfer: Tick | None = None, is_remote: bool = False) -> News:
+    def release(self, transfer: Tick | None = None, is_remote: bool = False) -> ClockSnapshot:
         """All that it has done and knows, and that `transfer` has finished."""
         ticks = (transfer, self.now) if transfer else (self.now,)
-        news = News(ticks, self._known, self.chain + is_remote)
+        snapshot = ClockSnapshot(ticks, self._known, self.chain + is_remote)
         self.now = Tick(self.now.lane, self.now.number + 1)
-        return news
+        return snapshot
 
-    def learn(self, heard: list[News]) -> None:
-        fresh = [news for news in heard if not self.knows(news.ticks[0])]
+    def learn(self, heard: list[ClockSnapshot]) -> None:
+        fresh = [snapshot for snapshot in heard if not self.knows(snapshot.ticks[0])]
         if not fresh:
             return
-        sizes = (max(len(news.known), max(news.ticks).lane + 1) for news in fresh)
+        sizes = (max(len(snapshot.known), max(snapshot.ticks).lane + 1) for snapshot in fresh)
         known = np.zeros(max(len(self._known), *sizes), np.uint32)
         known[: len(self._known)] = self._known
-        for news in fresh:
-            self.chain = max(self.chain, news.chain)
-            if news.known is not self._known:
-                head = known[: len(news.known)]
-                np.maximum(head, news.known, out=head)
-            for lane, number in news.ticks:
+        for snapshot in fresh:
+            self.chain = max(self.chain, snapshot.chain)
+            if snapshot.known is not self._known:
+                head = known[: len(snapshot.known)]
+                np.maximum(head, snapshot.known, out=head)
+            for lane, number in snapshot.ticks:
                 known[lane] = max(known.item(lane), number)
         self._known = known
 
-    def successor(self) -> "Knower":
+    def successor(self) -> "LaneClock":
         """A new actor, which knows all that this one has done."""
-        successor = Knower(self._lanes)
-        successor.learn([self.tell()])
+        successor = LaneClock(self._lanes)
+        successor.learn([self.release()])
         return successor

@@ -10,7 +10,7 @@ from ccutool.core.codes import Code
 from ccutool.core.findings import Record
 from ccutool.sim.ccu.cost import Traffic
 from ccutool.sim.ccu.flags import CkeFlags
-from ccutool.sim.ccu.lanes import Knower
+from ccutool.sim.ccu.lanes import LaneClock
 from ccutool.sim.ccu.steps import CcuFault, RankProgram
 from ccutool.sim.ccu.stores import ByteStore, MsStore, Registers, Store, XnWindow
 from ccutool.sim.ccu.touches import Reporter, Touch
@@ -61,7 +61,7 @@ class CcuMachine:
         self.dies: dict[tuple[int, int], Die] = {}
         self.buffers: dict[int, list[tuple[int, ByteStore]]] = defaultdict(list)  # by address
         lanes = count()
-        self.hosts: dict[int, Knower] = defaultdict(lambda: Knower(lanes))
+        self.hosts: dict[int, LaneClock] = defaultdict(lambda: LaneClock(lanes))
         self.begin_launch(self.run, [])
 
     @property

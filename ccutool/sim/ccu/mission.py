@@ -9,7 +9,7 @@ from ccutool.formats.ccu.isa import Op
 from ccutool.rules.kernels import NOT_IN_A_BODY
 from ccutool.sim.ccu.actions import Acting
 from ccutool.sim.ccu.describing import mark_of, step_record
-from ccutool.sim.ccu.lanes import Knower
+from ccutool.sim.ccu.lanes import LaneClock
 from ccutool.sim.ccu.loops import GroupLoop, loops_of
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.operands import Operands, Shift
@@ -40,12 +40,12 @@ class FlagWait(NamedTuple):
 
 class Mission(Actor):
     def __init__(
-        self, machine: CcuMachine, program: RankProgram, knower: Knower, name: str
+        self, machine: CcuMachine, program: RankProgram, lane_clock: LaneClock, name: str
     ) -> None:
         super().__init__(name, program.rank)
         self.machine, self.program = machine, program
         self.die = machine.die(program.rank, program.die)
-        self.knower = knower
+        self.lane_clock = lane_clock
         self.task = 0  # its index among the rank's
         self.step: CcuStep | None = None
         self.awaited: FlagWait | None = None
@@ -97,7 +97,7 @@ class Mission(Actor):
                 f"the run passed the limit of {machine.most_steps:,} instructions; "
                 f"{self.loop_text}",
             )
-        return Touch(self.knower.now, self, step, self.knower, machine.reporter.launch)
+        return Touch(self.lane_clock.now, self, step, self.lane_clock, machine.reporter.launch)
 
     def _load(self, name: str, fields: Mapping[str, int], touch: Touch) -> None:
         (space, target), parts = _LOADS[name]
@@ -182,17 +182,17 @@ class Mission(Actor):
 
         while len(self._copies) < len(work):  # they are kept, and so are their lanes
             name = f"{self.name}{'.' if self.name else ''}loop{len(self._copies)}"
-            engine = Mission(self.machine, self.program, self.knower.successor(), name)
+            engine = Mission(self.machine, self.program, self.lane_clock.successor(), name)
             engine.in_timeline = False
             self._copies.append(engine)
             scheduler.actors.append(engine)
-        news = [self.knower.tell()]
+        snapshot = [self.lane_clock.release()]
         for engine, (loop, copy) in zip(self._copies, work, strict=False):
             engine.task, engine.time, engine._args = self.task, self.time, self._args
-            engine.knower.learn(news)
+            engine.lane_clock.learn(snapshot)
             scheduler.restart(engine, engine._guarded(engine._iterate(loop, copy, done)))
         yield Wait(joined_all, lambda: len(ended) == len(work), lambda: None)
-        self.knower.learn([engine.knower.tell() for engine in self._copies[: len(work)]])
+        self.lane_clock.learn([engine.lane_clock.release() for engine in self._copies[: len(work)]])
 
     def _group(self, touch: Touch) -> Body:
         machine, self.began = self.machine, self.time

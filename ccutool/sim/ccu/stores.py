@@ -130,7 +130,7 @@ class ByteStore:
 
     def _visit(self, access: RangeTouch, begin: Tick) -> None:
         self.visits[access.reader] = access
-        if not access.touch.knower.knows(begin):
+        if not access.touch.lane_clock.knows(begin):
             text = (
                 f"{self._reporter.name(access.touch)} can {access.verb} "
                 f"{self.full_text(access.start, access.end)} before that rank's kernel has begun, "

@@ -239,7 +239,7 @@ class TiledGroup:
             machine.run.spend(actor, operands.touch.step.title, details, mark_of(operands))
 
     def run(self) -> None:
-        machine, knower = self._machine, self._group.knower
+        machine, lane_clock = self._machine, self._group.lane_clock
         self._note_accesses()
         for each in self._loops:
             each.move_data()
@@ -247,8 +247,10 @@ class TiledGroup:
         for cke, bit, wait in self._flag_uses:
             self._flags.set_and_take(cke, bit, wait)
         machine.steps += self._steps
-        knower.chain += max((each.chain * each.loop.iterations for each in self._loops), default=0)
-        machine.traffic.longest_chain = max(machine.traffic.longest_chain, knower.chain)
+        lane_clock.chain += max(
+            (each.chain * each.loop.iterations for each in self._loops), default=0
+        )
+        machine.traffic.longest_chain = max(machine.traffic.longest_chain, lane_clock.chain)
 
 
 def tiled_group(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity
-from ccutool.sim.ccu.lanes import Knower, Tick
+from ccutool.sim.ccu.lanes import LaneClock, Tick
 from ccutool.sim.ccu.steps import CcuStep, place_finding
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Run, actor_names
@@ -17,11 +17,11 @@ class Touch(NamedTuple):
     tick: Tick
     actor: Actor
     step: CcuStep
-    knower: Knower
+    lane_clock: LaneClock
     launch: int
 
     def knows(self, earlier: "Touch") -> bool:
-        return earlier.tick == self.tick or self.knower.knows(earlier.tick)
+        return earlier.tick == self.tick or self.lane_clock.knows(earlier.tick)
 
 
 COPIES_APART = (
@@ -43,7 +43,9 @@ def awaiting_advice(earlier: Touch, later: Touch | None) -> str:
         return COPIES_APART
     flags = list(step.instruction.flags_set())
     goal = f"before {later.step}" if later else "before the kernel ends"
-    if step.instruction.name in ("SyncXn", "SyncGSA") and not earlier.knower.knows(earlier.tick):
+    if step.instruction.name in ("SyncXn", "SyncGSA") and not earlier.lane_clock.knows(
+        earlier.tick
+    ):
         return f"Wait for the signal of {step} {goal}: a later notify can overtake it."
     needs = ""
     if step.moves_data:
