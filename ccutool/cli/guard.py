@@ -55,7 +55,10 @@ def guard_outputs(paths: Mapping[str, str | None], inputs: Sequence[str]) -> Non
         "--trace": (_is_no_kernel, "this scenario or kernel"),
         "--replay": (_is_scenario, "this file, which is not a scenario"),
         "--emit": (_is_scenario, "this file, which is not a scenario"),
-        "--report": (lambda path: _is_no_log(path, inputs), "an input that is no earlier report"),
+        "--report": (
+            lambda path: _is_no_log(path, inputs),
+            "this file, which is an input and no earlier report",
+        ),
     }
     taken: dict[str, str] = {}
     for option, path in paths.items():

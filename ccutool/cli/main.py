@@ -35,7 +35,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
     return status if isinstance(status, int) else 0
 
 
-def main(arguments: Sequence[str]) -> int:
+def _status_of(arguments: Sequence[str]) -> int:
     try:
         return _dispatch(arguments)
     except terminal.ClosedPipe:
@@ -58,6 +58,13 @@ def main(arguments: Sequence[str]) -> int:
             terminal.release_output()
     terminal.complain(cause)
     return BAD_INPUT
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        return _status_of(arguments)
+    finally:
+        terminal.redact_with(None)
 
 
 def run() -> None:

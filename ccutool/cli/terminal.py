@@ -3,8 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import IO, Any
 
 from ccutool.core.errors import CcuToolError, os_cause
@@ -21,14 +21,9 @@ _held: list[IO[bytes]] = []
 _redactions: list[Callable[[str], str]] = []
 
 
-@contextmanager
-def redacting(redact: Callable[[str], str]) -> Iterator[None]:
-    """Within this, all text for people passes through `redact`."""
-    _redactions.append(redact)
-    try:
-        yield
-    finally:
-        _redactions.pop()
+def redact_with(redact: Callable[[str], str] | None) -> None:
+    """From now on, all text for people passes through `redact`. None ends that."""
+    _redactions[:] = [redact] if redact else []
 
 
 def safe(text: str) -> str:

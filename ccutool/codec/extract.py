@@ -69,3 +69,5 @@ def extract(file: str, folder: str, progress: Progress | None = None) -> Iterato
             if isinstance(found, Found):
                 found.extra["saved_as"] = saved[id(found.value)]
             yield found
+        if not saved:
+            raise CcuToolError("there is nothing to extract: --extract is for exception dumps")

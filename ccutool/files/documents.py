@@ -63,9 +63,8 @@ def _text(source: Source) -> str:
     # Bytes of no encoding are kept, so that a tag hashes as it does through `hash`.
     text = data.decode(errors="surrogateescape")
     if _NOT_UTF8.search(text):
-        from charset_normalizer import from_bytes
-
-        text = str(from_bytes(data, cp_isolation=["gbk"], threshold=1).best() or text)
+        with suppress(UnicodeDecodeError):
+            text = data.decode("gbk")
     return ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 

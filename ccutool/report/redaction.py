@@ -5,12 +5,15 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
+import ccutool.logs
 from ccutool.core.findings import Record
 from ccutool.logs.origin import host_label
+from ccutool.report.private_text import PRIVATE, names_in
 from ccutool.report.record import Diagnosis
 
 LIMITS = (
@@ -20,28 +23,8 @@ LIMITS = (
     "it"
 )
 
-_NAME = r"[A-Za-z][\w.-]{0,62}\w"
-_DOMAINS = "com|net|org|edu|cn|io|local|localdomain|internal|lan|corp|svc"
 # What a quoted line lost its end in. Half an address or name would match nothing below.
 _CUT_WORD = re.compile(r"[^\s\[(=,]{1,200}(?=\.\.\.\.?(?:$|[\s;)]))")
-_USER = re.compile(
-    rf"(?:[/\\](?:home|Users)[/\\]|\buser(?:[ _]?name)? ?[:=] ?\[?)({_NAME})|(?<![\w.-])({_NAME})"
-    rf"@(?=[A-Za-z]|\d+\.\d)"
-)
-_HOST = re.compile(
-    rf"(?i:\b(?:host|node|pod)(?:[ _]?name)? ?(?:[:=] ?\[?|\[)|(?<=\w)@|tcp://)({_NAME})"
-)
-_PATTERNS = re.compile(
-    r"(?P<stand_in><(?:ip|host|user|path):\d+>(?:/[\w.-]+)?)"
-    r"|(?P<ip>(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\d)"
-    r"|(?<![\w:])(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}(?![\w:])|(?<=eid\[)[0-9a-f:]{16,})"
-    r"|(?P<ipv6>(?<![0-9a-z])(?:[0-9a-f]{0,4}:){2,8}(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{0,4})"
-    r"(?![0-9a-z]))"
-    r"|(?P<path>(?<![\w/>])(?:[a-z]:\\|(?:~|\.\.?)?/(?=[\w.])|(?=[\w.-]+/[\w.@+=-]+/|[\w.-]+/[\w-]"
-    r"+\.[a-z]))[\w.@+=%~/\\-]*\w)"
-    rf"|(?P<host>(?<![\w.-])(?:[\w-]{{1,63}}\.){{1,8}}(?:{_DOMAINS})(?![\w(-]|\.\w))",
-    re.I,
-)
 # These say nothing of a site, and a reader needs them.
 _PUBLIC_PATHS = ("/dev/shm",)
 _PUBLIC_FILE = re.compile(
@@ -68,12 +51,27 @@ def _is_ipv6(text: str) -> bool:
 class Redactor:
     """Stand-ins are numbered in the order of the JSON record, so every output has the same."""
 
-    def __init__(self, diagnosis: Diagnosis, inputs: Iterable[str]) -> None:
+    def __init__(self, paths: Iterable[str]) -> None:
+        """`paths` are those that the command was given."""
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._counts: Counter[str] = Counter()
+        self._public = set(_PUBLIC_PATHS)
+        self._known: dict[str, str] = {}
+        self._finder = AhoCorasick([])
+        given = list(paths)
+        self._learn(name for path in given for name in names_in(path))
+        self._learn((path.rstrip("/"), "path") for path in given if _is_telling(path))
+
+    def _learn(self, names: Iterable[tuple[str, str]]) -> None:
+        if new := {name: kind for name, kind in names if name not in self._known}:
+            self._known |= new
+            self._finder = AhoCorasick(list(self._known), MatchKind.LeftmostLongest)
+
+    def learn(self, diagnosis: Diagnosis) -> None:
+        """Takes in the names that its input gives away, to hide them wherever they stand."""
         record = diagnosis.record(why=True)
-        self._known = dict(_known_names(diagnosis, inputs, record))
-        self._finder = AhoCorasick(list(self._known), MatchKind.LeftmostLongest)
+        self._public |= _built_in_sources()
+        self._learn(_known_names(diagnosis, record))
         self.value(record)
 
     def _stand_in(self, kind: str, original: str) -> str:
@@ -87,7 +85,7 @@ class Redactor:
 
     def _by_pattern(self, match: re.Match[str]) -> str:
         kind, text = match.lastgroup or "", match[0]
-        if kind == "stand_in" or text in _PUBLIC_PATHS:
+        if kind == "stand_in" or text in self._public:
             return text
         if kind != "ipv6":
             return self._stand_in(kind, text)
@@ -109,9 +107,10 @@ class Redactor:
         return "".join(parts) + text[done:]
 
     def text(self, text: str) -> str:
+        self._learn(names_in(text))
         # The inputs' own paths go first: they may hold spaces, at which no pattern could go on.
         text = self._by_name(_CUT_WORD.sub("", text), ("path",))
-        text = _PATTERNS.sub(self._by_pattern, text)
+        text = PRIVATE.sub(self._by_pattern, text)
         text = re.sub(r"(?<=<path:)(\d+>)(?:/[\w.@+=%~-]+)+", self._without_subfolders, text)
         return self._by_name(text, ("host", "user"))
 
@@ -137,42 +136,36 @@ class Redactor:
         return self.text(value) if isinstance(value, str) else value
 
 
-def _known_names(
-    diagnosis: Diagnosis, inputs: Iterable[str], record: Record
-) -> Iterator[tuple[str, str]]:
+def _is_telling(path: str) -> bool:
+    """False for `.`, `-` and plain words such as `logs`, which may stand for anything."""
+    return bool(path.strip("./-")) and not path.isalpha()
+
+
+def _built_in_sources() -> set[str]:
+    """The addresses of the documents that our own advice cites."""
+    tables = Path(ccutool.logs.__file__).parent.glob("data/lines/*.toml")
+    sources = (re.findall(r'(?m)^source = "(.+)"', table.read_text("utf-8")) for table in tables)
+    return {source for found in sources for source in found}
+
+
+def _known_names(diagnosis: Diagnosis, record: Record) -> Iterator[tuple[str, str]]:
     """Each name that the input gives away, with its kind."""
-    processes = [
-        process for run in diagnosis.all_runs for process in run.roster.processes
-    ] + diagnosis.processes
-    files = {event.file for process in processes for event in process.events} | {
-        finding.file for finding in diagnosis.findings
-    }
-    paths = {
-        *filter(None, files),
-        *inputs,
-        *(failure.where[0] for failure in diagnosis.errors if failure.where),
-    }
-    texts = {
-        *_strings(record),
-        *paths,
-        *(event.text for process in processes for event in process.events),
-    }
-    for text in texts:
-        yield from (
-            (name, "user")
-            for names in _USER.findall(text)
-            for name in names
-            if name and name not in ("root", "define")
-        )
-        yield from ((name, "host") for name in _HOST.findall(text) if not name.isalpha())
+    processes = [process for run in diagnosis.all_runs for process in run.roster.processes]
+    processes += diagnosis.processes
+    events = [event for process in processes for event in process.events]
+    files = {event.file for event in events if event.file}
+    files |= {finding.file for finding in diagnosis.findings if finding.file}
+    paths = files | {failure.where[0] for failure in diagnosis.errors if failure.where}
+    for path in sorted(paths):
+        if _is_telling(path) or (path in files and path.isalpha()):
+            yield path.rstrip("/"), "path"
     hosts = {process.host for process in processes}
-    for host in hosts - {"."}:
+    for host in sorted(hosts - {"."}):
         label = host_label(host)
         # A lone folder's name is seldom its host's, and may be any common word.
         if label.strip(".") and (len(hosts) > 1 or not label.isalpha()):
             yield label, "host"
         if "/" in host:
             yield host, "path"
-    for path in paths:
-        if path.strip("./-") and not (path.isalpha() and path not in files):
-            yield path.rstrip("/"), "path"
+    for text in sorted({*_strings(record), *paths, *(event.text for event in events)}):
+        yield from names_in(text)

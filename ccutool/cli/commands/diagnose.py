@@ -14,7 +14,7 @@ from ccutool.cli.options import (
     pairs,
 )
 from ccutool.core.errors import CcuToolError
-from ccutool.core.findings import Verdict
+from ccutool.core.findings import Verdict, note
 
 if TYPE_CHECKING:
     from ccutool.report.record import Diagnosis
@@ -42,13 +42,13 @@ def _write_report(
     write_file(path, [report_text(diagnosis, inputs, template, redactor).encode(errors="replace")])
 
 
-def _redactor(diagnosis: "Diagnosis", inputs: list[str]) -> "Redactor":
-    from ccutool.core.codes import Code
-    from ccutool.core.findings import note
-    from ccutool.report.redaction import LIMITS, Redactor
+def _start_redacting(paths: list[str | None]) -> "Redactor":
+    """From here on, errors are redacted too."""
+    from ccutool.report.redaction import Redactor
 
-    diagnosis.findings.append(note(Code.REDACTED, LIMITS))
-    return Redactor(diagnosis, inputs)
+    redactor = Redactor(filter(None, paths))
+    terminal.redact_with(redactor.text)
+    return redactor
 
 
 def _write_replay(diagnosis: "Diagnosis", path: str, redactor: "Redactor | None") -> None:
@@ -159,6 +159,7 @@ def command(
     from ccutool.logs.knowledge import with_team_lines
     from ccutool.report.record import Diagnosis
 
+    redactor = _start_redacting([*paths, *(knowledge or ()), report, replay]) if redact else None
     passing = [Code.NO_FAILURE] if choose(fail_on, "--fail-on", _FAIL_ON) == "failure" else []
     template = None
     if report is not None:
@@ -172,27 +173,27 @@ def command(
         progress = terminal.progress_for(paths)
         judgement = diagnose(paths, ranks, rank_of, group, choice, experts, progress)
     diagnosis = Diagnosis.of(judgement)
-    redactor = _redactor(diagnosis, paths) if redact else None
-    with terminal.redacting(redactor.text if redactor else str):
-        for error in diagnosis.errors:
-            terminal.complain(error)
-        # Files come first: a reader that closes the pipe must not cost them.
-        if report is not None and template:
-            _write_report(diagnosis, paths, report, template, redactor)
-        if replay is not None:
-            _write_replay(diagnosis, replay, redactor)
-        if as_json:
-            record = diagnosis.record(why)
-            terminal.write_records([redactor.value(record) if redactor else record])
-        elif (
-            diagnosis.groups
-            or diagnosis.processes
-            or diagnosis.results[0].moe
-            or not diagnosis.errors
-        ):
-            from ccutool.cli.views.diagnosis import show_diagnosis
+    if redactor:
+        from ccutool.report.redaction import LIMITS
 
-            show_diagnosis(diagnosis, limit or None, why)
+        diagnosis.findings.append(note(Code.REDACTED, LIMITS))
+        redactor.learn(diagnosis)
+    for error in diagnosis.errors:
+        terminal.complain(error)
+    # Files come first: a reader that closes the pipe must not cost them.
+    if report is not None and template:
+        _write_report(diagnosis, paths, report, template, redactor)
+    if replay is not None:
+        _write_replay(diagnosis, replay, redactor)
+    if as_json:
+        record = diagnosis.record(why)
+        terminal.write_records([redactor.value(record) if redactor else record])
+    elif (
+        diagnosis.groups or diagnosis.processes or diagnosis.results[0].moe or not diagnosis.errors
+    ):
+        from ccutool.cli.views.diagnosis import show_diagnosis
+
+        show_diagnosis(diagnosis, limit or None, why)
     if diagnosis.errors:
         return 2
     results = diagnosis.results

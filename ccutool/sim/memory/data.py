@@ -44,6 +44,8 @@ def numpy_type(dtype: int) -> np.dtype[Any]:
     if dtype in _NARROW_FLOATS:
         import ml_dtypes  # which can take over a second to load
 
+        if not hasattr(ml_dtypes, _NARROW_FLOATS[dtype]):
+            raise CcuToolError(f"data in {DTYPE.name(dtype)} needs ml_dtypes 0.5 or later")
         narrow: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _NARROW_FLOATS[dtype]))
         return narrow
     return _NUMPY_TYPES.get(dtype, np.dtype(np.uint8))

@@ -7,8 +7,7 @@
 #include <hccl/hccl_comm.h>
 #include <hccl/hccl_rank_graph.h>
 #include <hccl/hccl_res.h>
-#include <hccl/hccl_res_expt.h>
-#include <hccl/hcomm_primitives.h>
+#include <hcomm_primitives.h>
 #include <sys/mman.h>
 
 #include <cstdlib>

@@ -9,7 +9,7 @@
 
 #include <ccu/ccu_types.h>
 #include <hccl/hccl_types.h>
-#include <hccl/hcomm_primitives.h>
+#include <hcomm_primitives.h>
 
 #include "control.h"
 
