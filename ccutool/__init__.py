@@ -1,4 +1,4 @@
-"""Decode, diagnose and simulate Ascend MC2 message queues and CCU launches, with no device.
+"""Find why an Ascend job failed, or check a kernel before it runs, with no device.
 
 The names below are the public API (docs/api.md); every module under this package is private.
 """
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ccutool.sim.launch.request import Launch
     from ccutool.sim.launch.result import LaunchResult
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "CcuToolError",

@@ -10,6 +10,7 @@ import ccutool
 
 FIRST = ROOT / "tests/released/0.1.0"
 SECOND = ROOT / "tests/released/0.2.0"
+THIRD = ROOT / "tests/released/0.3.0"
 
 
 def test_records(cli):
@@ -73,3 +74,29 @@ def test_a_signature_stays_the_same():
 def test_stored_answers_are_not_read_as_logs():
     answers = [SECOND / name for name in ("diagnosis.json", "report.md", "report.html")]
     assert "3 files that ccutool itself wrote" in ccutool.diagnose(*answers).findings[-1].message
+
+
+def test_a_collected_archive():
+    first = ccutool.diagnose(THIRD / "collected.tar.gz").findings[0]
+    assert (first.code, first.ranks) == ("data-loading", [1])
+
+
+@pytest.mark.parametrize(
+    ("name", "found"), [("emitted.toml", ["unfinished-transfer"]), ("ring.toml", [])]
+)
+def test_scenarios_with_distinct_addresses(name, found):
+    assert codes(ccutool.simulate(THIRD / name))[:1] == found
+
+
+def test_a_teams_knowledge_and_a_diagnosis(cli):
+    stored = json.loads((THIRD / "diagnosis.json").read_text())
+    options = ["--knowledge", THIRD / "team.toml", "--why", "--json"]
+    (record,) = cli("diagnose", THIRD / "collected.tar.gz", *options).records
+    assert (record["signature"], record.keys() >= stored.keys()) == (stored["signature"], True)
+
+
+def test_a_simulation_keeps_its_keys(cli):
+    stored = json.loads((THIRD / "ring.json").read_text())
+    (record,) = cli("simulate", THIRD / "ring.toml", "--steps", "--json").records
+    assert record.keys() >= stored.keys()
+    assert (record["cost"], record["registers"]) == (stored["cost"], stored["registers"])

@@ -12,22 +12,22 @@ COMMANDS = (
     "collect",
     "diagnose",
     "decode",
-    "verify",
     "scan",
-    "encode",
+    "explain",
+    "buffsize",
     "run",
     "simulate",
     "launch",
     "hash",
-    "buffsize",
-    "explain",
+    "encode",
+    "verify",
 )
 
 EXAMPLES = """
 ccutool diagnose ~/ascend/log
 ccutool decode msg.bin
+ccutool run kernel.cc driver.cc --ranks 4
 ccutool launch --die-mask 1
-ccutool simulate kernel.toml
 """
 
 
@@ -43,7 +43,11 @@ def _root(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Decode, diagnose and simulate Ascend MC2 message queues and CCU launches, with no device.
+    """Find why an Ascend job failed, or check a kernel before it runs, with no device.
+
+    To find why a job failed: collect, diagnose, decode, scan, explain, buffsize.
+
+    To check a kernel: run, simulate, launch, hash, encode, verify.
 
     Exit status: 0 nothing wrong, 1 a finding, 2 wrong usage or unreadable input.
     """
