@@ -25,13 +25,15 @@ _EMPTY = bytes(CELL)
 
 
 class Context(NamedTuple):
+    """The rank, rank count and group that a context struct states."""
+
     rank: int
     ranks: int
     group: str | None
 
 
 def may_be_in_area(data: memoryview, anchor: int) -> bool:
-    """A quick test: whichever slot `anchor` is, its counters lie at fixed distances from it."""
+    """True if a plausible counter lies where the slot at `anchor` would have one."""
     distances = (layout.SINGLE["commit"], layout.SINGLE["finished"], layout.MULTI["finished"])
     return any(
         (at := anchor + part.offset) + CELL <= len(data)
@@ -100,7 +102,7 @@ def _score(data: memoryview, start: int) -> float | None:
 
 
 def _bare_area(data: memoryview, start: int, size: int) -> bool:
-    """With no counter ever written, an area differs little from a message among zeros."""
+    """True if bytes with no counter written are still an area, not a message among zeros."""
     first = Message.parse(data, start)
     opens = resembles_message(data, start) and (first.handle, first.seq) == (0, 0)
     for slot in range(layout.SLOTS):

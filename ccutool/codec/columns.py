@@ -37,13 +37,13 @@ class Columns:
         return column.astype(type_, copy=False)
 
     def nonzero(self, field: Field) -> Column:
-        """For a 64-bit field."""
+        """Return which messages have a non-zero value in a 64-bit field."""
         row = field.offset // _WORD
         nonzero: Column = self.words[row] | self.words[row + 1] != 0
         return nonzero
 
     def checksum_good(self, valid: Column) -> Column:
-        """All 16 words, the stored checksum among them, XOR to `valid` ^ MASK when it is right."""
+        """Return which messages have a good checksum: their 16 words XOR to `valid` ^ MASK."""
         good: Column = np.bitwise_xor.reduce(self.words, axis=0) ^ valid == MASK
         return good
 

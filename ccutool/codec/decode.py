@@ -70,7 +70,7 @@ def _log(source: Source, kind: str | None) -> Iterator[Item]:
 
 
 def _unopened(source: Source) -> CcuToolError | None:
-    """What to say if nothing is found because the input is an archive that hides its files."""
+    """Return the error to raise if nothing is found in an archive; None if plain or tar."""
     kind = archive_kind(source)
     if kind in (None, "tar"):
         return None
@@ -94,7 +94,7 @@ def items_of(source: Source, reading: Reading) -> Iterator[Item]:
 
 
 def decode(item: Input, reading: Reading, progress: Progress | None = None) -> Iterator[Item]:
-    """What an input holds, in order. An error comes after all that could be read before it."""
+    """Yield an input's items in order. An error is raised after all that precedes it."""
     with open_source(item, progress) as source:
         unopened = _unopened(source)
         try:

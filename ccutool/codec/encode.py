@@ -52,7 +52,7 @@ class Encoder:
 
     @property
     def only_kind(self) -> str | None:
-        """The format to read the result back as, where it is all of one that has no signature."""
+        """The kind of all the records, to read them back as; None if mixed or `msg`."""
         return min(self._kinds) if len(self._kinds) == 1 and "msg" not in self._kinds else None
 
     def result(self) -> bytes:

@@ -34,6 +34,8 @@ class Building(NamedTuple):
 
 @dataclass(frozen=True)
 class Format:
+    """A binary format: how to detect, read, check and build it."""
+
     name: str  # its name for `--as`, and the `kind` of its records
     read: Callable[[Source, Reading], Iterator[Item]]
     check: Callable[[Any], list[Finding]]  # takes one value that `read` found

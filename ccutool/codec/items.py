@@ -12,6 +12,8 @@ from ccutool.formats.queue.message import Message
 
 
 class Value(Protocol):
+    """Anything decoded that can give its JSON record."""
+
     def record(self) -> Record: ...
 
 

@@ -45,7 +45,7 @@ def read_kernel(path: str, start: int | None = None) -> CcuKernel:
 
 
 def instruction_records(source: Source) -> Iterator[tuple[str, Record]]:
-    """What `encode` takes, each with its place: JSON records, or any text that lists a kernel."""
+    """Yield records for `encode`, with their places, from JSON or any listing of a kernel."""
     head = source.peek(4096)
     if _JSON_START.search(head.decode(encoding_of(head), "replace")):
         yield from read_records(source)

@@ -41,7 +41,7 @@ def checked_reading(
 
 
 def read_bytes(source: Source, reading: Reading) -> Iterator[Item]:
-    """What a binary input holds, as the format that is named, or else that it looks like."""
+    """Decode a binary input as the format that `reading` names, or else as the one detected."""
     if reading.kind in FORMATS:
         return FORMATS[reading.kind].read(source, reading)
     if is_window_file(source):

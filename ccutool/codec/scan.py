@@ -72,7 +72,7 @@ class _Window:
 
 
 def _loose(data: memoryview, at: int, place: Place, ranks: int | None) -> Found | None:
-    """Outside an area only a good checksum tells a message from a chance match."""
+    """Return the message or HcclMsgExt at a match outside any area, if its checksum is good."""
     cell = bytes(data[at : at + message.SIZE])
     if not any(cell[: message.VALID_AT]):
         start = at - ext.TRAILER_AT
@@ -114,7 +114,7 @@ class _Scanner:
             raise window.failure
 
     def _examine(self, slot: int, is_mask: bool) -> Found | None:
-        """What a needle gives away. `is_mask` is false where it was a commit counter."""
+        """Return the area, message or HcclMsgExt at a match. `is_mask` is False for a counter."""
         window = self._window
         window.reach(slot + LOOK_AHEAD)
         data, at = window.data, slot - window.start

@@ -19,7 +19,7 @@ BULK = 2048
 
 
 class Verifier:
-    """Counts what it checks. Past `limit` of a severity it only counts, which is far quicker."""
+    """Checks inputs and counts the results. Past `limit` of a severity it lists no more."""
 
     def __init__(
         self, reading: Reading, progress: Progress | None = None, limit: int | None = None

@@ -1,1 +1,1 @@
-"""What every room uses: errors, limits, findings, checked values, wording and call lines."""
+"""What every package uses: errors, limits, findings, checked values, wording and call lines."""

@@ -1,4 +1,4 @@
-"""Arguments lines, `name arg key=value flag`: the syntax of `encode` and of every scenario."""
+"""Parses call lines, `name arg key=value flag`: the syntax of `encode` and of every scenario."""
 
 import re
 import unicodedata
@@ -30,6 +30,8 @@ class Signature:
 
 @dataclass(frozen=True)
 class Arguments:
+    """A call's words, matched to its signature: values by key, flags, and the words left over."""
+
     values: Mapping[str, str]
     flags: frozenset[str] = frozenset()
     rest: tuple[str, ...] = ()

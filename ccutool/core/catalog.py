@@ -13,6 +13,8 @@ from ccutool.core.word import Word
 
 
 class Explanation(NamedTuple):
+    """What `ccutool explain` says about one code."""
+
     code: str
     kind: str
     number: int | None
@@ -54,6 +56,8 @@ class Role(Word):
 
 
 class ErrorCode(NamedTuple):
+    """A runtime error code's entry in the catalog."""
+
     role: Role
     meaning: str
     advice: str
@@ -114,7 +118,7 @@ def everything() -> list[Explanation]:
 
 
 def _status_entry(code: str) -> Explanation | None:
-    """`0x9/0x2`, `09/02`, `status=0x9, subStatus=0x2`, or both in one number: `status[2306]`."""
+    """Explain a CCU status: `0x9/0x2`, `09/02`, `status=0x9, subStatus=0x2` or `status[2306]`."""
     pair = re.fullmatch(
         r"(?:status=)?(?:0x)?([0-9a-f]{1,2}) ?[/,] ?(?:substatus=)?(?:0x)?([0-9a-f]{1,2})",
         code.strip().lower(),

@@ -1,4 +1,4 @@
-"""Takes out of text what terminals and editors put in: colour codes, strays and odd spaces."""
+"""Removes what terminals and editors add to text: colour codes, control characters, odd spaces."""
 
 import re
 

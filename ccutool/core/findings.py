@@ -14,7 +14,7 @@ Record = dict[str, Any]
 
 
 class Severity(Word):
-    """The gravest first."""
+    """How serious a finding is. The members are in order, the most serious first."""
 
     ERROR = "error"
     WARNING = "warning"
@@ -22,6 +22,8 @@ class Severity(Word):
 
 
 class Verdict(Word):
+    """The overall outcome of a diagnosis or a simulation."""
+
     OK = "ok"
     FAULT = "fault"  # of a diagnosis
     UNKNOWN = "unknown"
@@ -111,7 +113,7 @@ class Finding:
 
     @property
     def job_ranks(self) -> list[int]:
-        """`ranks` as the whole job numbers them; the same where nothing maps the two."""
+        """`ranks` as job-wide rank numbers, or `ranks` itself if no mapping is known."""
         return self.ranks if self.mapped_ranks is None else self.mapped_ranks
 
     @property
@@ -138,7 +140,7 @@ class Finding:
         return [line for text in texts for line in text.split("\n")]
 
     def full_text(self) -> str:
-        """All that it says, as plain lines."""
+        """Return the whole finding as plain text: message, evidence, places and advice."""
         details = [*self.evidence, *self.place_lines()]
         if self.seed is not None:
             details.append(f"with seed {self.seed}")
@@ -179,7 +181,7 @@ def by_severity(findings: list[Finding]) -> list[Finding]:
 
 
 class CcuToolWarning(UserWarning):
-    """What a command would warn of on stderr, when the API returns a value all the same."""
+    """A finding that the API issues as a Python warning, where a command prints to stderr."""
 
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding)
@@ -190,7 +192,7 @@ class CcuToolWarning(UserWarning):
 
 
 def worth_showing(findings: Sequence[Finding], limit: int | None) -> list[Finding]:
-    """What was assumed or skipped qualifies the whole answer, so it is never left out."""
+    """Return the first `limit` findings, and any later ones on what was assumed or skipped."""
     return [
         each
         for number, each in enumerate(findings)

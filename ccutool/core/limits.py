@@ -1,4 +1,4 @@
-"""What input may not exceed. docs/inputs.md lists these; all are far above real use."""
+"""Limits on the size of input. docs/inputs.md lists them; all are far above real use."""
 
 MIB = 1 << 20
 

@@ -1,4 +1,4 @@
-"""Names as people spell them, and the nearest valid one when they miss."""
+"""Matches names regardless of case and separators, and suggests the nearest valid one."""
 
 import re
 from collections.abc import Iterable

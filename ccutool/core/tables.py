@@ -47,5 +47,5 @@ def required(values: Mapping[str, Any], key: str) -> Any:
 
 
 def any_case(values: Mapping[str, Any], key: str, default: Any = None) -> Any:
-    """One value of a table whose keys have not been checked yet."""
+    """Return the value of a lower-case `key`, ignoring the case of the table's keys."""
     return next((item for name, item in values.items() if name.strip().lower() == key), default)

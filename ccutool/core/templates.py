@@ -1,4 +1,4 @@
-"""Sentences with places for values, as the tables of lines and findings hold them."""
+"""Message templates with `{name}` placeholders, as used in the tables of lines and findings."""
 
 import re
 from collections.abc import Callable, Mapping, Sized
@@ -13,7 +13,7 @@ def places_in(template: str) -> set[str]:
 
 
 def filled(template: str, values: Mapping[str, object], text: Callable[[object], str] = str) -> str:
-    """A template with its values, which stay plain text whatever they hold.
+    """Return a template with its values filled in. Values are never read as template syntax.
 
     A part in << >> is left out if it lacks a value. `{name|one|many}` goes by a list's length.
 

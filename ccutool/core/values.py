@@ -1,4 +1,4 @@
-"""Numbers and truth values from input, checked."""
+"""Parses and checks numbers and booleans from input."""
 
 import re
 from typing import Any

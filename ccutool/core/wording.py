@@ -83,7 +83,7 @@ def byte_size(size: int) -> str:
 
 
 def on_one_line(text: str) -> str:
-    """With a space for each character that cannot be printed."""
+    """Return the text with a space in place of each unprintable character."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 

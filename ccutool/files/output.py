@@ -10,7 +10,7 @@ from ccutool.core.errors import CcuToolError, os_cause
 
 
 def _identity(path: str) -> tuple[int, int] | None:
-    """What is equal for every name of one regular file, links and a redirected stdin included."""
+    """Return the device and inode of a regular file (`-` is stdin), or None for anything else."""
     try:
         status = os.stat(0 if path == "-" else path)
     except (OSError, ValueError):

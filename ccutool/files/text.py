@@ -1,4 +1,4 @@
-"""Text as people save it: in any UTF form, with prompts around it."""
+"""Reads text in any UTF encoding, and recognises the shell prompts pasted with it."""
 
 import codecs
 import io
@@ -46,12 +46,15 @@ def looks_like_text(head: bytes) -> bool:
 
 
 def starts_with_hole(source: Source) -> bool:
-    """A log that was emptied while open (`copytruncate`) has NULs where its old lines were."""
+    """True if the input starts with NULs, as a log truncated while open (`copytruncate`) does."""
     return source.peek(4) == bytes(4)
 
 
 def before_a_hole(head: bytes) -> bytes:
-    """The whole lines before a run of NULs, as a second writer that truncated a log leaves them."""
+    """Return the log lines before a run of NULs, or all of `head` if it has no such run.
+
+    A second writer that truncates a log leaves such a run.
+    """
     lines, hole, _ = head.partition(b"\n" + bytes(64))
     return lines if hole and b"\0" not in lines and lines.count(b"\n") >= 8 else head
 
@@ -70,7 +73,7 @@ def as_utf8(source: Source) -> Source:
 
 
 def is_prompt(line: str) -> bool:
-    """A shell or debugger prompt, or a chat tool's code fence."""
+    """True if the line starts with a shell or debugger prompt, or a Markdown code fence."""
     return _PROMPT.match(line) is not None
 
 

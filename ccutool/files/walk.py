@@ -26,7 +26,7 @@ Visit = Callable[[Source], None]
 
 
 class _ArchiveLimit(CcuToolError):
-    """Ends the whole archive, where other errors end only one member."""
+    """An archive passed a limit. It ends the whole archive, not just one member."""
 
 
 class _Budget:
@@ -83,7 +83,7 @@ class Walker:
             self.errors.append(error.with_traceback(None))
 
     def _first_visit(self, status: os.stat_result) -> bool:
-        """False for what a symlink loop, or a path given twice, leads to again."""
+        """Mark a folder as seen. Return False if it already was, as in a symlink loop."""
         key = (status.st_dev, status.st_ino)
         known = key in self._seen
         self._seen.add(key)
@@ -174,7 +174,7 @@ class Walker:
                     self._member(name, member.filename, partial(archive.open, member), depth)
 
     def _spooled_zip(self, source: Source, depth: int) -> None:
-        """A zip's index is at its end, so one that comes down a pipe has to be stored."""
+        """Read a piped or nested zip through a temporary file, since its index is at its end."""
         import tempfile
 
         with tempfile.TemporaryFile() as spool:
@@ -191,7 +191,7 @@ def _has_data(stream: Any) -> bool:
 
 
 def _is_clutter(path: str) -> bool:
-    """What macOS adds beside real files when it copies or packs them."""
+    """True for the metadata files that macOS adds when it copies or packs files."""
     return "__MACOSX/" in path or os.path.basename(path).startswith(("._", ".DS_Store"))
 
 

@@ -1,1 +1,1 @@
-"""Layouts and codecs. Nothing here judges what it reads."""
+"""Layouts and codecs. The checks on what they read are in `rules`."""

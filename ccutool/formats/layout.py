@@ -10,6 +10,8 @@ from ccutool.core.values import integer
 
 
 class Field(NamedTuple):
+    """A named field of a layout: its offset, size and type."""
+
     name: str
     offset: int
     size: int

@@ -9,6 +9,8 @@ ARG_STEP = 1 << 60
 
 
 class NameTable:
+    """Named addresses, by which other addresses are described as a name plus an offset."""
+
     def __init__(self, pairs: Iterable[tuple[str, int]] = ()) -> None:
         self.values: dict[str, int] = {}
         for name, value in pairs:

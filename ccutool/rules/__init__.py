@@ -1,1 +1,1 @@
-"""What makes a message bad, or calls disagree: the same for a dump and a simulation."""
+"""The rules for bad messages and mismatched calls, shared by diagnosis and simulation."""

@@ -26,12 +26,14 @@ def _up(value: int, unit: int) -> int:
 
 
 def setting_on_950(needed_bytes: int) -> int:
-    """A 950 has twice the setting, less 1 MiB."""
+    """Return the HCCL_BUFFSIZE, in MiB, for a 950: it provides twice that, less 1 MiB."""
     return _up(needed_bytes + MIB, 2 * MIB) // (2 * MIB)
 
 
 @dataclass
 class MoeShape:
+    """The parameters of an MoE dispatch and combine that decide its buffer size."""
+
     chip: str
     batch: int  # the largest of any rank
     hidden: int
@@ -93,7 +95,7 @@ class MoeShape:
 
     @property
     def needed_mb(self) -> int:
-        """As the vendor's line prints it."""
+        """The MiB needed, rounded as in the vendor's error message."""
         needed = sum(self.terms().values())
         return _up(needed, MIB) // MIB if self.chip == "a2" else needed // MIB + 1
 
@@ -102,7 +104,7 @@ class MoeShape:
         return setting_on_950(sum(self.terms().values())) if self.chip == "950" else self.needed_mb
 
     def largest_batch(self, setting_mb: int) -> int:
-        """0 if not even one token fits."""
+        """Return the largest batch that fits a setting, or 0 if not even one token does."""
         return bisect_right(
             range(1, _LARGEST), setting_mb, key=lambda batch: replace(self, batch=batch).setting_mb
         )

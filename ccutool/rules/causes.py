@@ -12,6 +12,7 @@ _OMISSIONS = (Code.MISSING_COMMIT, Code.MISSING_MESSAGE, Code.SYNC_STALL, Code.M
 
 
 def doubtfulness(code: Code) -> int:
+    """Return how likely a code is to be a mere consequence of another group's hang, from 0 up."""
     return _OMISSIONS.index(code) + 1 if code in _OMISSIONS else 0
 
 

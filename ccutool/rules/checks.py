@@ -20,7 +20,7 @@ KNOWN_TYPES = frozenset(TYPE.names) - {TYPE["invalid"]}
 
 
 def oddities(msg: Message) -> Iterator[Finding]:
-    """What a release client lets through, although it is almost surely a mistake."""
+    """Yield warnings for likely mistakes in a message that a release client does not refuse."""
     if msg.is_control:
         return
     if msg.type not in KNOWN_TYPES:

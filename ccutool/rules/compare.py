@@ -29,7 +29,7 @@ class Counts(NamedTuple):
 
 
 def vote(values: Mapping[Voter, T]) -> tuple[list[Voter], T | None]:
-    """Those that differ from the value of more than half, and that value. With a tie, all and None.
+    """Return the voters that differ from the majority, and its value; with none, all and None.
 
     >>> vote({0: "a", 1: "b", 2: "a"}), vote({0: "a", 1: "b"})
     (([1], 'a'), ([0, 1], None))

@@ -15,7 +15,7 @@ def checksum_gap(stored: int, computed: int) -> str:
 
 
 def damage(what: str, item: Message | Ext) -> Finding | None:
-    """Why a torn or corrupt item is so."""
+    """Return a finding that says why an item is torn or corrupt, or None if it is neither."""
     if item.state not in DAMAGED or item.valid is None or item.xor is None:
         return None
     reasons, expected, found = [], item.computed_xor, item.xor

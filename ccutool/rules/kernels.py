@@ -1,4 +1,4 @@
-"""What is wrong with a CCU kernel, as far as it shows without a run."""
+"""Static checks of a CCU kernel."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -23,7 +23,7 @@ NOT_IN_A_BODY = ("Loop", "LoopGroup", "Jmp")
 
 
 def instruction_fault(instruction: Instruction) -> tuple[Code, str] | None:
-    """Why the machine cannot run it, wherever it stands."""
+    """Return why an instruction is invalid in any position, or None if it is valid."""
     op, fields = instruction.op, instruction.fields
     if op is None:
         return Code.UNKNOWN_OPCODE, f"no instruction has the header {instruction.header:#06x}"
@@ -50,7 +50,7 @@ def instruction_fault(instruction: Instruction) -> tuple[Code, str] | None:
 
 
 def demand(kernel: CcuKernel) -> dict[Space, int]:
-    """The least that it takes from its instance's pools: only the ids that it names are counted."""
+    """Return a lower bound on what a kernel takes from the pools, from the ids that it names."""
     used: dict[Space, set[int]] = defaultdict(set)
     for instruction in kernel.code.values():
         for space, number, remote in instruction.operands():
@@ -69,7 +69,7 @@ def demand(kernel: CcuKernel) -> dict[Space, int]:
 
 
 def shortfall(needed: Mapping[Space, int], taken: Mapping[Space, int]) -> str:
-    """Empty if it fits."""
+    """Describe the registers that the pools lack, or return "" if they have enough."""
     left = {space: size - taken.get(space, 0) for space, size in POOLS.items()}
     return joined(
         f"{needed[space]} {space} registers where {left[space]} are free"

@@ -22,11 +22,15 @@ _MASKS = "A mask can make a rank that has finished look as if it had not"
 
 
 class Ruling(NamedTuple):
+    """A verdict on an MoE hang, and the finding that supports it."""
+
     verdict: Verdict
     finding: Finding
 
 
 class MoeJudge:
+    """Compares the ranks' MoE windows to find the rank at fault. `doubts` collects caveats."""
+
     def __init__(self, windows: Mapping[int, MoeWindow], names: RankNames) -> None:
         self.doubts: list[str] = []
         self._windows, self._names = dict(sorted(windows.items())), names
@@ -227,7 +231,7 @@ class MoeJudge:
         )
 
     def _evidence(self) -> Iterator[str]:
-        """Who awaits whom, on which cores."""
+        """Yield lines that say which ranks wait for which, and on which cores."""
         alike: dict[tuple[int, str, str], list[int]] = defaultdict(list)
         for rank in sorted(self.awaits, key=lambda rank: rank not in self._last):
             window = self._windows[rank]
@@ -241,7 +245,7 @@ class MoeJudge:
             yield f"{self._names(ranks)}: in {call}, awaiting {self._names([peer])}{where}"
 
     def ruling(self) -> Ruling:
-        """The first rule that applies."""
+        """Return the ruling of the first rule that applies, with its evidence."""
         rules = (
             self._wrong_about_itself,
             self._disagreements,

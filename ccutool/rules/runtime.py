@@ -12,6 +12,8 @@ INVALID_PARAMETER, NO_CONTEXT, FOREIGN_STREAM = 107000, 107002, 107003
 
 
 class RuntimeRefusal(Exception):
+    """Raised when rtCCULaunch refuses a task."""
+
     def __init__(self, code: int | None, reason: str) -> None:
         super().__init__(reason if code is None else f"{reason} (runtime error {code})")
 

@@ -81,7 +81,7 @@ def python_frames(frames: Sequence[Frame]) -> Frames:
 
 
 def working_thread(dump: StackDump) -> ThreadStack | None:
-    """The main thread; in an actor whose main thread only serves, the one that runs torch."""
+    """Return the main thread or, if that only runs an actor's `main_loop`, the one in torch."""
 
     def runs_torch(thread: ThreadStack) -> bool:
         return any("torch" in frame.file for frame in thread.frames)
@@ -100,7 +100,7 @@ def working_thread(dump: StackDump) -> ThreadStack | None:
 
 @lru_cache(maxsize=4096)
 def activity_of(frames: Frames, source_line: str = "") -> Activity:
-    """`frames` may include native ones."""
+    """Classify what a thread is doing from its frames, which may include native ones."""
 
     def text(some: Sequence[Frame]) -> str:
         return "\n".join(f"{frame.file} {frame.function}" for frame in some)

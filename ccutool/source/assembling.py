@@ -17,6 +17,8 @@ from ccutool.source.sites import Site
 
 
 class Statement(NamedTuple):
+    """A C++ statement: its name in messages, and its call site."""
+
     name: str
     site: Site
 
@@ -28,6 +30,8 @@ class JumpTarget:
 
 
 class Emitted(NamedTuple):
+    """An instruction's text before its jump targets are known, and the statement it came from."""
+
     text: str  # with {} for each of its targets
     targets: tuple[JumpTarget, ...]
     statement: Statement
@@ -41,13 +45,15 @@ class CodeSection:
     marks: list[tuple[JumpTarget, int]] = field(default_factory=list)
 
     def mark(self, target: JumpTarget, offset: int = 0) -> JumpTarget:
-        """Makes it name the instruction that comes next."""
+        """Point `target` at the next instruction to be emitted, plus `offset`."""
         self.marks.append((target, len(self.lines) + offset))
         return target
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class SourceStep(CcuStep):
+    """An instruction that findings name by the C++ statement it came from."""
+
     statement: Statement
 
     def __str__(self) -> str:
@@ -69,6 +75,8 @@ class SourceStep(CcuStep):
 
 
 class LoweredKernel(NamedTuple):
+    """A recorded kernel, turned into instructions for one rank."""
+
     name: str
     rank: int
     code: CcuKernel
@@ -101,7 +109,7 @@ def _step(at: int, line: Emitted) -> SourceStep:
 def laid_out(
     name: str, resources: RankResources, sections: list[CodeSection], entry: JumpTarget, args: int
 ) -> LoweredKernel:
-    """The sections end to end, after the rank's earlier kernels."""
+    """Return the kernel made by placing the sections end to end, after the rank's earlier ones."""
     start, lines = resources.next_instruction, list[Emitted]()
     for section in sections:
         for target, offset in section.marks:

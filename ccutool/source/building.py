@@ -38,7 +38,7 @@ _CHEVRONS = re.compile(
 
 
 class BuildError(CcuToolError):
-    """`output` is all that the compiler said."""
+    """The program did not compile or link. `output` is the compiler's whole stderr."""
 
     def __init__(self, cause: str, output: str) -> None:
         super().__init__(cause)
@@ -46,7 +46,7 @@ class BuildError(CcuToolError):
 
 
 def without_chevrons(text: bytes) -> bytes:
-    """Preprocessed C++ with each `<<<...>>>` as plain C++, on the same lines."""
+    """Return preprocessed C++ with each `<<<...>>>` rewritten as plain C++, on the same lines."""
 
     def plain(match: re.Match[bytes]) -> bytes:
         launch = match["launch"]
@@ -66,7 +66,7 @@ def _refusal(output: str) -> BuildError:
 
 
 def _cache_folder(scratch: Path) -> Path:
-    """The scratch folder will do where there is no home to write to."""
+    """Return the cache folder, or `scratch` if that cannot be written."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = Path(os.environ.get("CCUTOOL_CACHE") or Path(home, "ccutool")).absolute()
     with suppress(OSError):
@@ -75,6 +75,8 @@ def _cache_folder(scratch: Path) -> Path:
 
 
 class Toolchain:
+    """Compiles and links a program with the user's C++ compiler, through the cache."""
+
     def __init__(self, scratch: Path, includes: Sequence[str], defines: Sequence[str]) -> None:
         self._compiler = shlex.split(os.environ.get("CXX") or "g++") or ["g++"]
         for tool, package in ((self._compiler[0], "g++, or set CXX"), ("addr2line", "binutils")):
@@ -91,7 +93,10 @@ class Toolchain:
         self._defines = [f"-D{name}" for name in defines]
 
     def _call(self, arguments: Sequence[object]) -> bytes:
-        """The compiler gets its own process group and our scratch folder: it leaves nothing."""
+        """Run the compiler and return its stdout. Raises BuildError if it fails.
+
+        It gets its own process group and our scratch folder, so that it leaves nothing behind.
+        """
         process = subprocess.Popen(
             [*self._compiler, *map(str, arguments)],
             stdin=subprocess.DEVNULL,
@@ -116,7 +121,7 @@ class Toolchain:
                 os.killpg(process.pid, signal.SIGKILL)
 
     def _keep(self, made: Path, kept: Path) -> None:
-        """Other runs may share the cache, so a file appears there whole."""
+        """Copy a file into the cache atomically, since other runs may share the cache."""
         partial = kept.with_name(f"{kept.name}.{self._scratch.name}")
         try:
             shutil.copy(made, partial)
@@ -187,7 +192,7 @@ class Toolchain:
 
 
 def _readable(file: str) -> str:
-    """Its absolute path."""
+    """Return a source file's absolute path. Refuse a scenario or a file that cannot be opened."""
     if file.endswith((".toml", ".json", ".ccu")):
         raise CcuToolError("this is not C++: a scenario goes to `ccutool simulate`", file)
     try:

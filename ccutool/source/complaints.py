@@ -10,7 +10,7 @@ _MOST = 200
 
 
 class Misuse(Exception):
-    """A statement or a host call cannot be carried out."""
+    """Raised when a kernel statement or a host call cannot be carried out."""
 
     def __init__(self, code: Code, text: str, *others: Site) -> None:
         self.code, self.text, self.others = code, text, others
@@ -26,7 +26,10 @@ def at_sites(finding: Finding, sites: Sequence[Site]) -> Finding:
 
 
 class Complaints:
-    """One finding for a code and a line. Threads come in any order, so the lowest rank words it."""
+    """Collects findings, one for each code and source line.
+
+    Threads run in any order, so the lowest rank's message is the one kept.
+    """
 
     def __init__(self) -> None:
         self._by_rank: dict[int, dict[object, Finding]] = {}

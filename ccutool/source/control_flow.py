@@ -36,6 +36,8 @@ def _word(layout: isa.Bits, **fields: int) -> int:
 
 
 class ControlFlow:
+    """Emits the jumps and labels for one kernel's control macros, functions and loop groups."""
+
     def __init__(self, writer: KernelWriter) -> None:
         self._writer = writer
         self.sections: dict[str, list[CodeSection]] = {LOOP_BODY: [], FUNCTION: []}
@@ -44,7 +46,10 @@ class ControlFlow:
         self._most_loops = 0
 
     def settle(self) -> None:
-        """Closes a finished if, now that no else can follow it."""
+        """Emit the end label of a finished CCU_IF, now that no CCU_ELSE can follow it.
+
+        Raises Misuse if the finished block is a CCU_DO, which needed its CCU_WHILE here.
+        """
         writer = self._writer
         block, writer.scope.finished = writer.scope.finished, None
         if block and block.statement.name == "CCU_DO":
@@ -56,7 +61,7 @@ class ControlFlow:
             writer.statement = present
 
     def _open(self) -> OpenBlock:
-        """It needs nothing at its end until it is known to be sound."""
+        """Push a new block. It emits nothing at its end unless the caller clears `is_plain`."""
         block = OpenBlock(self._writer.statement, is_plain=True)
         self._writer.scope.blocks.append(block)
         self._writer.refuse_in(LOOP_BODY)
@@ -114,6 +119,7 @@ class ControlFlow:
         writer.label(block.end)
 
     def left(self) -> None:
+        """Refuse a block that a C++ `return` or `break` left before its end."""
         block = self._writer.scope.blocks.pop()
         self._writer.statement = block.statement
         text = f"a return or a break leaves this {block.statement.name}, which is so never closed"
@@ -178,6 +184,7 @@ class ControlFlow:
         writer.label(back)
 
     def _holding(self, value: int) -> Register:
+        """Return a new register that is loaded with `value`."""
         register = self._writer.new()
         self._writer.emit(f"{register} = {value:#x}")
         return register
@@ -203,7 +210,7 @@ class ControlFlow:
             raise Misuse(Code.BAD_LOOP, text)
 
     def group(self, most: int, group: int, offsets: int, *numbers: int) -> None:
-        """`numbers` are a config's five fields, and then four for each loop."""
+        """Emit a LoopGroup. `numbers` has the config's five fields, then four for each loop."""
         writer, (clones, first, addr, ms, cke, *rest) = self._writer, numbers
         writer.refuse_in(LOOP_BODY, FUNCTION)
         loops = [rest[at : at + 4] for at in range(0, len(rest), 4)]

@@ -16,6 +16,8 @@ _GAP = 1 << 21  # also a multiple of any page size
 
 
 class DeviceBuffer(NamedTuple):
+    """An allocation of device memory."""
+
     name: str
     address: int
     spec: BufferSpec
@@ -25,6 +27,8 @@ class DeviceBuffer(NamedTuple):
 
 @dataclass(eq=False)
 class Device:
+    """One rank's buffers, registered instructions and queued tasks."""
+
     rank: int
     resources: RankResources
     buffers: dict[str, DeviceBuffer] = field(default_factory=dict)
@@ -36,7 +40,7 @@ class Device:
     _used: int = 0
 
     def next_address(self, size: int) -> int:
-        """Addresses differ by rank, are never used again, and have gaps between them."""
+        """Allocate an address. Addresses differ by rank, are never reused, and have gaps."""
         address = FIRST_ADDRESS + self.rank * RANK_SPACING + self._used
         self._used += size + -size % _GAP + _GAP
         return address

@@ -1,4 +1,4 @@
-"""The `ccu` scenario of a program's latest tasks."""
+"""Writes a program's latest tasks as a `ccu` scenario, for `--emit`."""
 
 from ccutool.core.findings import SCHEMA, Record
 from ccutool.formats.enums import DTYPE

@@ -18,7 +18,7 @@ from ccutool.source.devices import Device
 
 
 def _reduced_dtype(devices: Sequence[Device]) -> str:
-    """For buffers that have no type: the one in which the kernels reduce."""
+    """Return the dtype in which the kernels reduce, for buffers that have no dtype."""
     found = set()
     for instruction in (step.instruction for device in devices for step in device.steps.values()):
         if fold := transfer_fold(instruction):
@@ -31,7 +31,10 @@ def _reduced_dtype(devices: Sequence[Device]) -> str:
 
 
 class ProgramExpectation:
-    """From `COLLECTIVE,SEND,RECV`, which an op, `root=N` and `dtype=T` may follow."""
+    """The collective that a program's buffers are checked against.
+
+    It is parsed from `COLLECTIVE,SEND,RECV`, which an op, `root=N` and `dtype=T` may follow.
+    """
 
     def __init__(self, text: str) -> None:
         parts = [part.strip() for part in text.split(",")]
@@ -59,7 +62,7 @@ class ProgramExpectation:
         return specs
 
     def _fill(self, devices: Sequence[Device]) -> None:
-        """A driver's `send`, unless the driver has filled it."""
+        """Fill a driver's `send` buffer with test data, if it is all zeros on every rank."""
         name = self.values["send"]
         spec, own = self.specs[name], [device.buffers[name] for device in devices]
         if own[0].is_named and not any(buffer.data.any() for buffer in own):

@@ -19,7 +19,7 @@ _LANGUAGE = "primitives variable address event buffer local_addr remote_addr arr
 
 
 def forwarding_headers() -> dict[str, str]:
-    """Each path's text."""
+    """Return the text of each forwarding header, by its include path."""
     ours = {
         f"{folder}/{name}.h": "host" for folder, names in _HOST.items() for name in names.split()
     }

@@ -24,6 +24,8 @@ _STREAM_MARK = 0x57 << 56
 
 
 class HostCalls:
+    """The handlers of the host calls for groups, streams, memory, channels and resources."""
+
     def __init__(
         self, host: HostProcess, devices: list[Device], sites: Sites, params: Mapping[str, int]
     ) -> None:
@@ -145,7 +147,7 @@ class HostCalls:
         )
 
     def _want_resources(self, message: HostMessage) -> None:
-        """A program that asks for more than the default pool gets it."""
+        """Grow a resource pool to the size that the program asks for, if that is larger."""
         pools, (kind, count) = self.device(message).resources.pools, message.numbers
         if name := _POOL_OF_TYPE.get(kind):
             pools[name] = max(pools[name], count)

@@ -23,6 +23,8 @@ _POLL_SECONDS = 0.05
 
 
 class HostMessage(NamedTuple):
+    """A call or an event that the user's program reports to us."""
+
     name: str
     thread: int
     rank: int  # -1 before the thread has set a device
@@ -32,7 +34,7 @@ class HostMessage(NamedTuple):
 
 
 def _parsed(line: bytes) -> HostMessage | None:
-    """None for a line that a crash has cut."""
+    """Parse a message. Return None for a line that a crash cut short."""
     try:
         name, thread, rank, numbers, frames, text = json.loads(line)
     except ValueError:
@@ -42,6 +44,8 @@ def _parsed(line: bytes) -> HostMessage | None:
 
 
 class HostProcess:
+    """The running program: its message and reply pipes, and its shared device memory."""
+
     def __init__(
         self, process: "subprocess.Popen[bytes]", pipes: tuple[int, int], memory: int
     ) -> None:
@@ -52,7 +56,7 @@ class HostProcess:
         self._partial = b""
 
     def receive(self, seconds: float) -> HostMessage | None:
-        """None if nothing came in that time, or if the program has ended."""
+        """Return the next message, or None on a timeout or once the program has ended."""
         deadline = time.monotonic() + seconds
         while self.status is None:
             while self._unread:
@@ -94,7 +98,7 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 @contextmanager
 def hosted(program: Path, output: int | None) -> Iterator[HostProcess]:
-    """Starts it, with its stdout on `output`. It and its children end with the block."""
+    """Start the program with its stdout on `output`. Kill it and its children on exit."""
     with ExitStack() as stack:
         messages, their_messages = os.pipe()
         their_replies, replies = os.pipe()

@@ -19,7 +19,7 @@ _MOST_STATEMENTS = 200_000
 
 
 class CallFailed(Exception):
-    """The program gets this status. What went wrong is already a finding, or follows."""
+    """Makes a host call return `status`. The cause is reported elsewhere, as a finding."""
 
     def __init__(self, status: int = 1) -> None:
         self.status = status
@@ -35,6 +35,8 @@ def _result_name(number: int) -> str:
 
 
 class KernelCalls:
+    """The handlers of the host calls that record, register and launch kernels."""
+
     def __init__(
         self, calls: HostCalls, sites: Sites, complaints: Complaints, cache_key: str
     ) -> None:
@@ -163,7 +165,7 @@ class KernelCalls:
         )
 
     def _cached_kernel(self, message: HostMessage) -> int:
-        """0 if the kernel must be recorded."""
+        """Return the handle of the cached kernel, or 0 if the kernel must be recorded."""
         request = self._request(message)
         if not self._launcher.reaches_cache(request):
             raise CallFailed

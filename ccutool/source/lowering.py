@@ -32,6 +32,8 @@ _SHOWN_AS = {
 
 
 class Lowering:
+    """Turns one kernel's recorded statements into instructions: `add` each, then `finish`."""
+
     def __init__(
         self, resources: RankResources, instance: int, start: Statement, complaints: Complaints
     ) -> None:
@@ -118,7 +120,10 @@ class Lowering:
             raise Misuse(Code.ARGUMENT_COUNT, text, wrong[0][1].statement.site)
 
     def finish(self, registered_at: Site) -> LoweredKernel | None:
-        """None if a statement was refused. What is wrong with the whole is raised."""
+        """Return the kernel, or None if a statement was refused.
+
+        Raises Misuse for a fault of the kernel as a whole.
+        """
         writer, entry = self._writer, JumpTarget()
         writer.statement = Statement(self._start.name, registered_at)
         self._try(self._flow.settle)

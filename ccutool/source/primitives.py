@@ -27,6 +27,8 @@ def _op(number: int) -> str:
 
 
 class Primitives:
+    """Emits the instructions for statements that compute, signal and move data."""
+
     def __init__(self, writer: KernelWriter) -> None:
         self._writer, self._resources, self._of = writer, writer.resources, writer.register
 
@@ -79,7 +81,7 @@ class Primitives:
         self._writer.emit(f"send ch{end.number}.{to} <- {self._of(value)} signal={flag}:{mask:#x}")
 
     def _end(self, handle: int) -> str:
-        """A buffer, or an address with the token that was made next."""
+        """Return a transfer operand's text: a buffer, or an address and its token (handle + 1)."""
         register = self._of(handle)
         return (
             str(register) if register.space == Space.MS else f"[{register}, {self._of(handle + 1)}]"
@@ -118,7 +120,7 @@ class Primitives:
         )
 
     def copy_and_wait(self, to: int | Register, source: int | Register, length: int) -> None:
-        """Between two addresses of the rank, each a number or in a Variable."""
+        """Emit a local copy and a wait for it. Each address is a number or is in a register."""
         writer, ends = self._writer, []
         for side, address in (("to", to), ("from", source)):
             register, token = writer.own(side, Space.G), writer.own(f"{side} token")

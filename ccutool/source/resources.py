@@ -1,4 +1,4 @@
-"""What one rank hands out to its kernels: ids of registers and instructions, and channels."""
+"""Allocates one rank's register ids, instruction ids and channels to its kernels."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -21,6 +21,8 @@ _NAMES = {"x": "Variables", "g": "Addresses", "cke": "Events", "ms": "CcuBuffers
 
 
 class Register(NamedTuple):
+    """A register, flag or on-chip buffer: its space and its id."""
+
     space: Space
     id: int
 
@@ -29,6 +31,8 @@ class Register(NamedTuple):
 
 
 class ChannelEnd(NamedTuple):
+    """One rank's end of a channel to a peer."""
+
     number: int
     peer: int
     peers_number: int  # what the peer calls it
@@ -44,6 +48,8 @@ class ChannelEnd(NamedTuple):
 
 
 class RankResources:
+    """One rank's allocator of register ids, instruction ids and channels."""
+
     def __init__(self, rank: int, ranks: int) -> None:
         self.rank, self._ranks = rank, ranks
         self.channels: dict[int, ChannelEnd] = {}  # by handle
@@ -54,7 +60,7 @@ class RankResources:
         self._tagged: dict[str, Register] = {}
 
     def reserve(self, space: Space, count: int = 1) -> Register:
-        """The first of `count` ids in a row, which no pool pays for."""
+        """Reserve `count` consecutive ids, without charging a pool, and return the first."""
         first = self._next[space]
         if first + count > _FIRST_SLOT.get(space, isa.COUNTS[space]):
             raise Misuse(Code.TOO_MANY_RESOURCES, f"the die has no more {_NAMES[space]}")
@@ -62,7 +68,7 @@ class RankResources:
         return Register(space, first)
 
     def charge(self, instance: int, kind: str, count: int) -> None:
-        """Nothing is ever given back to an instance's pool."""
+        """Count resources against an instance's pool. They are never given back."""
         taken = self._taken[instance]
         taken[kind] += count
         if taken[kind] > self.pools[kind]:
@@ -78,7 +84,10 @@ class RankResources:
         return self._tagged[tag]
 
     def acquire_channel(self, peer: int, nth: int, site: Site) -> int:
-        """Its handle. Channel k leads k ranks on, and further channels to a peer follow those."""
+        """Return the handle of the `nth` channel to `peer`.
+
+        Channel k leads to the rank k places ahead. Further channels to a peer follow those.
+        """
         if peer >= self._ranks or peer == self.rank:
             raise Misuse(Code.BAD_CHANNEL, f"rank {self.rank} has no peer {peer}")
         own, theirs = (

@@ -1,4 +1,4 @@
-"""Builds a program, runs it against the simulator, and says what came of it."""
+"""Builds a C++ program, runs it against the simulator, and returns the result."""
 
 import signal
 import sys
@@ -36,6 +36,8 @@ _GRACE_SECONDS = 0.5
 
 @dataclass
 class RunRequest:
+    """The source files and options of one `ccutool run`."""
+
     files: Sequence[str]
     ranks: int
     includes: Sequence[str] = ()
@@ -60,6 +62,8 @@ class RunRequest:
 
 
 class ProgramRun:
+    """One run of the user's program: answers its host calls and collects the findings."""
+
     def __init__(self, request: RunRequest, host: HostProcess, sites: Sites) -> None:
         self._request, self._host, self._sites = request, host, sites
         ranks = range(request.ranks)
@@ -116,7 +120,7 @@ class ProgramRun:
             self._kernels.statement(message)
 
     def _handle(self, message: HostMessage) -> bool:
-        """False if the program cannot go on."""
+        """Handle one message. Return False if the program cannot go on."""
         is_awaited = message.name in self._handlers or message.name == "synchronize"
         try:
             self._dispatch(message)
@@ -134,7 +138,7 @@ class ProgramRun:
         return True
 
     def _run_tasks(self) -> bool:
-        """False if they failed, or must not be run."""
+        """Simulate the queued tasks. Return False if they failed or must not be run."""
         if self._complaints.has_error:
             return False
         if self._syncs.count >= limits.HOST_SYNCS:
@@ -162,7 +166,10 @@ class ProgramRun:
         return error(Code.HOST_TIMEOUT, text, ranks=late)
 
     def serve(self) -> None:
-        """Until the program ends, fails or runs out of time. Simulating does not use its time."""
+        """Answer the program's calls until it ends, fails or times out.
+
+        Time spent simulating does not count towards the timeout.
+        """
         threads, deadline = self._threads, time.monotonic() + self._request.timeout
         while self._host.status is None:
             if (seconds := deadline - time.monotonic()) <= 0:
@@ -209,7 +216,10 @@ class ProgramRun:
             yield at_sites(error(Code.HOST_FAILED, text, found=status), [self._crash])
 
     def _left_unchecked(self) -> Iterator[Finding]:
-        """Of a run with no error."""
+        """Yield findings for what an error-free run left unused: no launch, or unread params.
+
+        Raises CcuToolError if `expect` was given but never applied.
+        """
         expect = self._syncs.expect
         if not self._kernels.has_queued:
             yield error(Code.NOTHING_LAUNCHED, "The program ended, and launched or copied nothing")
@@ -244,7 +254,7 @@ class ProgramRun:
 
 
 def run_program(request: RunRequest) -> ProgramRun:
-    """Leaves no process and no temporary file, however it ends."""
+    """Build and run a program. No process or temporary file is left, however it ends."""
     if request.expect:
         with located("expect"):
             ProgramExpectation(request.expect)

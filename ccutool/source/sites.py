@@ -1,4 +1,4 @@
-"""From a call stack's addresses to the user's own lines."""
+"""Maps the addresses of a call stack to lines of the user's source."""
 
 import os
 import re
@@ -17,6 +17,8 @@ _CALLERS_SHOWN = 3
 
 
 class CodeLine(NamedTuple):
+    """A line of the user's C++, and the function that it is in."""
+
     file: str
     number: int
     function: str
@@ -30,7 +32,7 @@ class CodeLine(NamedTuple):
 
     @property
     def text(self) -> str:
-        """As it stands in the file, if that is still there."""
+        """The line's source text with whitespace collapsed, or "" if it cannot be read."""
         try:
             line = Path(self.file).read_bytes().splitlines()[self.number - 1]
         except (OSError, IndexError):
@@ -39,7 +41,7 @@ class CodeLine(NamedTuple):
 
 
 class Site(NamedTuple):
-    """Where a call is made: its line, and then those that called it."""
+    """A call site: the line of the call, followed by the lines of its callers."""
 
     lines: tuple[CodeLine, ...] = ()
 
@@ -55,17 +57,20 @@ class Site(NamedTuple):
 
 
 class Sites:
+    """Resolves a program's addresses to call sites with addr2line, and caches the results."""
+
     def __init__(self, program: Path, files: Sequence[str]) -> None:
         self._program = program
         self._given = {os.path.abspath(file): file for file in files}
         self._lines: dict[int, list[CodeLine]] = {}
 
     def _name(self, path: str) -> str:
-        """As it was given, or else from the working folder if it lies under that."""
+        """Return a path as the user gave it, or else relative if under the working folder."""
         relative = os.path.relpath(path := os.path.normpath(path))
         return self._given.get(path, path if relative.startswith("..") else relative)
 
     def learn(self, addresses: Iterable[int]) -> None:
+        """Resolve the addresses that are not yet cached, in one run of addr2line."""
         if not (new := sorted(set(addresses) - self._lines.keys())):
             return
         command = ["addr2line", "-a", "-i", "-f", "-C", "-e", str(self._program)]

@@ -15,6 +15,8 @@ from ccutool.source.expecting import ProgramExpectation
 
 
 class Syncs:
+    """Simulates the queued tasks at each stream synchronisation, and accumulates the results."""
+
     def __init__(
         self, devices: Sequence[Device], launches: int | None, trace: bool, steps: bool
     ) -> None:
@@ -55,7 +57,7 @@ class Syncs:
         )
 
     def _add(self, result: Simulation) -> None:
-        """Its timeline goes on from the last one's, on the same tracks."""
+        """Merge a result into the total, appending its timeline to the same tracks."""
         total = self.total
         start = max((span.end for span in total.spans[-limits.RANKS :]), default=0)
 
@@ -77,7 +79,7 @@ class Syncs:
         total.extra = result.extra
 
     def run(self, may_go_on: Collection[int]) -> set[int]:
-        """Runs the queued tasks, and gives the ranks whose tasks are done with.
+        """Run the queued tasks, and return the ranks whose queues were emptied.
 
         `may_go_on` has the ranks whose hosts could still queue more.
         """

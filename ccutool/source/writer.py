@@ -14,6 +14,8 @@ MAIN, FUNCTION, LOOP_BODY = "kernel", "function", "loop's body"
 
 
 class Condition(NamedTuple):
+    """A test of whether a register equals, or differs from, a number."""
+
     variable: Register
     number: int
     equals: bool
@@ -34,6 +36,8 @@ class OpenBlock:
 
 @dataclass
 class BodyScope:
+    """The state of the body being written: the kernel's, a function's or a loop's."""
+
     kind: str
     section: CodeSection = field(default_factory=CodeSection)
     blocks: list[OpenBlock] = field(default_factory=list)
@@ -42,6 +46,8 @@ class BodyScope:
 
 
 class KernelWriter:
+    """Emits one kernel's instructions, and maps its C++ objects to registers."""
+
     def __init__(
         self, resources: RankResources, instance: int, start: Statement, warn: Callable[[], None]
     ) -> None:
@@ -58,7 +64,7 @@ class KernelWriter:
         return self.scopes[-1]
 
     def own(self, purpose: str, space: Space = Space.X) -> Register:
-        """A register that the kernel keeps for one purpose, outside the pools."""
+        """Return the kernel's scratch register for `purpose`. No pool is charged for it."""
         if purpose not in self._own:
             self._own[purpose] = self.resources.reserve(space)
         return self._own[purpose]
@@ -107,7 +113,7 @@ class KernelWriter:
         self.jump_through(through)
 
     def goto_if(self, test: Condition, target: JumpTarget, through: Register) -> None:
-        """The machine can only jump on "differs", so "equals" is a jump over a goto."""
+        """Emit a conditional jump. The machine has only `!=`, so `==` is a jump over a goto."""
         if test.equals:
             past = JumpTarget()
             self.goto_if(test.negated(), past, through)

@@ -42,7 +42,7 @@ def add_details(page: Page, finding: Finding, signatures: Mapping[str, str | Non
 
 
 def add_places(page: Page, finding: Finding, indent: int) -> None:
-    """Where it is written, in the form that editors follow."""
+    """Add a finding's source locations, as FILE:LINE that editors can follow."""
     for line in finding.place_lines():
         page.unbroken(" " * indent + line)
 

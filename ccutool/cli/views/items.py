@@ -89,7 +89,7 @@ def _title(page: Page, found: Found, what: str) -> None:
 
 @singledispatch
 def _add_value(value: object, page: Page, found: Found, names: NameTable | None) -> None:
-    """Each value class registers its view. Without one, its record is shown."""
+    """Add a value's view. This default, for classes that register none, shows its record."""
     _title(page, found, found.kind)
     rows: list[tuple[str, object]] = []
     for key, item in found.value.record().items():

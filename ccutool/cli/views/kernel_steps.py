@@ -45,7 +45,7 @@ def add_steps(page: Page, result: Simulation, shows_all: bool) -> None:
 
 
 def add_cost(page: Page, cost: Record) -> None:
-    """Ranks whose channels carry the same share a row."""
+    """Add the tables of traffic and resources. Ranks with equal traffic share a row."""
     counts = ("transfers", "bytes_written", "bytes_read", "signals")
     alike: dict[tuple[object, ...], list[int]] = {}
     for row in cost["channels"]:

@@ -71,7 +71,7 @@ _ROWS = {"sqe": _sqe_row, "ccu": _ccu_row, "item": dump_item_row}
 
 
 def _show_kernel(kernel: CcuKernel, continues: bool) -> None:
-    """Whole and unwrapped, whatever the limit and the width, so that it assembles again."""
+    """Print a kernel whole and unwrapped, whatever the limit, so that it can be assembled."""
     about = [
         str(kernel.places[min(kernel.code)]),
         kernel.source,
@@ -86,6 +86,8 @@ def _show_kernel(kernel: CcuKernel, continues: bool) -> None:
 
 
 class Listing:
+    """Collects decoded items, and shows them in full, as rows or as a tally."""
+
     def __init__(self, limit: int | None, names: NameTable | None, continues: bool) -> None:
         self._limit, self._names, self._continues = limit, names, continues
         self._streaming = False

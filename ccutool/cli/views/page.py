@@ -78,13 +78,13 @@ class Page:
         self._add(Text.assemble(*map(styled, parts), overflow="fold"), indent, hang)
 
     def once(self, remark: str) -> None:
-        """A remark that a later page of the same output does not repeat."""
+        """Add a remark, unless this page has it already or continues earlier output."""
         if not (self._continues or remark in self._remarks):
             self._remarks.add(remark)
             self.line(styled(remark, QUIET))
 
     def unbroken(self, text: str) -> None:
-        """However long it is, so that an editor can follow a path in it."""
+        """Add a line without wrapping it, so that an editor can follow a path in it."""
         self._parts.append(terminal.safe(text) + "\n")
 
     def heading(self, text: str, style: str = "bold") -> None:
@@ -114,7 +114,7 @@ class Page:
     def table(
         self, headers: Sequence[str], rows: Iterable[Sequence[Cell]], indent: int = 0
     ) -> None:
-        """Columns that are empty throughout are left out. A `>` before a header aligns it right."""
+        """Add a table, leaving out empty columns. A `>` before a header aligns it right."""
         rows = list(rows)
         if len(rows) >= _MANY_ROWS and self._plain_table(headers, rows, indent):
             return
@@ -151,7 +151,7 @@ class Page:
 
 
 def _fitting(widths: dict[int, int], room: int) -> list[list[int]]:
-    """Columns whose values would have to be cut go to a further table, under the same first."""
+    """Split the columns into tables that fit `room`, each repeating the first column."""
     tables = [list(widths)[:1]]
     for index in list(widths)[1:]:
         if len(tables[-1]) > 1 and sum(widths[i] + _GAP for i in tables[-1]) + widths[index] > room:

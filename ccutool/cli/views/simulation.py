@@ -15,7 +15,7 @@ _MOST_ROWS = 20
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:
-    """Of those that differ only in their rank, the first, which then names the others."""
+    """Merge findings that differ only in rank into the first, which then names the other ranks."""
     alike: dict[Hashable, list[Finding]] = {}
     for finding in findings:
         alike.setdefault(finding.likeness or id(finding), []).append(finding)

@@ -36,7 +36,7 @@ def _last_step(spans: list[Span]) -> str:
 
 
 def add_timeline(page: Page, spans: list[Span], shows_all: bool) -> None:
-    """Actors that did the same share a row."""
+    """Add the timeline. Actors of one kind, step count and last step share a row."""
     tracks: dict[Actor, list[Span]] = {}
     for span in spans:
         if span.actor.in_timeline or span.blocked:

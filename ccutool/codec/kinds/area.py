@@ -43,7 +43,7 @@ def _holds_area(head: bytes) -> bool:
 
 
 def is_whole_area(head: bytes) -> bool:
-    """An area that nothing in it gives away: one never used, or known only by its length."""
+    """True if the bytes pass for an area with no message to show it, by length or all zeros."""
     if len(head) not in (area_layout.SIZE, area_layout.SIZE_2024):
         return len(head) > area_layout.SIZE and head == bytes(len(head))
     counters = area_layout.SINGLE["finished"]
@@ -71,7 +71,7 @@ def read_dump(source: Source, reading: Reading) -> Iterator[Item]:
 
 
 def _read(source: Source, reading: Reading) -> Iterator[Item]:
-    """The areas that show themselves; failing that, the one that starts here, whatever it holds."""
+    """Read the areas that can be detected or, if none can, take the input's start as one."""
     if _holds_area(source.peek(HEAD_BYTES)):
         return read_dump(source, reading)
     place, data = Place(source.name, source.position), source.take(area_layout.SIZE + 1)

@@ -34,7 +34,7 @@ _ID_INPUTS = (1, 2)  # where the V2 and the V3 operators have expert_ids
 
 
 def each_item(source: Source, use: Callable[[DumpItem], None]) -> Iterator[Found | Finding]:
-    """Calls `use` with the source at each item's data, then gives the item if it was all there."""
+    """Call `use` with the source at each item's data, then yield the item if it was whole."""
     items = read_items(source)
     for number, item in enumerate(items):
         try:
@@ -87,7 +87,7 @@ class DumpContents:
             self._search(item.size, {})
 
     def _search(self, size: int, extra: Record) -> None:
-        """An area lies at the start of its workspace."""
+        """Scan the next `size` bytes for areas; only their start, unless `thorough`."""
         if size >= area_layout.SINGLE["finished"].end:
             part = self.source.part(size if self.thorough else min(size, HEAD_BYTES))
             self.areas += (
@@ -114,7 +114,7 @@ class DumpContents:
 
 
 def _read_exception(source: Source, reading: Reading) -> Iterator[Item]:
-    """Named with `--as`, only its items; else also the areas and the window in them."""
+    """Yield a dump's items and, unless `--as exception` was given, its areas and window."""
     if reading.kind == "exception":
         yield from each_item(source, lambda item: None)
         return

@@ -31,7 +31,7 @@ _RECORD_HEADER = Struct("rank" / Int32ul, "die" / Int8ul, Padding(1), "count" / 
 
 @dataclass
 class KernelEntry:
-    """One instruction, with the kernel that gives it its meaning."""
+    """One instruction, with the kernel that it belongs to."""
 
     kernel: CcuKernel
     id: int
@@ -66,7 +66,7 @@ def kernel_items(kernel: CcuKernel) -> Iterator[Found | Finding]:
 
 
 def _kernel(source: Source, count: int | None, start: int | None) -> Iterator[Found | Finding]:
-    """`count` instructions, or all that are left."""
+    """Read a kernel of `count` instructions, or of all that are left, and yield its items."""
     offset, wanted = source.position, limits.KERNEL_INSTRUCTIONS + 1 if count is None else count
     data = source.take(wanted * isa.SIZE)
     whole, left = divmod(len(data), isa.SIZE)
@@ -100,7 +100,7 @@ def _read(source: Source, reading: Reading) -> Iterator[Found | Finding]:
 
 
 def _build(values: Record, building: Building) -> bytes:
-    """From `op` and `fields`, so that an edit counts; else from `hex`, or `text`."""
+    """Encode from `op` and `fields`, so that edits take effect; else from `hex` or `text`."""
     stored = parse_instruction(str(values["hex"])) if "hex" in values else None
     if "op" not in values:
         return (stored or parse_instruction(str(required(values, "text")))).data

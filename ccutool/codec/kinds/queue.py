@@ -29,7 +29,7 @@ def _is_queue(head: bytes) -> bool:
 
 
 def _ext_starts(buffer: bytearray, end: int) -> Iterator[int]:
-    """An HcclMsgExt shows itself only by its last 64 bytes, which begin with a zero."""
+    """Yield the offset of each HcclMsgExt, known by its last 64 bytes, which start with a 0."""
     types, taken, index = buffer[0:end:_CELL], 0, -1
     while (index := types.find(0, index + 1)) >= 0:
         at, start = index * _CELL, index * _CELL - ext.TRAILER_AT

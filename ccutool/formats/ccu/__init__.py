@@ -1,1 +1,1 @@
-"""What the CCU is given: Xn messages, SQEs and launch tags."""
+"""The CCU's formats: instructions, kernels, Xn messages, SQEs and launch tags."""

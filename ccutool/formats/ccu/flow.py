@@ -19,6 +19,8 @@ def _written(instruction: Instruction) -> int | None:
 
 
 class Flow:
+    """A static analysis of a kernel: its jump targets, constant registers and loop words."""
+
     def __init__(self, kernel: CcuKernel) -> None:
         self._kernel = kernel
         self._writers: dict[int, list[int]] = defaultdict(list)

@@ -28,12 +28,16 @@ _ENABLED_BY = {
 
 
 class Operand(NamedTuple):
+    """A register, flag, buffer, channel or argument that an instruction names."""
+
     space: Space
     id: int
     remote: bool  # it counts on the peer's die
 
 
 class FlagBits(NamedTuple):
+    """The bits of a flag that an instruction sets, on its own die or over a channel."""
+
     channel: int | None  # None for the die's own
     cke: int
     mask: int
@@ -46,6 +50,8 @@ def _space_of(field: str) -> Space | None:
 
 @dataclass(frozen=True)
 class Instruction:
+    """One 32-byte CCU instruction."""
+
     data: bytes
     length_known: bool = True  # the vendor's text leaves out a reduction's length
 
@@ -72,13 +78,13 @@ class Instruction:
 
     @property
     def buffer_fields(self) -> list[str]:
-        """Those that a reduction uses. Count 7 is invalid, and names none."""
+        """The names of the buffer fields that a reduction uses; none for the invalid count 7."""
         used = self.fields.get("count", -2) + 2
         return isa.BUFFER_FIELDS[:used] if used <= isa.MOST_BUFFERS else []
 
     @property
     def is_remote(self) -> bool:
-        """Whether its channel is used. Local transfers name one too."""
+        """True if it uses its channel. Local transfers have a channel field, but ignore it."""
         return any(word in (self.name or "") for word in ("Rmt", "Sync"))
 
     def operands(self) -> Iterator[Operand]:

@@ -21,7 +21,7 @@ MOST_BUFFERS = 8
 
 
 class Space(Word):
-    """What an id counts."""
+    """The kind of resource that an id refers to."""
 
     X = "x"
     G = "g"
@@ -66,7 +66,7 @@ class Bits:
 
     @cached_property
     def declaration(self) -> Any:
-        """It parses the bytes in big-endian order."""
+        """The construct BitStruct of the fields, which parses bytes in big-endian order."""
         members = [
             Padding(int(bits or 16)) if name == "-" else name / BitsInteger(int(bits or 16))
             for name, _, bits in self._parts
@@ -110,6 +110,8 @@ class TransferEnd(NamedTuple):
 
 @dataclass(eq=False)
 class Op:
+    """One kind of instruction: its header, name, fields, and the vendor's text template."""
+
     header: int
     name: str
     words: str  # from word 1 on
@@ -117,7 +119,7 @@ class Op:
 
     @cached_property
     def layout(self) -> Bits:
-        """Of all 32 bytes; the header is left to `Instruction`."""
+        """The bit layout of all 32 bytes, with the header left unnamed."""
         return Bits(f"- {self.words} {_unused(8 * SIZE - 16 - _width(self.words))}")
 
     @property
@@ -170,7 +172,7 @@ def _transfer(
 def _between(
     header: int, source: str, target: str, prefixes: str = "", reduces: bool = False
 ) -> Op:
-    """A transfer. Its fields are named after its ends, or after `prefixes` if those are alike."""
+    """Declare a transfer. Its fields are named after its ends, or after `prefixes` if given."""
     words, shown = [], []
     for end, prefix in zip(
         (target, source), prefixes.split() or (target[:3], source[:3]), strict=True

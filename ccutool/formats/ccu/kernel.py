@@ -19,6 +19,8 @@ _IN_BOTH_VERSIONS = (0x0001, 0x0002, 0x0802, 0x0804, 0x0805)  # and none of them
 
 @dataclass(eq=False)
 class CcuKernel:
+    """A kernel's instructions by absolute id, and where each was read."""
+
     code: dict[int, Instruction]  # by id, in order
     places: dict[int, Place]
     start: int
@@ -65,7 +67,10 @@ class CcuKernel:
         return entry
 
     def _is_never_entered(self, entry: int) -> bool:
-        """Whether what lies before `entry` can be bodies and functions: those load no arguments."""
+        """True if the code before `entry` can be only loop bodies and functions.
+
+        Those load no arguments.
+        """
         before = [self.name_at(at) or "" for at in range(self.start, entry)]
         loops_back = any(f["startInstrId"] < entry for f in self.named("Loop").values())
         has_callees = (
@@ -78,7 +83,11 @@ class CcuKernel:
 
     @cached_property
     def arg_count(self) -> int:
-        """One load for each, in order, as the vendor has it; else up to the highest slot read."""
+        """The number of arguments that the kernel loads.
+
+        That is the count of its leading loads if they are in order, as the vendor emits them, and
+        otherwise the highest slot read plus 1.
+        """
         slots = [
             each.fields["sqeArgsId"] for each in self.code.values() if "sqeArgsId" in each.fields
         ]
@@ -88,7 +97,7 @@ class CcuKernel:
 
     @property
     def may_be_second_version(self) -> bool:
-        """Whether bare bytes hold only codes that v2 has too, and load g registers in vain.
+        """True if bare bytes have only opcodes shared with v2, and load g registers unread.
 
         In v2 that code loads an x register. Only a whole kernel's last instruction tells the two.
         """
@@ -97,7 +106,7 @@ class CcuKernel:
         return is_shared and loads_g and len(self.code) > 1 and not self.ids_stated
 
     def likely_start(self) -> int:
-        """The first id, by the vendor's idioms, whose absolute targets lie a fixed way ahead."""
+        """Guess the first id from the absolute targets in the vendor's jump and loop idioms."""
         votes: Counter[int] = Counter()
         for at, each in self.code.items():
             following = [self.name_at(at + step) for step in range(1, 4)]
@@ -119,7 +128,10 @@ class CcuKernel:
         return [self.name_at(after + step) for step in range(3)] == _PROLOGUE
 
     def placed(self, start: int | None) -> "CcuKernel":
-        """Bare bytes at the id given, or else at the one that their jumps suggest."""
+        """Return the kernel starting at `start`, or if None at the id that its jumps suggest.
+
+        A kernel that states its ids cannot be moved.
+        """
         if self.ids_stated:
             if start not in (None, self.start):
                 raise CcuToolError(

@@ -66,7 +66,7 @@ class Disassembly:
         }
 
     def line(self, at: int) -> str:
-        """The id in brackets is only a remark, so lines can be added and removed."""
+        """Return an instruction's line. Its bracketed id is a comment, so lines can be added."""
         label = f"L{at}:" if at in self._labelled else ""
         return f"[{at:>5}] {label:<7} {self.texts[at]}{self._remarks.get(at, '')}"
 

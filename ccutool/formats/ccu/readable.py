@@ -1,4 +1,4 @@
-"""ccutool's own way to write one instruction: a form, then options for what is not usual."""
+"""ccutool's own assembly syntax: an instruction's basic form, then options for non-defaults."""
 
 import re
 from collections.abc import Mapping
@@ -78,6 +78,8 @@ _SPELLINGS = {
 
 
 class Phrase(NamedTuple):
+    """A basic form or an option: its template, and the field values that it implies."""
+
     template: Template
     implies: Mapping[str, int]  # the fields that it stands for without showing them
 
@@ -147,13 +149,13 @@ _OPTIONS = (
 
 
 def _usual(fields: Mapping[str, Any]) -> dict[str, int]:
-    """The fields that are not 0 when a line leaves them out."""
+    """Return the defaults of the fields whose default is not always 0."""
     dtype = fields.get("dataType")
     return {"clearType": 1, "castEn": dtype if dtype in isa.CAST_TYPES else 0}
 
 
 def readable_text(instruction: Instruction, names: Mapping[str, str] | None = None) -> str:
-    """`names` has labels or loop words to show for some of its fields."""
+    """Return an instruction in ccutool's syntax. `names` has text to show for some fields."""
     op, fields = instruction.op, instruction.fields
     invalid_count = op is not None and op.is_reduction and not instruction.buffer_fields
     if op is None or invalid_count or Instruction.of(op, fields).data != instruction.data:
@@ -179,7 +181,7 @@ def readable_text(instruction: Instruction, names: Mapping[str, str] | None = No
 
 
 def loop_word_text(kind: str, word: int) -> str | None:
-    """None if the word has bits that are not of that kind."""
+    """Return a loop word as `kind(field=N, ...)`; None if it is 0 or has bits of no field."""
     parts = LOOP_WORDS[kind].unpack(word)
     shown = ", ".join(f"{name}={value}" for name, value in parts.items() if value)
     return f"{kind}({shown})" if word and LOOP_WORDS[kind].pack(parts) == word else None
@@ -250,7 +252,7 @@ def _from_readable(text: str, labels: Mapping[str, int]) -> Instruction | None:
 
 
 def parse_instruction(line: str, labels: Mapping[str, int] | None = None) -> Instruction:
-    """From 64 hex digits, the vendor's text, or ccutool's own."""
+    """Parse an instruction from 64 hex digits, the vendor's text, or ccutool's syntax."""
     text = " ".join(line.split())
     if match := _HEX.fullmatch(text):
         return Instruction(bytes.fromhex(match[1]))

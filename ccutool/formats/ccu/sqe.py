@@ -100,6 +100,8 @@ def size_of(form: str) -> int:
 
 @dataclass
 class Sqe:
+    """A submission queue entry that starts a CCU task."""
+
     form: str
     task_id: int
     info: dict[str, int]  # rtCcuTaskInfo, under its own names
@@ -130,7 +132,7 @@ class Sqe:
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> "Sqe":
-        """From a record; the keys of `info` and `fusion` may also stand at the top level."""
+        """Build an SQE from a record. Keys of `info` and `fusion` may be at the top level."""
         flat = dict(values)
         flat |= table(flat.pop("info", {}), "info", [*INFO_LIMITS, "args"])
         flat |= table(flat.pop("fusion", None) or {}, "fusion", FUSION_LIMITS)

@@ -13,6 +13,8 @@ _TOKEN = re.compile(r"\w+|\S")
 
 
 class Spelling(NamedTuple):
+    """How one field's value is matched, shown and parsed."""
+
     pattern: str
     show: Callable[[Any], str]
     read: Callable[[str], Any]
@@ -23,7 +25,7 @@ DECIMAL = Spelling(r"\d{1,30}", str, int)
 
 
 def ms_id(text: str) -> int:
-    """From `die:index`, or from a bare index on die 0."""
+    """Parse an MS id from `die:index`, or from a bare index on die 0."""
     die, _, index = text.replace(" ", "").rpartition(":")
     return integer(die or 0, "an MS's die", 0, 1) << isa.MS_DIE_BIT | integer(
         index, "an MS's index", 0, isa.MS_INDEX
@@ -31,6 +33,8 @@ def ms_id(text: str) -> int:
 
 
 class Template:
+    """A line with `{field:spelling}` placeholders, which formats values and parses them back."""
+
     def __init__(self, text: str, spellings: Mapping[str | None, Spelling]) -> None:
         self._text = text
         self._spellings = spellings
@@ -46,7 +50,7 @@ class Template:
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
-        """Spaces are free between tokens. A field that is shown twice must be equal."""
+        """The template's regex. Spaces between tokens are optional; a repeated field must agree."""
         parts: list[str] = []
         seen = set()
         for number, piece in enumerate(_PLACEHOLDER.split(self._text)):

@@ -17,6 +17,8 @@ _V2_LOAD = re.compile(r"load .*, ?set cke\[[^\]]*\]$|nop\b", re.I)
 
 
 class SecondVersion(CcuToolError):
+    """Raised for a CCU v2 kernel, which ccutool cannot read."""
+
     def __init__(self, sign: str) -> None:
         super().__init__(
             f"this is a CCU v2 kernel ({sign}); its opcodes collide with v1's, and only v1 "
@@ -60,7 +62,7 @@ def vendor_text(instruction: Instruction) -> str:
 
 
 def from_vendor_text(text: str) -> Instruction | None:
-    """What the text leaves out is 0. None if it is not the vendor's."""
+    """Parse the vendor's text, or return None if it is not that. Fields that it omits are 0."""
     if match := re.fullmatch(f"{_UNSUPPORTED}([0-9a-f]{{4}})", text, re.I):
         return Instruction(int(match[1], 16).to_bytes(isa.SIZE, "little"))
     if _V2_LOAD.match(text):

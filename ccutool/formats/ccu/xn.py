@@ -103,7 +103,7 @@ def _allreduce(size: int, count: int, element: int, target: Target) -> list[int]
 
 
 def turn_words(msg: Message, ext: Ext | None, turn: int, table: int, target: Target) -> list[int]:
-    """The registers in use for one turn. `table` counts the launch's earlier alltoallv turns."""
+    """Return one turn's register values. `table` counts the launch's earlier alltoallv turns."""
     if msg.type not in enums.COLLECTIVES:
         raise CcuToolError(f"the CCU takes the five collectives and finalize, not {msg.name}")
     if msg.dtype not in CLIENT_BYTES or msg.op > enums.NO_OP:
@@ -153,6 +153,8 @@ def pack(words: Sequence[int]) -> bytes:
 
 
 class XnMessage(NamedTuple):
+    """One message to the CCU, as the values of its Xn registers."""
+
     words: Sequence[int]
 
     def record(self) -> Record:

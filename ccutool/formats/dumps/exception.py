@@ -84,7 +84,7 @@ CONTEXT_HEAD_BYTES = _A2_TAIL.size
 
 
 class Mc2Context(NamedTuple):
-    """Offsets count from the start of the file."""
+    """An MC2 context found in an exception dump. Offsets count from the start of the file."""
 
     hardware: str
     rank: int
@@ -99,6 +99,8 @@ class Mc2Context(NamedTuple):
 
 @dataclass
 class DumpItem:
+    """One input, output, buffer or space that an exception dump's header lists."""
+
     section: str
     index: int
     offset: int
@@ -133,7 +135,7 @@ class DumpItem:
 
 
 def resembles_exception_dump(head: bytes) -> bool:
-    """A header size, then the header's first field: a version such as 2.0."""
+    """True if the bytes start with a header size and then a version such as 2.0."""
     return _SIGNATURE.match(head) is not None
 
 
@@ -164,7 +166,7 @@ def _read_header(source: Source) -> bytes:
 
 
 def read_items(source: Source) -> list[DumpItem]:
-    """What the header lists. The source is left at the first item's data."""
+    """Return the items that the header lists, leaving the source at the first one's data."""
     header = read_message(_read_header(source))
     op_name = b"".join(name for name in header[_OP_NAME_FIELD] if isinstance(name, bytes)).decode(
         errors="replace"
@@ -190,7 +192,7 @@ def read_items(source: Source) -> list[DumpItem]:
 
 
 def context_of(item: DumpItem, head: bytes) -> Mc2Context | None:
-    """Nothing marks a space as an MC2 context, but its sizes must add up."""
+    """Return the MC2 context that an item holds, or None. It is known by sizes that add up."""
     if item.section != "space" or min(len(head), item.size) < CONTEXT.size:
         return None
     values = CONTEXT.unpack(head)

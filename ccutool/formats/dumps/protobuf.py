@@ -17,14 +17,14 @@ def damaged_header() -> CcuToolError:
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
-    """Its value, and where it ends."""
+    """Return the varint at `at`, and the offset after it."""
     if not (match := _VARINT.match(data, at)):
         raise damaged_header()
     return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[0])) & U64, match.end()
 
 
 def read_message(data: bytes | int) -> dict[int, list[Any]]:
-    """Each field's values: numbers, or bytes. Fields of fixed width are of no use here."""
+    """Return each field's values, as numbers or bytes. Fixed-width fields are skipped."""
     if not isinstance(data, bytes):
         raise damaged_header()
     fields: dict[int, list[Any]] = defaultdict(list)

@@ -40,6 +40,8 @@ _RECORD = Layout(
 
 
 class WindowLayout(NamedTuple):
+    """Where one release keeps the core records and the second half of a status window."""
+
     name: str
     dispatch: int
     combine: int
@@ -52,6 +54,8 @@ _OLD = WindowLayout("old", 950 * _KIB, 975 * _KIB, 500 * _KIB, 50)
 
 
 class CoreRecord(NamedTuple):
+    """What one core writes in the window about its latest dispatch or combine."""
+
     toggle: int
     position: int
     ep_rank: int
@@ -81,7 +85,7 @@ class CoreRecord(NamedTuple):
 
 
 class SharedExperts(NamedTuple):
-    """The records do not hold these."""
+    """The numbers of shared experts and of their ranks, which a window does not record."""
 
     experts: int = 0
     ranks: int = 0
@@ -98,12 +102,17 @@ def shared_experts(experts: int, ranks: int) -> SharedExperts:
 
 
 class ExpertIds(NamedTuple):
+    """The operator's `expert_ids` input, flattened."""
+
     values: Sequence[int]
     tokens: int | None  # None if the dump has no shape
 
 
 def _core_of(item: int, items: int, cores: int) -> int:
-    """Each core takes consecutive items, and the first cores one more than the rest."""
+    """Return the core that handles an item.
+
+    Each core takes consecutive items, and the first cores take one more than the rest.
+    """
     each, larger = divmod(items, cores)
     return (
         item // (each + 1)
@@ -114,6 +123,8 @@ def _core_of(item: int, items: int, cores: int) -> int:
 
 @dataclass
 class MoeWindow:
+    """One rank's parsed status window: its core records and the flags that peers have set."""
+
     layout: WindowLayout | None  # None if it has no records
     shift: int
     records: dict[str, list[CoreRecord]]
@@ -208,7 +219,10 @@ class MoeWindow:
         return None
 
     def _unset_dispatch_slots(self) -> Iterator[tuple[int, int | None]]:
-        """A core clears its slots once it has them all, so only a mixture proves one missing."""
+        """Yield the sender and the waiting core of each dispatch flag that is provably missing.
+
+        A core clears its slots once it has them all, so only a mix of set and unset slots is proof.
+        """
         ranks, first = self.first.ep_size, self._first_slot()
         slots = ranks * (1 if self.first.rank < self.shared.ranks else self.local_experts)
         if slots > STATUS_WINDOW_BYTES // _SLOT_BYTES or not (cores := self._waiting_cores(slots)):
@@ -253,7 +267,7 @@ class MoeWindow:
         }
 
     def core_groups(self, operator: str) -> list[Record]:
-        """The cores that stand alike."""
+        """Return an operator's cores, grouped by equal values of CORE_KEYS."""
         alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for core, record in enumerate(self.records[operator]):
             alike[tuple(getattr(record, key) for key in CORE_KEYS)].append(core)
@@ -284,7 +298,7 @@ def _records(data: bytes, offsets: range) -> Iterator[CoreRecord]:
 
 
 def _find_layout(data: bytes) -> tuple[WindowLayout | None, int]:
-    """By where the first plausible record lies. Gives the shift too."""
+    """Return the layout and the shift, judged by where the first plausible record lies."""
     offsets = range(_CURRENT.dispatch, len(data), _RECORD_BYTES)
     for offset, record in zip(offsets, _records(data, offsets), strict=False):
         if record.is_plausible:

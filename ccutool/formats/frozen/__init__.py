@@ -1,1 +1,1 @@
-"""What a frozen job can be asked for: stacks, flight recorders and status files."""
+"""The evidence taken from a frozen job: stacks, flight recorders and status files."""

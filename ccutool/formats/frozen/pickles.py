@@ -52,7 +52,10 @@ def _interpret(data: bytes) -> Any:
 
 
 def plain_data(data: bytes) -> Any:
-    """Lists, dicts, text and numbers; a tuple is a list. Values may be shared or cyclic."""
+    """Return a pickle's lists, dicts, text and numbers. Tuples become lists.
+
+    Values may be shared or cyclic.
+    """
     try:
         return _interpret(data)
     except ValueError as error:

@@ -29,7 +29,7 @@ class RecordedCall(NamedTuple):
 
 @dataclass
 class CallRecord:
-    """What one file holds of one rank."""
+    """One rank's recorded calls, from one file."""
 
     place: Place
     calls: list[RecordedCall] = field(default_factory=list)  # the oldest first
@@ -39,7 +39,7 @@ class CallRecord:
 
 
 def _get(values: object, key: object, kind: type[T]) -> T:
-    """A value of exactly this type, else an empty one. Nothing else of a pickle is looked at."""
+    """Return `values[key]` if it has exactly the type `kind`, and otherwise `kind()`."""
     if isinstance(values, list) and isinstance(key, int):
         value = values[key] if key < len(values) else None
     else:
@@ -75,7 +75,7 @@ def _call(entry: object) -> RecordedCall | None:
 
 
 def from_recorder(data: Any, place: Place) -> CallRecord:
-    """From the plain data of a flight recorder's pickle."""
+    """Return the calls in the plain data of a flight recorder's pickle."""
     if not _get(data, "version", str):
         raise CcuToolError("this pickle is not a flight recorder's")
     entries = _get(data, "entries", list)[-_MOST_CALLS:]
@@ -89,7 +89,7 @@ def from_recorder(data: Any, place: Place) -> CallRecord:
 
 
 def from_status(text: str, world_size: int, place: Place) -> CallRecord:
-    """From a status file, which release 7.0.0 does not write as valid JSON."""
+    """Return the calls in a status file, which release 7.0.0 does not write as valid JSON."""
     if "last_comm_op" not in text or not text.rstrip().endswith("}"):
         raise CcuToolError("the status file is cut off")
     record = CallRecord(place, is_last_only=True)

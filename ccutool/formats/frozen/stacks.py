@@ -155,7 +155,7 @@ def is_failed_dump(text: str) -> bool:
 
 
 def dump_from_json(threads: Any, place: Place) -> StackDump:
-    """py-spy's `--json`. Raises KeyError, TypeError or ValueError for anything else."""
+    """Parse py-spy's `--json`. Raises KeyError, TypeError or ValueError for anything else."""
     dump = StackDump(place)
     for thread in threads[:_MOST_THREADS]:
         dump.pid = int(thread["pid"])

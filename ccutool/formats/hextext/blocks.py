@@ -18,7 +18,10 @@ def _has_one_shape(lines: list[str]) -> bool:
 
 
 def as_one_line(lines: list[str]) -> str | None:
-    """For plain bytes, or long runs of digits: neither can be words, whose order would matter."""
+    """Join lines of single bytes, or of long runs of digits, into one; else return None.
+
+    Neither form can be words, whose byte order would matter.
+    """
     groups = lines[0].translate(_AS_ZEROS).split()
     sizes = {len(group) for group in groups}
     is_run = len(groups) == 1 and len(groups[0]) > _WORD_DIGITS and len(groups[0]) % 2 == 0
@@ -28,7 +31,10 @@ def as_one_line(lines: list[str]) -> str | None:
 
 
 def rows_at_once(lines: list[str], parse_row: Callable[[str], DumpRow | None]) -> DumpRow | None:
-    """One long row. The row parser itself, given a probe, shows the order of a row's bytes."""
+    """Convert regular dump rows into one long row, or return None if they are irregular.
+
+    The order of a row's bytes is found by giving `parse_row` a probe row.
+    """
     if not (match := _COLUMNS.match(lines[0])) or not (
         first := parse_row(lines[0].strip().lower())
     ):

@@ -16,7 +16,7 @@ def bad_line(line: int, cause: str) -> CcuToolError:
 
 
 def mostly_hex(line: str) -> bool:
-    """A line of data that is damaged, as opposed to a title."""
+    """True if a line is mostly hex digits, so is data (perhaps damaged) and not a title."""
     body = re.sub(r"0x|[\s,:]", "", line.partition("|")[0])
     return len(body) >= 12 and len(re.findall(HEX, body)) >= 0.85 * len(body) and "0" in body
 

@@ -47,7 +47,10 @@ def _is_hex_line(line: str) -> bool:
 def _in_blocks(
     lines: Iterator[str], number: int, at_once: Callable[[list[str]], _Whole | None]
 ) -> Iterator[tuple[int, str | _Whole]]:
-    """A block's last line always stays a line, since a `*` after it repeats that row."""
+    """Yield numbered lines, or whole blocks of them where `at_once` can convert them.
+
+    A block's last line is always yielded as a line, since a `*` after it repeats that row.
+    """
     while block := list(islice(lines, _BLOCK_LINES)):
         if len(block) == _BLOCK_LINES and (whole := at_once(block[:-1])):
             yield number, whole

@@ -19,13 +19,15 @@ _PRINTED = bytes(byte if 32 <= byte < 127 else 46 for byte in range(256))
 
 
 class DumpRow(NamedTuple):
+    """One row of a hex dump: its offset as written, and its bytes."""
+
     offset: str
     data: bytes
     radixes: tuple[int, ...]  # what the offset may be written in, likeliest first
 
 
 def _little_endian(tokens: list[str], radix: int = 16) -> bytes | None:
-    """Equally wide numbers as the memory they were read from."""
+    """Return the little-endian bytes of equally wide numbers, or None if they are not that."""
     widths = {2: 1, 4: 2, 8: 4, 16: 8} if radix == 16 else {3: 1, 6: 2, 11: 4, 22: 8}
     size = widths.get(len(tokens[0]))
     if size is None or any(len(token) != len(tokens[0]) for token in tokens):
@@ -68,7 +70,7 @@ def _xxd_row(line: str, swapped: bool = False) -> DumpRow | None:
 
 
 def _is_swapped(line: str) -> bool:
-    """`xxd -e` reverses each group, which only the text column gives away."""
+    """True if a row's text column shows that its groups are reversed, as by `xxd -e`."""
     parts, plain, swapped = _xxd_parts(line), _xxd_row(line), _xxd_row(line, swapped=True)
     if not (parts and plain and swapped):
         return False
@@ -91,7 +93,7 @@ def _text_column(data: bytes) -> str:
 
 
 def _column_row(line: str) -> DumpRow | None:
-    """hexdump and od: an offset, then bytes or little-endian words."""
+    """Parse a row of hexdump or od: an offset, then bytes or little-endian words."""
     if not (match := _COLUMNS.fullmatch(line)):
         return None
     tokens = match[2].split()

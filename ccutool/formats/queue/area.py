@@ -54,7 +54,7 @@ class Area:
         return bool(self.messages or self.unreadable) or any(any(row or ()) for row in counts)
 
     def slot_record(self, queue: int, slot: int) -> Record:
-        """The keys that a message gains by lying in this area."""
+        """Return the extra keys for a message's record: its slot, queue and counters."""
         record: Record = {"slot": slot, "queue": queue}
         index = queue * layout.SLOTS + slot
         if self.commit is not None:
@@ -94,7 +94,7 @@ def _by_type(counts: list[int] | None) -> dict[str, int] | None:
 
 
 def is_multi_queue(data: Any, start: int = 0) -> bool:
-    """Nothing marks the layout, except queue messages beyond the first 64 slots."""
+    """True if an area has queue messages beyond the first 64 slots, its only sign of queues."""
     first, end = layout.SINGLE["messages"].end, layout.MULTI["messages"].end
     end = min(end, (len(data) - start) // message.SIZE * message.SIZE)
     if end < message.SIZE:
@@ -110,7 +110,7 @@ def is_multi_queue(data: Any, start: int = 0) -> bool:
 
 
 def parse_area(data: bytes, place: Place, ranks: int | None = None) -> Area:
-    """An area from its bytes. A 2024 area ends before the statistics; a cut one, anywhere."""
+    """Parse an area. A 2024 area ends before the statistics, and a cut one may end anywhere."""
     area = Area(place, is_multi_queue(data), len(data))
     area.complete = len(data) in (layout.SIZE, layout.SIZE_2024)
     queues = layout.MULTI if area.multi_queue else layout.SINGLE

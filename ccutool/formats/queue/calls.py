@@ -1,4 +1,4 @@
-"""Between call lines and the messages that the client assembles from them."""
+"""Converts between call lines and the messages that the client assembles from them."""
 
 from collections.abc import Mapping
 

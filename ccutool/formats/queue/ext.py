@@ -56,7 +56,7 @@ def _is_plain(item: str) -> bool:
 
 @dataclass(frozen=True)
 class Ext:
-    """The four arrays, cut to the rank count, which the bytes themselves do not store."""
+    """An HcclMsgExt: four arrays, cut to the rank count, which its bytes do not store."""
 
     send_counts: Sequence[int]
     send_offsets: Sequence[int]
@@ -94,7 +94,7 @@ class Ext:
 
     @property
     def used_ranks(self) -> int:
-        """The entries up to the last that is not zero: the least the rank count can be."""
+        """The number of entries up to the last non-zero one: a lower bound on the rank count."""
         return max(map(_used_length, self.arrays))
 
     @cached_property
@@ -109,7 +109,10 @@ class Ext:
         return state_of(self.valid, self.xor == self.computed_xor, empty)
 
     def verifying_prefix(self) -> int | None:
-        """A length at which the stored checksum would be right: the last to end in a used entry."""
+        """Return a rank count for which the stored checksum is right, or None.
+
+        Of several, it is the largest whose last entry is not all zeros, or else the smallest.
+        """
         running, found = MASK, None
         for length, entries in enumerate(zip(*self.arrays, strict=True), 1):
             running = reduce(xor, entries, running)
@@ -118,14 +121,14 @@ class Ext:
         return found
 
     def cut(self, ranks: int) -> "Ext":
-        """With `ranks` entries in each array, padded with zeros if there are fewer."""
+        """Return a copy with `ranks` entries in each array, padded with zeros if need be."""
         first, second, third, fourth = (
             _row([*row[:ranks], *[0] * (ranks - len(row))]) for row in self.arrays
         )
         return Ext(first, second, third, fourth, self.valid, self.xor)
 
     def compact(self) -> "Ext":
-        """The same in half the memory, where every entry fits 32 bits, as they nearly always do."""
+        """Return a copy with 32-bit entries, to halve its memory; or itself if they do not fit."""
         try:
             first, second, third, fourth = (array("I", row) for row in self.arrays)
         except OverflowError:
@@ -159,7 +162,7 @@ class Ext:
 
 
 def _row(values: Iterable[int] | bytes) -> "array[int]":
-    """Packed, since 256 ranks' areas hold millions of entries."""
+    """Return a packed array of entries. The areas of 256 ranks hold millions of them."""
     return array(LAYOUT[ARRAYS[0]].code, values)
 
 

@@ -59,6 +59,8 @@ _VERSION_AT = V0["version"].offset
 
 
 class State(Word):
+    """The state of a message or an HcclMsgExt, judged by its `valid` word and its checksum."""
+
     EMPTY = "empty"
     PENDING = "pending"
     CONSUMED = "consumed"

@@ -71,6 +71,8 @@ _ADDRESSES = {"workspace", "localWindowsIn", "localWindowsOut", "localWindowsExp
 
 
 class PlainStruct(NamedTuple):
+    """A decoded tiling struct or context."""
+
     kind: str
     values: Record
 

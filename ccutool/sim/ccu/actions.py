@@ -15,7 +15,7 @@ _SENT = {"SyncXn": ("locXnId", "rmtXnId"), "SyncGSA": ("locGSAId", "rmtGSAId")}
 
 
 class Acting:
-    """One instruction at work. Its registers are read at once; what it sends lands later."""
+    """One execution of an instruction. Registers are read at once; what it sends lands later."""
 
     def __init__(self, operands: Operands) -> None:
         self.operands = operands

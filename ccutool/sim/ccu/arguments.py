@@ -15,7 +15,7 @@ _MOST_TOKENS = 500
 
 
 class Arithmetic:
-    """`value_of` gives the value of a name."""
+    """Evaluates an integer expression. `value_of` gives the value of a name."""
 
     def __init__(self, text: str, value_of: Callable[[str], int]) -> None:
         self._text, self._value_of = text, value_of

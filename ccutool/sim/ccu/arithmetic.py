@@ -15,7 +15,7 @@ _WIDENED = ("fp8e4m3", "fp8e5m2", "int8")
 
 
 def folded_bytes(parts: Sequence[Array], dtype: str, op: str) -> Array:
-    """In the type itself: integers wrap, and floats round at each step."""
+    """Reduce the parts in `dtype` itself: integers wrap, and floats round at each step."""
     size = ELEMENT_BYTES[DTYPE.parse(dtype)]
     if len(parts[0]) % size:
         raise CcuFault(
@@ -25,7 +25,7 @@ def folded_bytes(parts: Sequence[Array], dtype: str, op: str) -> Array:
 
 
 def added_bytes(parts: Sequence[Array], dtype: str, cast: str) -> Array:
-    """Floats and int8 are summed in fp32 and rounded once, to `cast`, which may be wider."""
+    """Sum the parts. Floats and int8 add in fp32 and round once, to `cast`, which may be wider."""
     if dtype == "hif8":
         raise CcuFault(Code.BAD_OPERAND, "hif8 is valid, but ccutool cannot compute in it")
     source = numpy_type(DTYPE.parse(dtype))
@@ -40,7 +40,7 @@ def added_bytes(parts: Sequence[Array], dtype: str, cast: str) -> Array:
 
 
 def reduction_result(instruction: Instruction, parts: Sequence[Array]) -> Array:
-    """What an `add`, `max` or `min` makes of its buffers' bytes."""
+    """Return the result of an `add`, `max` or `min` on its buffers' bytes."""
     dtype = isa.ADD_TYPES[instruction.fields["dataType"]]
     if instruction.name == "Add":
         return added_bytes(parts, dtype, isa.CAST_TYPES[instruction.fields["castEn"]])
@@ -48,7 +48,7 @@ def reduction_result(instruction: Instruction, parts: Sequence[Array]) -> Array:
 
 
 def transfer_fold(instruction: Instruction) -> tuple[str, str] | None:
-    """The dtype and op of a transfer that reduces."""
+    """Return the dtype and op of a reducing transfer, or None for any other instruction."""
     fields = instruction.fields
     if not fields.get("reduceEn"):
         return None

@@ -1,4 +1,4 @@
-"""What a kernel costs, as far as counting can tell. Nothing here is a time."""
+"""Counts a kernel's transfers, signals and resources. It does not estimate time."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class Traffic:
         self._counts[rank, channel, peer].update(counts)
 
     def record(self, used: Sequence[dict[str, int]]) -> Record:
-        """`used` has each die's counts of resources."""
+        """Return the cost record. `used` has each die's counts of resources."""
         keys = sorted(self._counts, key=lambda key: (key[0], -1 if key[1] is None else key[1]))
         channels = [
             dict(zip(("rank", "channel", "peer"), key, strict=True))

@@ -1,4 +1,4 @@
-"""An instruction's run in plain words, for `--steps` and `--trace`."""
+"""Describes an executed instruction in plain words, for `--steps` and `--trace`."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from ccutool.sim.ccu.operands import Extent, Operands
 
 
 def mark_of(operands: Operands) -> str:
-    """Its character in the timeline."""
+    """Return the character that stands for an instruction in the timeline."""
     op = operands.instruction.op
     if op and op.ends and operands.leaves_rank:
         return ">" if op.ends[0].remote else "<"
@@ -25,7 +25,7 @@ def _range_text(extent: Extent, length: int, rank: int) -> str:
 
 
 def moved_record(operands: Operands, extents: Sequence[Extent], length: int) -> Record:
-    """A transfer or a reduction."""
+    """Return the step record of a transfer or a reduction."""
     if not extents:
         return {"does": "move nothing", "bytes": 0}
     instruction = operands.instruction
@@ -56,7 +56,7 @@ def _action_record(acting: Acting) -> Record:
 
 
 def step_record(acting: Acting, released_by: Sequence[FlagSet]) -> Record:
-    """Its `does` has the whole step: the wait, the action and the sets."""
+    """Return a step's record. Its `does` describes the wait, the action and the flags set."""
     operands, fields, step = acting.operands, acting.operands.fields, acting.operands.touch.step
     record, parts = _action_record(acting), []
     if mask := fields["waitCKEMask"]:

@@ -27,7 +27,7 @@ _BYTES = DTYPE["uint8"]
 
 
 class WrongElement(NamedTuple):
-    """The first on a rank."""
+    """A rank's first wrong element, and how many are wrong in all."""
 
     at: int
     total: int
@@ -42,6 +42,8 @@ def _buffer_name(value: object, specs: Mapping[str, BufferSpec]) -> str:
 
 
 class Expectation:
+    """A scenario's `expect`: the collective whose result `recv` must hold."""
+
     def __init__(self, value: object, specs: Mapping[str, BufferSpec], ranks: int) -> None:
         given = table(value, "expect", ("collective", "send", "recv", "op", "root"))
         name = self._name = str(TYPE.name(TYPE.parse(required(given, "collective"))))
@@ -67,7 +69,7 @@ class Expectation:
             )
 
     def _rounding(self, sent: Array) -> Array:
-        """How far a float sum may be off, by the order of its additions. 0 where it is exact."""
+        """Return each element's tolerance for the order of a float reduction; 0 where exact."""
         one = np.ones(1, sent.dtype)
         epsilon = float(np.nextafter(one, one + one)[0]) - 1
         values = sent.astype(np.float64)
@@ -101,7 +103,7 @@ class Expectation:
                 yield rank, whole[own], None if slack is None else slack[own]
 
     def _lone_inputs(self, sent: Sequence[Array], rank: int, got: Array, at: int) -> list[int]:
-        """The ranks whose own input the result repeats, from element `at` for a while."""
+        """Return the ranks whose input equals the result for up to 8 elements from `at`."""
         near, own = slice(at, at + 8), self._piece(rank, len(sent[0]))
         return [other for other, row in enumerate(sent) if (row[own][near] == got[near]).all()]
 
@@ -144,7 +146,10 @@ class Expectation:
     def findings(
         self, sent_bytes: Sequence[Array], results: Sequence[ByteStore], file: str | None
     ) -> Iterator[Finding]:
-        """`sent_bytes` has each rank's input, from before the run."""
+        """Yield a finding if a result is wrong, or a warning if all inputs are the same.
+
+        `sent_bytes` has each rank's input, from before the run.
+        """
         sent = [row.view(numpy_type(self._dtype)) for row in sent_bytes]
         wrong: dict[int, WrongElement] = {}
         with np.errstate(all="ignore"):
@@ -171,5 +176,5 @@ class Expectation:
 
 
 def _plain(value: object) -> object:
-    """JSON has no NaN or infinity."""
+    """Return a value that JSON can hold: NaN and infinity become text."""
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

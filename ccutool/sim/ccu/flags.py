@@ -26,13 +26,15 @@ def bits_of(mask: int) -> list[int]:
 
 
 class FlagSet(NamedTuple):
+    """One setting of flag bits: who set them, the clock that they carry, and when."""
+
     touch: Touch
     snapshot: ClockSnapshot
     time: int
 
 
 class Epoch:
-    """What has happened to one bit since its last take. Each dict has one touch for a lane."""
+    """What has happened to one bit since its last take. Each dict holds one touch per lane."""
 
     def __init__(self, take: Touch | None = None, by_wait: bool = False, awaited: bool = False):
         self.take, self.by_wait = take, by_wait
@@ -59,11 +61,13 @@ class Epoch:
         return any(map(touch.knows, self.earliest_sets.values()))
 
     def can_vouch(self, wait: Touch) -> bool:
-        """Whether the wait is sure which set releases it."""
+        """True if the wait is ordered after the last take, and no racing set could release it."""
         return self.take_is_known(wait) and (self.rival is None or self.a_set_is_known(wait))
 
 
 class CkeFlags:
+    """A die's flag (CKE) registers. Reports sets, waits and clears that race or merge."""
+
     def __init__(self, rank: int, reporter: Reporter) -> None:
         self.values: dict[int, int] = defaultdict(int)
         self.signals: dict[int, Signal] = defaultdict(Signal)
@@ -71,6 +75,7 @@ class CkeFlags:
         self._rank, self._reporter = rank, reporter
 
     def forked(self, reporter: Reporter) -> "CkeFlags":
+        """Return a copy, with the flags' history, that reports to `reporter`."""
         twin = CkeFlags(self._rank, reporter)
         twin.values.update(self.values)
         twin.epochs.update({key: epoch.forked() for key, epoch in self.epochs.items()})
@@ -131,6 +136,7 @@ class CkeFlags:
         self._reporter.run.scheduler.fire(self.signals[cke])
 
     def _learn(self, epochs: list[Epoch], wait: Touch, keeps: bool) -> None:
+        """Order a wait after the first set of each epoch, by merging that set's clock."""
         heard = []
         for epoch in epochs:
             assert epoch.first
@@ -140,7 +146,7 @@ class CkeFlags:
         wait.lane_clock.learn(heard)
 
     def pass_wait(self, cke: int, mask: int, wait: Touch, keeps: bool) -> list[FlagSet]:
-        """Lets a wait whose bits are all set learn from them. Returns the sets that released it."""
+        """Order a wait after the sets that released it, report races, and return those sets."""
         epochs = {bit: self.epochs[cke, bit] for bit in bits_of(mask)}
         # What one bit vouches for can settle another, so go round until no more are settled.
         doubtful = dict(epochs)
@@ -164,7 +170,7 @@ class CkeFlags:
             self._reporter.run.arrows.append(Arrow(actor, time, wait.actor, wait.actor.time))
 
     def copied_bits(self, cke: int, mask: int, notify: Touch) -> int:
-        """The bits of `mask` that a notify finds set."""
+        """Return the bits of `mask` that a notify finds set, and report races with that read."""
         for bit in bits_of(mask):
             epoch = self.epochs[cke, bit]
             if epoch.take and not notify.knows(epoch.take):
@@ -177,6 +183,7 @@ class CkeFlags:
         return self.values[cke] & mask
 
     def take(self, cke: int, mask: int, touch: Touch, by_wait: bool) -> None:
+        """Clear the bits and start a new epoch for each, reporting races with the old one."""
         does = "takes" if by_wait else "clears"
         for bit in bits_of(mask):
             epoch = self.epochs[cke, bit]
@@ -196,7 +203,7 @@ class CkeFlags:
         self.values[cke] &= ~mask
 
     def are_free(self, cke: int, mask: int, touch: Touch) -> bool:
-        """Whether the bits are clear, and all that was done to them is known."""
+        """True if the bits are unset and unread since their last take, and `touch` follows it."""
         epochs = (self.epochs[cke, bit] for bit in bits_of(mask))
         return all(not (e.first or e.looks) and e.take_is_known(touch) for e in epochs)
 

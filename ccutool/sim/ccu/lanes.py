@@ -1,4 +1,4 @@
-"""What each mission knows to be done.
+"""Happens-before order between missions and their transfers.
 
 A transfer finishes at some later time, so it is an event apart from the mission that began it.
 Vector clocks with an entry for each would grow for ever. Instead events go on *lanes*: a lane is
@@ -17,12 +17,14 @@ _LANES_TRIED = 2
 
 
 class Tick(NamedTuple):
+    """An event: its lane, and its position in that lane."""
+
     lane: int
     number: int
 
 
 class ClockSnapshot(NamedTuple):
-    """What a flag bit carries: some events, and all that was known before them."""
+    """The clock that a flag bit carries: some events, and all that happened before them."""
 
     ticks: tuple[Tick, ...]  # the latest first
     known: Any  # never changed in place
@@ -30,7 +32,7 @@ class ClockSnapshot(NamedTuple):
 
 
 class LaneClock:
-    """The events that one actor knows to be done."""
+    """One actor's vector clock: the events that are ordered before its present step."""
 
     def __init__(self, lanes: "count[int]") -> None:
         self._lanes = lanes
@@ -57,13 +59,14 @@ class LaneClock:
         return self._begun[-1]
 
     def release(self, transfer: Tick | None = None, is_remote: bool = False) -> ClockSnapshot:
-        """All that it has done and knows, and that `transfer` has finished."""
+        """Return a snapshot of this clock, with `transfer` as finished, and advance the clock."""
         ticks = (transfer, self.now) if transfer else (self.now,)
         snapshot = ClockSnapshot(ticks, self._known, self.chain + is_remote)
         self.now = Tick(self.now.lane, self.now.number + 1)
         return snapshot
 
     def learn(self, heard: list[ClockSnapshot]) -> None:
+        """Merge the snapshots into this clock."""
         fresh = [snapshot for snapshot in heard if not self.knows(snapshot.ticks[0])]
         if not fresh:
             return
@@ -80,7 +83,7 @@ class LaneClock:
         self._known = known
 
     def successor(self) -> "LaneClock":
-        """A new actor, which knows all that this one has done."""
+        """Return the clock of a new actor, ordered after all that this one has done."""
         successor = LaneClock(self._lanes)
         successor.learn([self.release()])
         return successor

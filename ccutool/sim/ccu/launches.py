@@ -49,7 +49,7 @@ class CcuLaunch:
         return missions
 
     def _check_end(self, rank: int) -> None:
-        """The rank's end must know that all work on its buffers is done."""
+        """Report transfers and peer accesses that may be unfinished when the rank ends."""
         machine, reporter, end = self.machine, self.machine.reporter, self.machine.hosts[rank]
         for transfer in machine.transfers[rank].values():
             if not end.knows(transfer.tick):
@@ -101,7 +101,10 @@ def _changed_data(first: CcuMachine, second: CcuMachine) -> Finding | None:
 
 
 def _relaunch(first: CcuLaunch, seed: int | None, severity: Severity) -> list[Finding]:
-    """Each rank starts again knowing only what its own end knew, which covers every overlap."""
+    """Launch a second time on a copy of the machine, and return the first error, if any.
+
+    Each rank is ordered only after its own first launch, which covers every way they can overlap.
+    """
     machine = first.machine.forked()
     result = CcuLaunch(machine, first.programs, Run(first.run.file, seed, False)).conclude(False)
     errors = [finding for finding in result.findings if finding.is_error]
@@ -123,7 +126,10 @@ def checked_launch(
     launches: int | None,
     check_data: Callable[[], Iterable[Finding]],
 ) -> Simulation:
-    """Its data, registers and counts are those of the first launch."""
+    """Run a launch and check it; if it has no error and `launches` is not 1, try a second.
+
+    The result's data, registers and counts are those of the first launch.
+    """
     first = CcuLaunch(machine, programs, run)
     result = first.conclude(checks_leftovers=launches != 1)
     if first.finished:

@@ -12,6 +12,8 @@ from ccutool.sim.ccu.touches import Touch
 
 
 class GroupLoop(NamedTuple):
+    """One loop of a LoopGroup: its body, its counts, and how its operands shift."""
+
     body: range  # its instructions' ids
     copies: int
     iterations: int
@@ -24,7 +26,7 @@ class GroupLoop(NamedTuple):
 
 
 def loops_of(program: RankProgram, die: Die, touch: Touch) -> Iterator[GroupLoop]:
-    """`touch` is the LoopGroup's run."""
+    """Yield the loops of the LoopGroup that `touch` executes."""
     fields = touch.step.instruction.fields
     group = isa.GROUP_WORD.unpack(die.x.read(fields["xnId"], touch))
     offsets = isa.OFFSETS_WORD.unpack(die.x.read(fields["xmId"], touch))

@@ -19,6 +19,8 @@ from ccutool.sim.memory.data import Array
 
 
 class Die:
+    """One die's registers, flags and on-chip buffers."""
+
     def __init__(self, rank: int, number: int, reporter: Reporter) -> None:
         self.rank, self.number = rank, number
         self.x, self.g = Registers(rank, "x", reporter), Registers(rank, "g", reporter)
@@ -33,7 +35,7 @@ class Die:
         return twin
 
     def used(self) -> dict[str, int]:
-        """How many it has used of each resource."""
+        """Return how many of each resource the die has used."""
         return {
             "x": self.x.used,
             "g": self.g.used,
@@ -51,6 +53,8 @@ class Die:
 
 
 class CcuMachine:
+    """The simulated hardware of all ranks: dies, mapped buffers and host clocks."""
+
     def __init__(self, most_steps: int) -> None:
         self.most_steps = most_steps
         self.alone = False  # one rank, with no memory and no peers: what needs them does nothing
@@ -79,7 +83,10 @@ class CcuMachine:
                 store.begin_launch(self.hosts[rank].now)
 
     def forked(self) -> "CcuMachine":
-        """A twin for a trial launch, with the buffers as the last launch found them."""
+        """Return a copy for a trial launch, with buffers as they were before the last launch.
+
+        Scratch buffers keep their contents.
+        """
         twin, reporter = copy(self), Reporter(self.run, self.reporter.launch)
         twin.reporter, twin.traffic, twin.describes = reporter, Traffic(), False
         twin.dies = {key: die.forked(reporter) for key, die in self.dies.items()}
@@ -90,7 +97,7 @@ class CcuMachine:
         return twin
 
     def saved(self) -> "CcuMachine":
-        """A twin to go back to. It is taken between launches."""
+        """Return a copy to roll back to. Call it between launches."""
         twin = self.forked()
         twin.traffic, twin.describes = deepcopy(self.traffic), self.describes
         return twin

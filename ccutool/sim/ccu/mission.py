@@ -34,11 +34,15 @@ _JUMPS_A_TURN = 16
 
 
 class FlagWait(NamedTuple):
+    """The flag and bits that a mission is waiting for."""
+
     cke: int
     mask: int
 
 
 class Mission(Actor):
+    """An actor that executes a rank's tasks in order, or one copy of a loop."""
+
     def __init__(
         self, machine: CcuMachine, program: RankProgram, lane_clock: LaneClock, name: str
     ) -> None:
@@ -111,7 +115,7 @@ class Mission(Actor):
         self._registers[space].write(fields[target], value & U64, touch, senders)
 
     def _run(self, at: int, end: int, shift: Shift | None = None) -> Body:
-        """A task, or with `shift` one iteration of a loop's body."""
+        """Execute a task's instructions or, with `shift`, one iteration of a loop's body."""
         spin = _SpinWatch(self)
         while at != end:
             touch = self._fetch(at)

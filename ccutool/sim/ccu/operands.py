@@ -25,12 +25,14 @@ class Shift(NamedTuple):
 
 
 class Extent(NamedTuple):
+    """Where an operand's bytes start: a store, and an offset in it."""
+
     store: Store
     start: int
 
 
 class Operands:
-    """Reading them is the instruction's issue: it reads registers, and nothing else."""
+    """Resolves an instruction's operands when it is issued. It reads registers, never memory."""
 
     def __init__(
         self, machine: CcuMachine, program: RankProgram, touch: Touch, shift: Shift
@@ -66,7 +68,7 @@ class Operands:
         return number
 
     def length(self) -> int:
-        """In bytes, of a transfer or a reduction."""
+        """Return the length of a transfer or a reduction, in bytes."""
         if "lengthEn" in self.fields:
             return self.x("lengthXnId") if self.fields["lengthEn"] else isa.MS_BYTES
         # Text that was assembled has lost its length register, and names x0.

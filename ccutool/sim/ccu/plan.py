@@ -79,7 +79,7 @@ class ProgramTable:
         self.has_addresses = "addresses" in given
 
     def addresses(self, place: int) -> dict[str, int]:
-        """Those that are not stated lie `place` spacings above rank 0's."""
+        """Return each buffer's address: as stated, or else `place` spacings above rank 0's."""
         buffers = self._buffers
         addresses = {
             name: buffer.address + place * _RANK_SPACING
@@ -102,7 +102,7 @@ class ProgramTable:
         return channels[number][0]
 
     def _word(self, text: str, rank: int, peers: Peers) -> int:
-        """Its names are `rank`, `ranks`, buffers, and a peer's buffers as `out@ch1`."""
+        """Evaluate an argument. It may name `rank`, `ranks`, a buffer, or a peer's: `out@ch1`."""
         numbers = {"rank": rank, "ranks": len(peers.dies)}
         owners = []
 

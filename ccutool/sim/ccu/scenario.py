@@ -23,6 +23,8 @@ from ccutool.sim.memory.buffers import Buffers, Options
 
 
 class CcuScenario:
+    """A parsed `ccu` scenario, which can be run under any schedule seed."""
+
     def __init__(self, values: Mapping[str, Any], options: Options) -> None:
         ranks = integer(required(values, "ranks"), "ranks", 1, limits.RANKS)
         declared = values.get("buffers", {})

@@ -1,4 +1,4 @@
-"""Why a mission waits for ever: what became of the instruction that should set its bits."""
+"""Explains why a mission is blocked, from the instructions that should set its bits."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,6 +17,8 @@ from ccutool.sim.engine.scheduler import Reason
 
 
 class FlagSource(NamedTuple):
+    """An instruction that sets bits of a flag, and the rank that it belongs to."""
+
     rank: int
     step: CcuStep
     mask: int
@@ -26,7 +28,7 @@ class FlagSource(NamedTuple):
 
 
 def _setters(programs: Sequence[RankProgram]) -> dict[tuple[int, int, int], list[FlagSource]]:
-    """By the rank, die and CKE that they set."""
+    """Return the instructions that set each flag, keyed by the flag's rank, die and CKE id."""
     setters: dict[tuple[int, int, int], list[FlagSource]] = defaultdict(list)
     for program in programs:
         for step in program.steps.values():
@@ -42,6 +44,8 @@ def _setters(programs: Sequence[RankProgram]) -> dict[tuple[int, int, int], list
 
 
 class Stalls:
+    """Builds the findings for missions that are blocked at the end of a launch."""
+
     def __init__(
         self, machine: CcuMachine, programs: Sequence[RankProgram], blocked: Sequence[Mission]
     ) -> None:
@@ -75,7 +79,7 @@ class Stalls:
         )
 
     def explain(self, mission: Mission) -> tuple[Finding, list[int]]:
-        """Its finding, and the ranks that should have set its bits."""
+        """Return a blocked mission's finding, and the ranks that should have set its bits."""
         assert mission.awaited and mission.step
         (cke, mask), step, program = mission.awaited, mission.step, mission.program
         value = mission.die.flags.values[cke]
@@ -135,7 +139,10 @@ class Stalls:
     def explained(
         self, blocked: Sequence[Mission]
     ) -> tuple[list[Finding], list[tuple[Actor, Reason]]]:
-        """First come the missions that do not merely wait for other blocked ones."""
+        """Return the findings and wait reasons of the blocked missions.
+
+        Findings of missions that only wait for other blocked ranks come last.
+        """
         told = [(mission, *self.explain(mission)) for mission in blocked]
         reasons: list[tuple[Actor, Reason]] = [
             (mission, reason._replace(suppliers=[f"rank{rank}" for rank in ranks]))
@@ -161,7 +168,7 @@ def stuck_record(mission: Mission) -> Record:
 
 
 def state_record(mission: Mission) -> Record:
-    """The flags and registers that bear on a blocked mission.
+    """Return the flags and registers that are relevant to a blocked mission.
 
     Those registers are the ones that its instruction names, that jumps test, and that peers sent.
     """

@@ -18,7 +18,7 @@ _XN_BASE, _DIE_STRIDE = 0x300000908000, 0x10000000
 
 
 class CcuFault(Exception):
-    """The machine cannot go on with this mission."""
+    """Raised when an instruction cannot be executed. It stops the mission."""
 
     def __init__(self, code: Code, text: str) -> None:
         self.code, self.text = code, text
@@ -30,6 +30,8 @@ class Execute(Call):
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class CcuStep(Line):
+    """One instruction of a rank's program, with its id and where it is written."""
+
     id: int
     instruction: Instruction
     fault: tuple[Code, str] | None
@@ -52,7 +54,7 @@ class CcuStep(Line):
         return op is not None and bool(op.ends or op.is_reduction)
 
     def loop_text(self, target: int) -> str:
-        """Of a jump back to `target`."""
+        """Describe the loop made by this instruction's jump back to `target`."""
         return f"it went round instructions {target} to {self.id}"
 
     def places(self, scenario: str | None) -> list[str]:
@@ -66,14 +68,14 @@ class CcuStep(Line):
 
 
 def place_finding(finding: Finding, steps: Sequence[CcuStep], scenario: str | None) -> Finding:
-    """Places it at the first of the steps, and lists where all of them are written."""
+    """Place a finding at the first step, and list where all the steps are written."""
     steps[0].locate(finding, scenario)
     finding.places = list(dict.fromkeys(at for step in steps for at in step.places(scenario)))
     return finding
 
 
 def steps_of(kernel: CcuKernel, code: object = None) -> dict[int, CcuStep]:
-    """`code` is the scenario's own value, if the kernel is written there."""
+    """Return a kernel's steps by id. `code` is the scenario's `code` value, if it has one."""
     texts, call = Disassembly(kernel).texts, Execute()
     return {
         at: CcuStep(
@@ -99,6 +101,8 @@ class PeerAddress(int):
 
 
 class CcuTask(NamedTuple):
+    """A range of instructions to run on a mission, with its argument words."""
+
     mission: int
     start: int
     length: int
@@ -110,7 +114,7 @@ def padded(args: Sequence[int]) -> tuple[int, ...]:
 
 
 def vendor_tasks(kernel: CcuKernel, args: Sequence[int]) -> list[CcuTask]:
-    """Each task but the last only loads its 13 arguments."""
+    """Split a launch into tasks as the vendor does: all but the last only load 13 arguments."""
     firsts = range(0, max(len(args), kernel.arg_count, 1), ARG_WORDS)
     return [
         CcuTask(
@@ -129,6 +133,8 @@ def default_xn_base(die: int) -> int:
 
 @dataclass
 class RankProgram:
+    """One rank's instructions, tasks, channels and buffer addresses."""
+
     rank: int
     die: int
     steps: dict[int, CcuStep]

@@ -1,4 +1,4 @@
-"""Registers and memory that know who last touched each part, and report races."""
+"""Registers and memory that record their accesses and report races."""
 
 from collections import defaultdict
 from copy import copy
@@ -20,6 +20,8 @@ NOBODY: frozenset[int] = frozenset()
 
 
 class RangeTouch(NamedTuple):
+    """A read or a write of a range of bytes."""
+
     touch: Touch
     writes: bool
     start: int
@@ -28,6 +30,7 @@ class RangeTouch(NamedTuple):
 
     @property
     def reader(self) -> int:
+        """The lane of the access, whether it reads or writes."""
         return self.touch.tick.lane
 
     @property
@@ -35,10 +38,13 @@ class RangeTouch(NamedTuple):
         return "write" if self.writes else "read"
 
     def follows(self, earlier: "RangeTouch") -> bool:
+        """True if this access is ordered after `earlier` (happens-before)."""
         return self.touch.knows(earlier.touch)
 
 
 class Registers:
+    """A die's Xn or GSA registers. Reports reads and writes that race."""
+
     def __init__(self, rank: int, letter: str, reporter: Reporter) -> None:
         self.rank, self.letter = rank, letter
         self.values: dict[int, int] = {}
@@ -95,7 +101,7 @@ class Registers:
 
 
 class ByteStore:
-    """A buffer. A launch writes to a copy of it, so that what the launch found stays as it was."""
+    """A buffer that reports races. A launch writes to a copy, so `as_found` keeps its input."""
 
     def __init__(
         self, rank: int, name: str, data: Array, reporter: Reporter, is_scratch: bool = False
@@ -108,7 +114,7 @@ class ByteStore:
         self._shadow: Shadow[RangeTouch] = Shadow()
 
     def forked(self, reporter: Reporter) -> "ByteStore":
-        """A twin with its history, refilled unless it is scratch."""
+        """Return a copy with the access history, reset to `as_found` unless it is scratch."""
         twin = copy(self)
         twin.data = twin.as_found = self.data if self.is_scratch else self.as_found
         twin._reporter, twin._shadow = reporter, self._shadow.copy()
@@ -129,6 +135,7 @@ class ByteStore:
         return write.touch if write else None
 
     def _visit(self, access: RangeTouch, begin: Tick) -> None:
+        """Record a peer's access, and warn if it can come before the owner's kernel begins."""
         self.visits[access.reader] = access
         if not access.touch.lane_clock.knows(begin):
             text = (

@@ -1,4 +1,4 @@
-"""The fast way through a loop group whose copies tile memory and wait only for themselves.
+"""The fast path for a loop group whose copies tile memory and wait only for themselves.
 
 Such a body is checked once, as ranges, and each iteration's data moves for all copies in one call.
 Any other group is left to the missions, which step through it. A property test holds the two equal.
@@ -54,6 +54,8 @@ class Tiling:
 
 @dataclass(eq=False)
 class BodyStep:
+    """One instruction of a loop's body, and the ranges that it touches."""
+
     acting: Acting  # as the first copy's first iteration has it
     tilings: list[Tiling] = field(default_factory=list)  # the destination first
     chain: int = 0
@@ -71,13 +73,18 @@ def _runs(tilings: list[Tiling]) -> list[tuple[int, int]]:
 
 
 def _require_apart(one: BodyStep, other: BodyStep) -> None:
-    """Two steps that overlap in time, whose ranges are known to be equal or disjoint."""
+    """Require that two concurrent steps never use the same range where one of them writes.
+
+    Their ranges are already known to be equal or disjoint.
+    """
     for mine, theirs in product(one.tilings, other.tilings):
         if mine.store is theirs.store and (mine.writes or theirs.writes):
             _require((mine.starts != theirs.starts).all())
 
 
 class TiledLoop:
+    """One loop, resolved to ranges. Raises _Irregular if it cannot take the fast path."""
+
     def __init__(
         self, machine: CcuMachine, program: RankProgram, loop: GroupLoop, group: Touch
     ) -> None:
@@ -125,7 +132,7 @@ class TiledLoop:
         return BodyStep(acting, tilings)
 
     def _follow_one_iteration(self) -> None:
-        """Each bit must be set once and then taken, and no transfer may outlast the iteration."""
+        """Require that each bit is set once then taken, and no transfer outlasts an iteration."""
         pending: dict[tuple[int, int], BodyStep] = {}
         self.overlapping: list[tuple[BodyStep, BodyStep]] = []
         in_flight: list[BodyStep] = []
@@ -160,7 +167,7 @@ class TiledLoop:
 
 
 def _result(acting: Acting, parts: list[Array]) -> Array:
-    """What a step stores, from its operands' bytes."""
+    """Return the bytes that a step stores, given its operands' bytes."""
     instruction = acting.operands.instruction
     fold = transfer_fold(instruction)
     if not (fold or instruction.buffer_fields):
@@ -170,7 +177,7 @@ def _result(acting: Acting, parts: list[Array]) -> Array:
 
 
 def _require_tiled(loops: list[TiledLoop]) -> None:
-    """In a store that is written, two ranges must be disjoint, or equal and of one copy."""
+    """Require that ranges in a written store are disjoint, or are equal and of the same copy."""
     rows: dict[ByteStore, list[Array]] = defaultdict(list)
     written, first_copy = set(), 0
     for each in loops:
@@ -192,8 +199,11 @@ def _require_tiled(loops: list[TiledLoop]) -> None:
 
 
 class TiledGroup:
-    """Nothing outside can learn of a regular group's transfers before it ends. So they all count
-    as its mission's own work, at the moment of the LoopGroup."""
+    """A loop group that runs on the fast path.
+
+    Nothing outside can be ordered after its transfers until it ends. So they all count as the
+    mission's own work, at the moment of the LoopGroup.
+    """
 
     def __init__(
         self, machine: CcuMachine, program: RankProgram, loops: list[GroupLoop], group: Touch
@@ -256,7 +266,7 @@ class TiledGroup:
 def tiled_group(
     machine: CcuMachine, program: RankProgram, loops: list[GroupLoop], group: Touch
 ) -> TiledGroup | None:
-    """None if the group is not regular. A fault is then met, and reported, by stepping."""
+    """Return the group's fast path, or None if it is irregular or faults and must be stepped."""
     try:
         return TiledGroup(machine, program, loops, group)
     except (_Irregular, CcuFault):

@@ -1,4 +1,4 @@
-"""One run of one instruction, and the findings that name such runs."""
+"""Executions of instructions, and the findings that name them."""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ccutool.sim.engine.run import Run, actor_names
 
 
 class Touch(NamedTuple):
-    """One instruction's run: its issue, or the later landing of what it sent."""
+    """One execution of an instruction: its issue, or the later landing of what it sent."""
 
     tick: Tick
     actor: Actor
@@ -21,6 +21,7 @@ class Touch(NamedTuple):
     launch: int
 
     def knows(self, earlier: "Touch") -> bool:
+        """True if `earlier` is this event, or is ordered before this actor's present step."""
         return earlier.tick == self.tick or self.lane_clock.knows(earlier.tick)
 
 
@@ -37,7 +38,7 @@ def are_copies_of_a_loop(one: Touch, other: Touch) -> bool:
 
 
 def awaiting_advice(earlier: Touch, later: Touch | None) -> str:
-    """The wait that would put `earlier` before `later`, or before the kernel's end."""
+    """Return advice on the wait that would order `earlier` before `later` or the kernel's end."""
     own, step = earlier.actor.rank, earlier.step
     if later and are_copies_of_a_loop(earlier, later):
         return COPIES_APART
@@ -84,7 +85,7 @@ class Reporter:
         severity: Severity = Severity.ERROR,
         key: Hashable = None,
     ) -> None:
-        """The finding is placed at the first of `touches`. Those with one `key` are folded."""
+        """Add a finding at the first of `touches`. Findings with the same `key` are merged."""
         key = key or frozenset((touch.step.file, touch.step.number) for touch in touches)
         actor = touches[0].actor
         if (code, key, actor.rank) not in self._seen:

@@ -8,6 +8,8 @@ from ccutool.sim.engine.scheduler import Schedulable
 
 
 class Actor(Schedulable):
+    """A participant in a run, with its present line and its vector clock."""
+
     in_timeline = True  # whether the short timeline shows it while it is not blocked
 
     def __init__(self, name: str, rank: int | None = None) -> None:

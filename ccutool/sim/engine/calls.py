@@ -30,7 +30,7 @@ Converter = Callable[[str, str, Any], Any]
 
 
 def any_number(text: str, key: str, scope: object = None) -> int:
-    """The range is a rule of the model: breaking it is a finding, not bad input."""
+    """Parse an integer of up to 128 bits. The model checks its range, and reports a finding."""
     return integer(text, key, -(1 << 127), 1 << 127)
 
 
@@ -62,6 +62,8 @@ def _converter(annotation: Any) -> Converter:
 
 
 class Syntax(NamedTuple):
+    """How a call's line is parsed, as derived from its class's annotations."""
+
     usage: str
     signature: Signature
     converters: dict[str, Converter]
@@ -69,7 +71,7 @@ class Syntax(NamedTuple):
 
 
 class Call:
-    """What one line asks for. Equal lines share one, so it never changes once it is settled."""
+    """A parsed scenario line. Equal lines share one, so it must not change after `settle`."""
 
     word = ""
 
@@ -77,7 +79,7 @@ class Call:
         cls.word = word
 
     def settle(self, scope: Any) -> None:
-        """Work out, once, whatever follows from the arguments."""
+        """Compute whatever derives from the arguments. Called once, after parsing."""
 
     def run(self, actor: Any) -> "Body | None":
         """The handler. It returns a generator if the call can block."""

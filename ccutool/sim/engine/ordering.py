@@ -28,7 +28,7 @@ class Moment(NamedTuple):
 
 
 def unordered(earlier: Moment | None, actor: Actor) -> bool:
-    """Whether nothing puts that moment before the actor's present one. False if untracked."""
+    """True if `earlier` is not ordered before the actor's present step. False if untracked."""
     return bool(earlier and actor.clock and not earlier.precedes(actor.clock))
 
 
@@ -44,7 +44,7 @@ def now(actor: Actor) -> Moment:
 
 
 def release(actor: Actor) -> Clock:
-    """What the actor has done so far, for whoever later acquires it."""
+    """Return the actor's clock, for another actor to acquire, and advance it."""
     clock = actor.clock
     if clock:
         later = list(clock)

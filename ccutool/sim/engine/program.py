@@ -21,7 +21,7 @@ _POINTER = re.compile(r"([^\W\d][\w.]{0,63})([-+]\w+)?")
 
 
 class SourceLine(str):
-    """A line made by Python code, which remembers where."""
+    """A line's text, with the file and line of the Python code that made it."""
 
     file: str
     number: int
@@ -36,6 +36,8 @@ class Pointer(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Line:
+    """One line of a program: its parsed call, its text and its position."""
+
     call: Call
     text: str
     number: int  # its position in the program, from 1
@@ -129,7 +131,7 @@ def check_size(lines: int) -> None:
 
 
 def named(name: str, names: Iterable[str]) -> str | None:
-    """The name as it was declared: the same, or else the only one that differs just in case."""
+    """Return the declared name that equals `name`, or the only one that does ignoring case."""
     if name in names:
         return name
     alike = [other for other in names if other.lower() == name.lower()]

@@ -1,4 +1,4 @@
-"""What came of a simulation."""
+"""The result of a simulation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ from ccutool.sim.engine.scheduler import Reason
 
 @dataclass
 class FinalArea:
+    """A rank's message area at the end of a run."""
+
     group: str | None  # None when the scenario declares no groups
     rank: int  # within the group
     ranks: int
@@ -26,6 +28,8 @@ class FinalArea:
 
 @dataclass
 class Simulation:
+    """The result of a simulation: its verdict, findings, timeline and final state."""
+
     verdict: Verdict  # ok, deadlock or error
     blocked: list[str]
     findings: list[Finding]  # the likely root cause first
@@ -91,7 +95,10 @@ def conclude(
     causes: list[Finding] | None = None,
     worded: list[Finding] | None = None,
 ) -> Simulation:
-    """With `causes`, a deadlock outranks an error, as in the queue's model; else the reverse.
+    """Return the result of a run that has stopped.
+
+    If `causes` is not None, a deadlock outranks an error, as in the queue's model; otherwise an
+    error outranks a deadlock.
 
     `worded` replaces the usual findings about the blocked actors.
     """

@@ -17,6 +17,8 @@ _SUPPLIERS_TOLD_APART = 3
 
 
 class Span(NamedTuple):
+    """One step of an actor in the timeline."""
+
     actor: Actor
     name: str
     start: int
@@ -27,7 +29,7 @@ class Span(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    """From a step that set a flag to the wait that it released."""
+    """A timeline arrow from a step that set a flag to the wait that it released."""
 
     setter: Actor
     set_at: int
@@ -56,6 +58,8 @@ def _ranks(actors: Iterable[Actor]) -> list[int]:
 
 
 class Run:
+    """The state of one run: its scheduler, timeline, returned values and findings."""
+
     def __init__(self, file: str | None, seed: int | None, trace: bool) -> None:
         self.scheduler: Scheduler[Actor] = Scheduler(seed)
         self.spans: list[Span] = []
@@ -91,7 +95,7 @@ class Run:
             )
 
     def add(self, key: Hashable, finding: Finding, actor: Actor) -> None:
-        """The same finding on other ranks, cores or turns is folded into the first."""
+        """Add a finding, or merge it into an earlier one of the same severity, code and `key`."""
         of_code = self._found.setdefault((finding.severity, finding.code), {})
         if key in of_code or len(of_code) < MOST_OF_A_CODE:
             if key not in of_code:
@@ -109,7 +113,7 @@ class Run:
         key: Hashable = None,
         **details: Any,
     ) -> None:
-        """Note a finding at the actor's line. Those with equal `key`, by default the line, fold."""
+        """Add a finding at the actor's line. Those with one `key` (default: the line) merge."""
         line = actor.line
         where = ", ".join(filter(None, [actor_names([actor]), str(line or "")]))
         finding = Finding(code, severity, f"{where}: {text}" if where else text, **details)

@@ -19,6 +19,8 @@ class Reason(NamedTuple):
 
 
 class Signal:
+    """Something that actors wait on. Firing it wakes those whose condition holds."""
+
     __slots__ = ("time", "waiters")
 
     def __init__(self) -> None:
@@ -27,6 +29,8 @@ class Signal:
 
 
 class Wait(NamedTuple):
+    """What an actor yields to block until `ready()` is true."""
+
     signal: Signal
     ready: Callable[[], object]
     # Asked only at the end. None means that the actor is merely idle.
@@ -37,6 +41,8 @@ Body = Iterator[Wait | None]
 
 
 class Schedulable:
+    """What the scheduler keeps for an actor: its generator, its wait and its virtual time."""
+
     def __init__(self) -> None:
         self.body: Body = iter(())
         self.wait: Wait | None = None
@@ -47,7 +53,7 @@ ActorT = TypeVar("ActorT", bound=Schedulable)
 
 
 class Scheduler(Generic[ActorT]):
-    """With no seed, actors take turns. A seed picks another order, the same on every run."""
+    """Runs actors in turn or, with a seed, in a random order that is the same on every run."""
 
     def __init__(self, seed: int | None = None) -> None:
         self.actors: list[ActorT] = []
@@ -67,7 +73,7 @@ class Scheduler(Generic[ActorT]):
         self._ready.append(actor)
 
     def fire(self, signal: Signal) -> None:
-        """Say that what `signal` stands for has changed."""
+        """Wake the signal's waiters whose conditions now hold."""
         if self._current and self._current.time >= signal.time:
             signal.time = self._current.time + 1
         if waiters := signal.waiters:
@@ -104,7 +110,7 @@ class Scheduler(Generic[ActorT]):
                 return True
 
     def run(self) -> list[tuple[ActorT, Reason]]:
-        """Run until nothing can move. A deadlock is the result, not an exception."""
+        """Run until nothing can move, and return the blocked actors with their reasons."""
         while self.step():
             pass
         reasons = ((actor, actor.wait.reason()) for actor in self.actors if actor.wait)

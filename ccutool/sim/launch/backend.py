@@ -28,6 +28,8 @@ class BackendCrash(Exception):
 
 @dataclass(frozen=True)
 class RegisteredKernel:
+    """A kernel that the backend has registered, and where its instructions lie."""
+
     name: str
     device: int
     instance: int
@@ -40,7 +42,7 @@ class RegisteredKernel:
 
 
 class Backend:
-    """Each call takes the launch that makes it, since that says which call is to fail."""
+    """A model of the CCU backend. Its calls take the launch, which says which of them fails."""
 
     def __init__(self) -> None:
         self._kernels: dict[int, RegisteredKernel] = {}
@@ -84,7 +86,7 @@ class Backend:
         return handle
 
     def _allocate(self, launch: Launch, die: int) -> tuple[int, int]:
-        """Takes the kernel's ids and registers, and gives its task's first id and count."""
+        """Allocate the kernel's ids and registers. Return its task's first id and count."""
         code, memory = launch.code, (launch.device, die)
         first = code.entry if code else self._instructions[memory]
         end = code.end if code else first + launch.instructions

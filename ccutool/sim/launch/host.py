@@ -44,7 +44,7 @@ class _Refused(Exception):
 
 
 class _Attempt:
-    """Keeps the account of one launch."""
+    """Records the steps and the result of one launch."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch

@@ -45,7 +45,7 @@ _WITH_OWN_RESULT = ("register-start", "register", "register-end", "task-args-num
 
 
 def _fault(value: object) -> str:
-    """`STEP` or `STEP=RESULT`, as it is spelled in the tables."""
+    """Parse `STEP` or `STEP=RESULT`, and return it in its standard spelling."""
     name, has_result, result = value.partition("=") if isinstance(value, str) else (value, "", "")
     step = choose(name, "step to fail", FAULTS)
     if not has_result:
@@ -135,7 +135,7 @@ class Launch:
 
     @property
     def arg_count(self) -> int:
-        """As the kernel loads them, if its instructions are known; else as they are given."""
+        """The number of arguments that the kernel loads if known, or else the number given."""
         return self.code.arg_count if self.code else len(self.args or ())
 
     @property

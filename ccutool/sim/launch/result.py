@@ -1,4 +1,4 @@
-"""What came of one launch."""
+"""The result of one launch."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from ccutool.formats.ccu.tags import hash_text
 
 
 class Step(NamedTuple):
+    """One numbered step of the launch path, and whether it passed."""
+
     number: int
     name: str
     ok: bool
@@ -18,6 +20,8 @@ class Step(NamedTuple):
 
 @dataclass
 class LaunchResult:
+    """One launch's result code, steps and findings, and the SQE that it queued."""
+
     result: str = "CCU_SUCCESS"
     calls: list[str] = field(default_factory=list)
     cache: str = "none"

@@ -14,7 +14,7 @@ from ccutool.sim.launch.request import Launch
 
 
 def reuse_traps(launch: Launch, die: int, cached: RegisteredKernel) -> Iterator[Finding]:
-    """The cache knows a kernel by its tag alone, so whatever else differs is ignored."""
+    """Yield a warning for each way in which a launch differs from the kernel cached for it."""
     tag = f"Tag {hash_text(launch.cache_tag)} is cached"
     for what, first, now in (
         ("kernel", cached.name, launch.kernel),
@@ -60,7 +60,7 @@ def registered_again(launch: Launch, times: int) -> Finding:
 
 
 def program_doubts(launch: Launch, code: CcuKernel) -> Iterator[Finding]:
-    """What is wrong with real instructions, none of which the launch itself looks at."""
+    """Yield warnings about a kernel's instructions, which the real launch does not check."""
     if (given := len(launch.args or ())) < code.arg_count:
         text = (
             f"The kernel loads {counted(code.arg_count, 'argument')}, and {given} are given: a "

@@ -18,6 +18,8 @@ BufferPointer = Annotated[Pointer, lambda text, key, scope: scope.buffers.pointe
 
 
 class RangeCall(Call):
+    """The base of the lines that read or write a range of a buffer."""
+
     buffer: BufferName
     offset: int
     length: int
@@ -63,7 +65,10 @@ def access(
     hint: str = "",
     manner: Manner = PLAIN,
 ) -> int | None:
-    """`count` is in bytes, or in elements if there is a dtype."""
+    """Check and record an access. Return its length in bytes, or None if it was refused.
+
+    `count` is in bytes, or in elements if there is a dtype.
+    """
     length = count * (1 if dtype is None else ELEMENT_BYTES[dtype])
     if not hint and 0 <= start + count <= buffer.size < start + length:
         hint = f"{count} bytes would fit: elements and bytes may be confused"

@@ -18,6 +18,8 @@ PATTERNS = ("rank", "index", "random")
 
 
 class BufferSpec(NamedTuple):
+    """A declared buffer's size in bytes, dtype and initial values."""
+
     size: int
     dtype: int
     init: Any

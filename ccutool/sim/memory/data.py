@@ -40,7 +40,7 @@ _OPS = {OP["sum"]: np.add, OP["prod"]: np.multiply, OP["max"]: np.maximum, OP["m
 
 
 def numpy_type(dtype: int) -> np.dtype[Any]:
-    """A type that numpy lacks is held as its bytes: it can be moved, but not reduced."""
+    """Return a dtype's numpy type; uint8 if it has none, so it can be moved but not reduced."""
     if dtype in _NARROW_FLOATS:
         import ml_dtypes  # which can take over a second to load
 
@@ -69,7 +69,7 @@ def reduced(parts: Sequence[Array], dtype: int, op: int) -> Array:
 
 
 def _converted(values: Any, target: np.dtype[Any]) -> Array:
-    """Floats are rounded to a float type; an integer type takes only what it holds exactly."""
+    """Convert values to `target`. Floats are rounded; an integer type must hold them exactly."""
     source = np.asarray(values)
     if source.dtype == target:
         return source
@@ -151,7 +151,7 @@ def collect(memories: list[Memory]) -> dict[str, Array]:
 
 
 def npy_bytes(array: Array) -> bytes:
-    """The .npy format has no bfloat16 or fp8, so those are saved as float32, which is exact."""
+    """Return an array as a .npy file. bfloat16 and fp8, which .npy lacks, become exact float32."""
     if array.dtype.name in _NARROW_FLOATS.values():
         array = array.astype(np.float32)
     stream = io.BytesIO()

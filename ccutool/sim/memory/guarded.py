@@ -21,7 +21,7 @@ _FIRST_ADDRESS = 0x12C000000000
 
 @dataclass(eq=False)
 class Buffer:
-    """A header page, slack, the user's bytes, and a guard page that they end exactly at."""
+    """An allocation: a header page, slack, the user's bytes, and a guard page right after them."""
 
     name: str
     size: int

@@ -19,7 +19,7 @@ class Turn(NamedTuple):
 
 
 class Manner(NamedTuple):
-    """What sets a core's access apart from a plain one."""
+    """The pipe ordering and write sharing of a core's access, where it is not a plain one."""
 
     clock: Clock = ()  # what its pipe knows, where that is less than its core does
     on_pipe: Moment | None = None
@@ -30,6 +30,8 @@ PLAIN = Manner()
 
 
 class Access(NamedTuple):
+    """A read or a write of a range of a buffer."""
+
     moment: Moment
     writes: bool
     start: int
@@ -53,6 +55,8 @@ class Access(NamedTuple):
 
 
 class Race(NamedTuple):
+    """Two unordered accesses. `edge` explains the race, usually by the missing synchronisation."""
+
     code: Code
     first: Access  # a core's, where the other is a turn's
     second: Access

@@ -20,6 +20,8 @@ MEMORY_STEPS = calls_in(steps)
 
 
 class MemoryScenario:
+    """A parsed `memory` scenario."""
+
     def __init__(self, values: Mapping[str, Any], options: Options) -> None:
         self.options, self.arch = options, read_arch(values)
         self.steps = Language(MEMORY_STEPS).read(required(values, "steps"), "steps")

@@ -6,13 +6,15 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 
 class Sharing(NamedTuple):
-    """What lets unordered writes share a range: they store one value, or fold with one op."""
+    """Marks writes that may overlap unordered: they store one value, or reduce with one op."""
 
     key: Hashable
     is_repeatable: bool  # a second such write changes nothing
 
 
 class Ranged(Protocol):
+    """What `Shadow` needs to know of an access."""
+
     @property
     def start(self) -> int: ...
     @property
@@ -64,6 +66,8 @@ class Stretch(Generic[RangedT]):
 
 
 class Shadow(Generic[RangedT]):
+    """The access history of one memory, kept by range, for finding races."""
+
     def __init__(self) -> None:
         self._starts = [0]
         self._stretches: list[Stretch[RangedT]] = [Stretch()]
@@ -86,7 +90,7 @@ class Shadow(Generic[RangedT]):
         return self._stretches[bisect_right(self._starts, offset) - 1].last
 
     def record(self, access: RangedT) -> tuple[list[RangedT], int | None]:
-        """The earlier accesses that race with this one, and the first offset never written."""
+        """Record an access. Return the accesses it races with, and its first unwritten offset."""
         first, last = self._split(access.start), self._split(access.end)
         rivals: list[RangedT] = []
         unwritten = None

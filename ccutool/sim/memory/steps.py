@@ -25,6 +25,8 @@ AnyPointer = Annotated[Pointer, pointer]
 
 
 class Host(Actor):
+    """The only actor of a `memory` scenario, with its buffers, names and kernel mode."""
+
     def __init__(self, run: Run, arch: int) -> None:
         super().__init__("host")
         self.run, self.arch, self.mode = run, arch, "mix"
@@ -56,6 +58,8 @@ class Host(Actor):
 
 
 class Alloc(Call, word="alloc"):
+    """Allocates a named buffer."""
+
     name: str
     size: int
 
@@ -67,6 +71,8 @@ class Alloc(Call, word="alloc"):
 
 
 class Free(Call, word="free"):
+    """Frees the buffer that starts at a pointer."""
+
     pointer: AnyPointer
 
     def run(self, host: Host) -> None:
@@ -84,6 +90,8 @@ class Free(Call, word="free"):
 
 
 class HostRead(RangeCall, word="read"):
+    """Reads a range of a buffer, checking its bounds."""
+
     buffer: str  # any name: one that was never allocated is a finding
     _: KW_ONLY
     core: str = "host"
@@ -96,10 +104,14 @@ class HostRead(RangeCall, word="read"):
 
 
 class HostWrite(HostRead, word="write"):
+    """Writes a range of a buffer, checking its bounds."""
+
     writes = True
 
 
 class Name(Call, word="name"):
+    """Gives an address a name."""
+
     name: str
     pointer: AnyPointer
 
@@ -109,6 +121,8 @@ class Name(Call, word="name"):
 
 
 class Exp(Call, word="exp"):
+    """Records an address as an expression of the names given so far."""
+
     pointer: AnyPointer
 
     def run(self, host: Host) -> None:
@@ -117,6 +131,8 @@ class Exp(Call, word="exp"):
 
 
 class GetName(Call, word="get_name"):
+    """Returns the address that has a name."""
+
     name: str
 
     def run(self, host: Host) -> None:
@@ -131,6 +147,8 @@ class GetName(Call, word="get_name"):
 
 
 class SetArgInfo(Call, word="set_arg_info"):
+    """Records a kernel argument's kind and addresses."""
+
     name: str
     kind: Annotated[str, lambda text, key, scope: choose(text, key, _ARGUMENT_KINDS)]
     pointers: tuple[AnyPointer, ...]
@@ -149,6 +167,8 @@ class SetArgInfo(Call, word="set_arg_info"):
 
 
 class GetArgInfo(Call, word="get_arg_info"):
+    """Returns what `set_arg_info` recorded for an argument."""
+
     name: str
 
     def run(self, host: Host) -> None:
@@ -163,6 +183,8 @@ class GetArgInfo(Call, word="get_arg_info"):
 
 
 class UserSize(Call, word="user_size"):
+    """Returns the bytes from a pointer to the end of its buffer, or 0 if it is in none."""
+
     pointer: AnyPointer
 
     def run(self, host: Host) -> None:
@@ -177,6 +199,8 @@ def _mode(text: str, key: str, scope: object) -> str:
 
 
 class KernelMode(Call, word="kernel_mode"):
+    """Sets the kernel mode that later launches are checked in."""
+
     mode: Annotated[str, _mode]
 
     def run(self, host: Host) -> None:
@@ -191,6 +215,8 @@ class KernelMode(Call, word="kernel_mode"):
 
 
 class CoreType(Call, word="core_type"):
+    """Returns the name of a core type's number."""
+
     type: int
 
     def run(self, host: Host) -> None:
@@ -201,6 +227,8 @@ class CoreType(Call, word="core_type"):
 
 
 class CheckLaunch(Call, word="launch"):
+    """Checks a launch's block count and arguments, without running anything."""
+
     blocks: int
     arguments: tuple[AnyPointer, ...]
 
