@@ -69,7 +69,7 @@ def _log(source: Source, kind: str | None) -> Iterator[Item]:
         )
 
 
-def _unopened(source: Source) -> CcuToolError | None:
+def _archive_error(source: Source) -> CcuToolError | None:
     """Return the error to raise if nothing is found in an archive; None if plain or tar."""
     kind = archive_kind(source)
     if kind in (None, "tar"):
@@ -96,7 +96,7 @@ def items_of(source: Source, reading: Reading) -> Iterator[Item]:
 def decode(item: Input, reading: Reading, progress: Progress | None = None) -> Iterator[Item]:
     """Yield an input's items in order. An error is raised after all that precedes it."""
     with open_source(item, progress) as source:
-        unopened = _unopened(source)
+        unopened = _archive_error(source)
         try:
             yield from items_of(source, reading)
         except NothingFound as nothing:
@@ -117,7 +117,7 @@ def records_of(
 def scan_input(item: Input, reading: Reading, progress: Progress | None = None) -> Iterator[Found]:
     with open_source(item, progress) as source:
         require_content(source)
-        unopened = _unopened(source)
+        unopened = _archive_error(source)
         data = from_hex(source) if text_kind(source) == "hex" else source
         data.skip(reading.offset)
         for found in expanded(scan(data, reading.ranks)):

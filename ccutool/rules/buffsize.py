@@ -21,13 +21,13 @@ _CCU_FLAGS = 72 * 512  # assumed: 512 bytes for each vector core
 _LARGEST = 1 << 24
 
 
-def _up(value: int, unit: int) -> int:
+def _round_up(value: int, unit: int) -> int:
     return -(-value // unit) * unit
 
 
 def setting_on_950(needed_bytes: int) -> int:
     """Return the HCCL_BUFFSIZE, in MiB, for a 950: it provides twice that, less 1 MiB."""
-    return _up(needed_bytes + MIB, 2 * MIB) // (2 * MIB)
+    return _round_up(needed_bytes + MIB, 2 * MIB) // (2 * MIB)
 
 
 @dataclass
@@ -62,7 +62,7 @@ class MoeShape:
         """The bytes needed, by what they are for."""
         batch, token, top_k = self.batch, 2 * self.hidden, self.top_k
         if (self.chip, self.algorithm) == ("a2", "hierarchy"):
-            each = _up(batch * (token + 16 * _up(top_k, 8)), 512)
+            each = _round_up(batch * (token + 16 * _round_up(top_k, 8)), 512)
             return {
                 "tokens for each expert": self.experts * each,
                 "tokens for each host": 2 * (self.ranks // 8) * each,
@@ -81,15 +81,17 @@ class MoeShape:
                 "fixed": 404 * MIB,
             }
         if self.algorithm == "ccu":
-            sent = batch * _up(token, 512) * self.local_experts
+            sent = batch * _round_up(token, 512) * self.local_experts
             return {"tokens, twice": 2 * self.ranks * sent, "flags": _CCU_FLAGS + 1024 * self.ranks}
-        padded = _up(token, 32) + _TOKEN_EXTRA
+        padded = _round_up(token, 32) + _TOKEN_EXTRA
         sent = (
-            _up(padded, 480) // 480 * 512 if self.algorithm == "fullmesh_v2" else _up(padded, 512)
+            _round_up(padded, 480) // 480 * 512
+            if self.algorithm == "fullmesh_v2"
+            else _round_up(padded, 512)
         )
         terms = {
             "dispatch, twice": 2 * batch * self.ranks * self.local_experts * sent,
-            "combine, twice": 2 * batch * (top_k + self.shared.experts) * _up(token, 512),
+            "combine, twice": 2 * batch * (top_k + self.shared.experts) * _round_up(token, 512),
         }
         return terms | ({"flags": 1024 * self.ranks} if self.chip == "950" else {})
 
@@ -97,7 +99,7 @@ class MoeShape:
     def needed_mb(self) -> int:
         """The MiB needed, rounded as in the vendor's error message."""
         needed = sum(self.terms().values())
-        return _up(needed, MIB) // MIB if self.chip == "a2" else needed // MIB + 1
+        return _round_up(needed, MIB) // MIB if self.chip == "a2" else needed // MIB + 1
 
     @property
     def setting_mb(self) -> int:

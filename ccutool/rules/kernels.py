@@ -133,7 +133,7 @@ def _faults(kernel: CcuKernel) -> Iterator[tuple[int, Code, str]]:
     yield from _loop_faults(kernel, flow)
 
 
-def _of_the_whole(kernel: CcuKernel) -> Iterator[Finding]:
+def _whole_kernel_findings(kernel: CcuKernel) -> Iterator[Finding]:
     if kernel.end > isa.INSTRUCTIONS:
         text = (
             f"The kernel runs to id {kernel.end - 1}, and a die has {isa.INSTRUCTIONS} instructions"
@@ -155,7 +155,7 @@ def check_kernel(kernel: CcuKernel) -> dict[int, list[Finding]]:
     placed = kernel.placed(None)
     shift = placed.start - kernel.start
     findings: dict[int, list[Finding]] = defaultdict(list)
-    findings[min(kernel.code)] += _of_the_whole(placed)
+    findings[min(kernel.code)] += _whole_kernel_findings(placed)
     if kernel.may_be_second_version:
         text = "These may be CCU v2 instructions: as v1 they load g registers that nothing reads"
         findings[min(kernel.code)].append(error(Code.VERSION_UNKNOWN, text))

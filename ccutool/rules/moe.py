@@ -50,7 +50,7 @@ class MoeJudge:
             error(code, sentence(f"{self._names(ranks)} {text}"), ranks=sorted(ranks), **details),
         )
 
-    def _wrong_about_itself(self) -> Iterator[Ruling]:
+    def _wrong_rank_or_size(self) -> Iterator[Ruling]:
         for code, name, passed, true in (
             (Code.RANK_ID_MISMATCH, "epRankId", "ep_rank", attrgetter("first.rank")),
             (Code.WORLD_SIZE_MISMATCH, "epWorldSize", "ep_size", attrgetter("size")),
@@ -157,7 +157,7 @@ class MoeJudge:
             f"{'them' if len(peers) > 1 else 'it'}"
         )
 
-    def _absentees(self) -> Iterator[Ruling]:
+    def _missing_dumps(self) -> Iterator[Ruling]:
         advice = "Read that rank's log: it died, or is stuck elsewhere."
         if len(self._windows) == 1 and self._absent:
             self.doubts.append("A lone dump may be from the one rank that called once too often")
@@ -187,7 +187,7 @@ class MoeJudge:
             is_alone = len(self._absent) == 1 and not any(self.awaits.values())
             yield ruling if is_alone else ruling._replace(verdict=Verdict.UNKNOWN)
 
-    def _among_the_present(self) -> Iterator[Ruling]:
+    def _faults_in_dumped_ranks(self) -> Iterator[Ruling]:
         suspects = [rank for rank in self._awaited or self._last if rank in self._windows]
         if bad := [rank for rank in suspects if self._windows[rank].bad_ids]:
             window = self._windows[bad[0]]
@@ -247,12 +247,12 @@ class MoeJudge:
     def ruling(self) -> Ruling:
         """Return the ruling of the first rule that applies, with its evidence."""
         rules = (
-            self._wrong_about_itself,
+            self._wrong_rank_or_size,
             self._disagreements,
             self._call_counts,
             self._finished,
-            self._absentees,
-            self._among_the_present,
+            self._missing_dumps,
+            self._faults_in_dumped_ranks,
         )
         ruling = next(ruling for rule in rules for ruling in rule())
         ruling.finding.evidence += self._evidence()

@@ -55,7 +55,7 @@ def without_chevrons(text: bytes) -> bytes:
     return _CHEVRONS.sub(plain, text) if re.search(rb"<<\s*<", text) else text
 
 
-def _refusal(output: str) -> BuildError:
+def _build_error(output: str) -> BuildError:
     missing = re.findall(r"undefined (?:reference to [`']|symbol: )([^'\n]+)", output)
     if missing:
         names = joined(dict.fromkeys(missing), 5)
@@ -86,13 +86,13 @@ class Toolchain:
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
         self._own_flags = shlex.split(os.environ.get("CXXFLAGS", ""))
-        version = self._call(["--version"])
+        version = self._run_compiler(["--version"])
         self._identity = repr([self._compiler, version, _FLAGS, _LINES, self._own_flags]).encode()
         folders = [*map(os.path.abspath, includes), self._forwarding_folder(), CPP / "include"]
         self._paths = [f"-I{folder}" for folder in folders]
         self._defines = [f"-D{name}" for name in defines]
 
-    def _call(self, arguments: Sequence[object]) -> bytes:
+    def _run_compiler(self, arguments: Sequence[object]) -> bytes:
         """Run the compiler and return its stdout. Raises BuildError if it fails.
 
         It gets its own process group and our scratch folder, so that it leaves nothing behind.
@@ -111,7 +111,7 @@ class Toolchain:
         output, errors = process.communicate()
         self._running.discard(process)
         if process.returncode:
-            raise _refusal(errors.decode(errors="replace"))
+            raise _build_error(errors.decode(errors="replace"))
         return output
 
     def _stop(self) -> None:
@@ -120,7 +120,7 @@ class Toolchain:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
-    def _keep(self, made: Path, kept: Path) -> None:
+    def _store_in_cache(self, made: Path, kept: Path) -> None:
         """Copy a file into the cache atomically, since other runs may share the cache."""
         partial = kept.with_name(f"{kept.name}.{self._scratch.name}")
         try:
@@ -136,7 +136,7 @@ class Toolchain:
             if not (folder / path).exists():
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (self._scratch / "header").write_text(text)
-                self._keep(self._scratch / "header", folder / path)
+                self._store_in_cache(self._scratch / "header", folder / path)
         return folder
 
     def _cached(self, key: bytes, suffix: str) -> tuple[Path, bool]:
@@ -152,18 +152,20 @@ class Toolchain:
         flags = [*_FLAGS, *(() if is_ours else _LINES), *self._own_flags]
         extra = [] if is_ours else [*self._defines, *(f"-idirafter{each}" for each in folders)]
         chevron = ["-include", CPP / "include/ccutool/chevron.h"]
-        text = self._call([*flags, *self._paths, *extra, *chevron, "-E", "-x", "c++", source])
+        text = self._run_compiler(
+            [*flags, *self._paths, *extra, *chevron, "-E", "-x", "c++", source]
+        )
         # The compiler notes the working folder in the text, and paths here are absolute.
         key = re.sub(rb'(?m)^# \d+ ".*//"\n', b"", text, count=1)
         kept, is_cached = self._cached(key, ".o")
         if not is_cached:
             plain, made = self._scratch / f"{number}.ii", self._scratch / f"{number}.o"
             plain.write_bytes(without_chevrons(text))
-            self._call([*flags, "-c", plain, "-o", made])
-            self._keep(made, kept)
+            self._run_compiler([*flags, "-c", plain, "-o", made])
+            self._store_in_cache(made, kept)
         return kept
 
-    def _forget_old_files(self) -> None:
+    def _evict_old_files(self) -> None:
         for path in (*self._cache.glob("*.o"), *self._cache.glob("*.program")):
             with suppress(OSError):
                 if (
@@ -173,7 +175,7 @@ class Toolchain:
                     path.unlink()
 
     def program(self, files: Sequence[str]) -> Path:
-        sources = list(dict.fromkeys(map(_readable, files)))
+        sources = list(dict.fromkeys(map(_checked_source_path, files)))
         folders = list(dict.fromkeys(map(os.path.dirname, sources)))
         sources += sorted(map(str, (CPP / "runtime").glob("*.cc")))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -183,15 +185,15 @@ class Toolchain:
                 kept, is_cached = self._cached(repr(objects).encode(), ".program")
                 if not is_cached:
                     made = self._scratch / "program"
-                    self._call([*objects, *_LINKING, *self._own_flags, "-o", made])
-                    self._keep(made, kept)
-                    self._forget_old_files()
+                    self._run_compiler([*objects, *_LINKING, *self._own_flags, "-o", made])
+                    self._store_in_cache(made, kept)
+                    self._evict_old_files()
             finally:
                 self._stop()
         return kept
 
 
-def _readable(file: str) -> str:
+def _checked_source_path(file: str) -> str:
     """Return a source file's absolute path. Refuse a scenario or a file that cannot be opened."""
     if file.endswith((".toml", ".json", ".ccu")):
         raise CcuToolError("this is not C++: a scenario goes to `ccutool simulate`", file)

@@ -45,7 +45,7 @@ class ControlFlow:
         self._recording: list[Callee] = []
         self._most_loops = 0
 
-    def settle(self) -> None:
+    def close_finished_block(self) -> None:
         """Emit the end label of a finished CCU_IF, now that no CCU_ELSE can follow it.
 
         Raises Misuse if the finished block is a CCU_DO, which needed its CCU_WHILE here.
@@ -72,7 +72,7 @@ class ControlFlow:
 
     def begin_if(self, *test: int) -> None:
         block, writer = self._open(), self._writer
-        self.settle()
+        self.close_finished_block()
         writer.goto_if(self._condition(*test).negated(), block.end, writer.own("jump"))
         block.is_plain = False
 
@@ -83,12 +83,12 @@ class ControlFlow:
             text = "no CCU_IF is open here, and the vendor silently drops this CCU_ELSE's body"
             raise Misuse(Code.ORPHAN_ELSE, text)
         writer.goto(block.end, writer.own("jump"))
-        self.settle()
+        self.close_finished_block()
         block.is_plain = False
 
     def begin_do(self) -> None:
         block = self._open()
-        self.settle()
+        self.close_finished_block()
         self._writer.label(block.top)
         block.is_plain = False
 
@@ -99,7 +99,7 @@ class ControlFlow:
             writer.scope.finished = None
             writer.goto_if(self._condition(*test), before.top, writer.new())
             return
-        self.settle()
+        self.close_finished_block()
         writer.label(block.top)
         writer.goto_if(self._condition(*test).negated(), block.end, writer.new())
         block.is_plain = False
@@ -108,7 +108,7 @@ class ControlFlow:
         writer = self._writer
         block = writer.scope.blocks.pop()
         writer.statement = block.statement
-        self.settle()
+        self.close_finished_block()
         if block.is_plain:
             return
         if block.statement.name in ("CCU_IF", "CCU_DO"):
@@ -118,7 +118,7 @@ class ControlFlow:
             writer.goto(block.top, writer.new())
         writer.label(block.end)
 
-    def left(self) -> None:
+    def refuse_early_exit(self) -> None:
         """Refuse a block that a C++ `return` or `break` left before its end."""
         block = self._writer.scope.blocks.pop()
         self._writer.statement = block.statement
@@ -156,7 +156,7 @@ class ControlFlow:
         scope, writer.statement = writer.scope, callee.statement
         self.sections[scope.kind].append(scope.section)
         try:
-            self.settle()
+            self.close_finished_block()
             if scope.kind == FUNCTION:
                 writer.jump_through(writer.own("return"))
             elif not scope.section.lines:
@@ -183,7 +183,7 @@ class ControlFlow:
         writer.jump_through(writer.own("call"))
         writer.label(back)
 
-    def _holding(self, value: int) -> Register:
+    def _load_constant(self, value: int) -> Register:
         """Return a new register that is loaded with `value`."""
         register = self._writer.new()
         self._writer.emit(f"{register} = {value:#x}")
@@ -192,7 +192,7 @@ class ControlFlow:
     def _loop_word(self, engine: int, handle: int, step: int, iterations: int) -> Register:
         writer = self._writer
         if not handle:
-            return self._holding(
+            return self._load_constant(
                 _word(isa.LOOP_WORD, iterations=iterations, step=step, engine=engine)
             )
         word = writer.register(handle)
@@ -200,7 +200,7 @@ class ControlFlow:
         writer.emit(f"{word} = {word} + {writer.zero}")
         return word
 
-    def _take_engines(self, most: int, count: int) -> None:
+    def _reserve_loop_engines(self, most: int, count: int) -> None:
         more, self._most_loops = max(most - self._most_loops, 0), max(most, self._most_loops)
         self._writer.resources.charge(self._writer.instance, LOOPS, more)
         if not (most and count):
@@ -214,15 +214,15 @@ class ControlFlow:
         writer, (clones, first, addr, ms, cke, *rest) = self._writer, numbers
         writer.refuse_in(LOOP_BODY, FUNCTION)
         loops = [rest[at : at + 4] for at in range(0, len(rest), 4)]
-        self._take_engines(most, len(loops))
+        self._reserve_loop_engines(most, len(loops))
         words = [self._loop_word(engine, *loop[1:]) for engine, loop in enumerate(loops)]
         if group:
             shape, steps = writer.register(group), writer.register(offsets)
         else:
-            shape = self._holding(
+            shape = self._load_constant(
                 _word(isa.GROUP_WORD, loops=len(loops), first=first, clones=clones)
             )
-            steps = self._holding(_word(isa.OFFSETS_WORD, addr=addr, ms=ms, cke=cke))
+            steps = self._load_constant(_word(isa.OFFSETS_WORD, addr=addr, ms=ms, cke=cke))
         listed, after = JumpTarget(), JumpTarget()
         writer.emit(f"group {{}} with {shape}, {steps}", listed)
         writer.goto(after, writer.zero)

@@ -47,7 +47,7 @@ class ProgramExpectation:
         self.specs: dict[str, BufferSpec] = {}
         self.findings: list[Finding] | None = None  # after the latest tasks
         self._sent: list[Array] = []
-        self._left: list[Array] = []  # `send` as those tasks left it
+        self._send_after_tasks: list[Array] = []  # `send` as those tasks left it
 
     def _specs(self, devices: Sequence[Device]) -> dict[str, BufferSpec]:
         specs = {}
@@ -81,7 +81,9 @@ class ProgramExpectation:
         if not self._sent:
             self._fill(devices)
         present = [device.buffers[self.values["send"]].data for device in devices]
-        if not (self._left and all(map(np.array_equal, present, self._left))):  # the host wrote
+        if not (
+            self._send_after_tasks and all(map(np.array_equal, present, self._send_after_tasks))
+        ):  # the host wrote
             self._sent = [np.array(data) for data in present]
 
     def after_tasks(self, machine: CcuMachine) -> None:
@@ -89,5 +91,5 @@ class ProgramExpectation:
             [machine.buffer(rank, self.values[key]) for rank in range(len(self._sent))]
             for key in ("send", "recv")
         )
-        self._left = [np.array(store.data) for store in send]
+        self._send_after_tasks = [np.array(store.data) for store in send]
         self.findings = list(self._expectation.findings(self._sent, recv, None))

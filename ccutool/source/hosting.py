@@ -90,7 +90,7 @@ class HostProcess:
             pages.madvise(mmap.MADV_REMOVE)
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _kill_process_group(process: "subprocess.Popen[bytes]") -> None:
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
@@ -116,7 +116,7 @@ def hosted(program: Path, output: int | None) -> Iterator[HostProcess]:
                 pass_fds=list(theirs.values()),
                 start_new_session=True,
             )
-            stack.callback(_end, process)
+            stack.callback(_kill_process_group, process)
         finally:
             os.close(their_messages)
             os.close(their_replies)

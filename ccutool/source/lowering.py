@@ -54,7 +54,7 @@ class Lowering:
             "CCU_WHILE": flow.begin_while,
             "CCU_DO": flow.begin_do,
             "end": flow.end,
-            "left": flow.left,
+            "left": flow.refuse_early_exit,
             "Func": flow.begin_function,
             "Loop": flow.begin_loop,
             "body-end": flow.end_body,
@@ -105,7 +105,7 @@ class Lowering:
         name, self._text = message.name, message.text
         self._writer.statement = Statement(_SHOWN_AS.get(name, name), site)
         if name in self._statements:
-            self._try(self._flow.settle)
+            self._try(self._flow.close_finished_block)
         self._try((self._statements.get(name) or self._structure[name]), *message.numbers)
 
     def _check_argument_ids(self) -> None:
@@ -126,7 +126,7 @@ class Lowering:
         """
         writer, entry = self._writer, JumpTarget()
         writer.statement = Statement(self._start.name, registered_at)
-        self._try(self._flow.settle)
+        self._try(self._flow.close_finished_block)
         if self._has_failed:
             return None
         self._loads.sort(key=lambda load: load[0])

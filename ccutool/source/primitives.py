@@ -80,7 +80,7 @@ class Primitives:
         to, flag = end.slot(Space.X, variable_slot, True), end.slot(Space.CKE, notify_slot, True)
         self._writer.emit(f"send ch{end.number}.{to} <- {self._of(value)} signal={flag}:{mask:#x}")
 
-    def _end(self, handle: int) -> str:
+    def _transfer_operand(self, handle: int) -> str:
         """Return a transfer operand's text: a buffer, or an address and its token (handle + 1)."""
         register = self._of(handle)
         return (
@@ -90,7 +90,11 @@ class Primitives:
     def transfer(
         self, channel: int, to: int, source: int, length: int, event: int, mask: int, *fold: int
     ) -> None:
-        name, target, origin = self._writer.statement.name, self._end(to), self._end(source)
+        name, target, origin = (
+            self._writer.statement.name,
+            self._transfer_operand(to),
+            self._transfer_operand(source),
+        )
         if name == "LocalReduce":
             target = f"ch{LOOPBACK}{target}"
         elif name.startswith("Write"):

@@ -76,7 +76,7 @@ class ProgramRun:
         self._crash = Site()
         self._overrun: Finding | None = None
         self._handlers: dict[str, Handler] = self._calls.handlers | self._kernels.handlers
-        self._handlers |= {"set-device": self._set_device, "expect": self._expect}
+        self._handlers |= {"set-device": self._set_device, "expect": self._set_expectation}
 
     def _set_device(self, message: HostMessage) -> None:
         if (rank := message.numbers[0]) >= len(self._devices):
@@ -84,7 +84,7 @@ class ProgramRun:
             raise Misuse(Code.BAD_HOST_CALL, text)
         self._threads.set_device(message.thread, rank)
 
-    def _expect(self, message: HostMessage) -> None:
+    def _set_expectation(self, message: HostMessage) -> None:
         expect = ProgramExpectation(message.text or "")
         if self._syncs.expect is None and self._syncs.count:
             raise CcuToolError("call expect before the first synchronisation: it fills `send`")
@@ -193,7 +193,7 @@ class ProgramRun:
             while any(device.tasks for device in self._devices) and self._run_tasks():
                 pass
 
-    def _one_sided_channels(self) -> None:
+    def _report_one_sided_channels(self) -> None:
         for device in self._devices:
             for end in device.resources.channels.values():
                 theirs = self._devices[end.peer].resources.channels.values()
@@ -215,7 +215,7 @@ class ProgramRun:
             text = f"the program was killed by signal {-status} ({name})"
             yield at_sites(error(Code.HOST_FAILED, text, found=status), [self._crash])
 
-    def _left_unchecked(self) -> Iterator[Finding]:
+    def _unused_input_findings(self) -> Iterator[Finding]:
         """Yield findings for what an error-free run left unused: no launch, or unread params.
 
         Raises CcuToolError if `expect` was given but never applied.
@@ -232,7 +232,7 @@ class ProgramRun:
     def result(self) -> Simulation:
         total, expect = self._syncs.total, self._syncs.expect
         if not (self._complaints.has_error or self._overrun or (self._host.status or 0) < 0):
-            self._one_sided_channels()
+            self._report_one_sided_channels()
         findings = [*self._complaints.findings(), *total.findings]
         if expect and total.verdict == Verdict.OK and not self._overrun:
             findings += expect.findings or []
@@ -240,7 +240,7 @@ class ProgramRun:
             failure.consequence = any(finding.is_error for finding in findings)
             findings.append(failure)
         if not any(finding.is_error for finding in findings):
-            findings += self._left_unchecked()
+            findings += self._unused_input_findings()
         for finding in findings:
             finding.places = finding.places or []
         total.findings = by_severity(findings)

@@ -128,7 +128,7 @@ class Page:
             )
             for index in used
         }
-        for number, columns in enumerate(_fitting(widths, self.width - indent)):
+        for number, columns in enumerate(_split_columns(widths, self.width - indent)):
             table = Table(
                 box=None,
                 pad_edge=False,
@@ -150,7 +150,7 @@ class Page:
             self._add(table, indent)
 
 
-def _fitting(widths: dict[int, int], room: int) -> list[list[int]]:
+def _split_columns(widths: dict[int, int], room: int) -> list[list[int]]:
     """Split the columns into tables that fit `room`, each repeating the first column."""
     tables = [list(widths)[:1]]
     for index in list(widths)[1:]:

@@ -87,7 +87,7 @@ def _seal(values: Record, building: Building) -> int | None:
     return {State.PENDING: MASK, State.CONSUMED: READ}.get(state)
 
 
-def _nothing(data: bytes) -> bytes:
+def _require_zeros(data: bytes) -> bytes:
     if any(data):
         raise CcuToolError("the state is empty, but not every field is 0")
     return data
@@ -99,7 +99,7 @@ def build_message(values: Record, building: Building) -> bytes:
     kept = {key: getattr(msg, key) for key in ("valid", "xor") if building.raw and key in values}
     if len(kept) < 2:
         if (valid := _seal(values, building)) is None:
-            return _nothing(replace(msg, valid=0, xor=0).pack())
+            return _require_zeros(replace(msg, valid=0, xor=0).pack())
         msg = replace(msg.sealed(valid), **kept)
     building.warnings.extend(found for found in checks.check_message(msg) if not found.is_error)
     return msg.pack()
@@ -113,7 +113,7 @@ def _build_ext(values: Record, building: Building) -> bytes:
         valid, stored = (integer(values[key], key) for key in ("valid", "xor"))
         return replace(extension, valid=valid, xor=stored).pack()
     if (seal := _seal(values, building)) is None:
-        return _nothing(extension.pack())
+        return _require_zeros(extension.pack())
     building.warnings.extend(checks.check_ext(extension))
     return extension.sealed(seal).pack()
 

@@ -169,7 +169,7 @@ def _transfer(
     return _handshake_op(header, f"Trans{source}To{target}", words, flags, text, after)
 
 
-def _between(
+def _transfer_between(
     header: int, source: str, target: str, prefixes: str = "", reduces: bool = False
 ) -> Op:
     """Declare a transfer. Its fields are named after its ends, or after `prefixes` if given."""
@@ -267,17 +267,17 @@ _ALL = (
         "When conditionXn[{conditionXnId}] not equal to expectData[{expectData}], Jump To "
         "InstrIdXn[{dstInstrXnId}]",
     ),
-    _between(0x1000, "LocMem", "LocMS"),
-    _between(0x1001, "RmtMem", "LocMS"),
-    _between(0x1002, "LocMS", "LocMem"),
-    _between(0x1003, "LocMS", "RmtMem"),
-    _between(0x1004, "RmtMS", "LocMem"),
-    _between(0x1005, "LocMS", "LocMS", "dst src"),
-    _between(0x1006, "RmtMS", "LocMS"),
-    _between(0x1007, "LocMS", "RmtMS"),
-    _between(0x1008, "RmtMem", "LocMem", reduces=True),
-    _between(0x1009, "LocMem", "RmtMem", reduces=True),
-    _between(0x100A, "LocMem", "LocMem", "dst src"),
+    _transfer_between(0x1000, "LocMem", "LocMS"),
+    _transfer_between(0x1001, "RmtMem", "LocMS"),
+    _transfer_between(0x1002, "LocMS", "LocMem"),
+    _transfer_between(0x1003, "LocMS", "RmtMem"),
+    _transfer_between(0x1004, "RmtMS", "LocMem"),
+    _transfer_between(0x1005, "LocMS", "LocMS", "dst src"),
+    _transfer_between(0x1006, "RmtMS", "LocMS"),
+    _transfer_between(0x1007, "LocMS", "RmtMS"),
+    _transfer_between(0x1008, "RmtMem", "LocMem", reduces=True),
+    _transfer_between(0x1009, "LocMem", "RmtMem", reduces=True),
+    _transfer_between(0x100A, "LocMem", "LocMem", "dst src"),
     _handshake_op(
         0x100B,
         "SyncCKE",

@@ -57,7 +57,7 @@ class CcuKernel:
                 first = at
                 while self.name_at(first - 1) == "LoadSqeArgsToXn":
                     first -= 1
-                if self._is_never_entered(first):
+                if self._only_callees_precede(first):
                     return first
         entry = self.start
         for first, last in sorted(
@@ -66,7 +66,7 @@ class CcuKernel:
             entry = last + 1 if first == entry <= last < self.end - 1 else entry
         return entry
 
-    def _is_never_entered(self, entry: int) -> bool:
+    def _only_callees_precede(self, entry: int) -> bool:
         """True if the code before `entry` can be only loop bodies and functions.
 
         Those load no arguments.

@@ -148,7 +148,7 @@ _OPTIONS = (
 )
 
 
-def _usual(fields: Mapping[str, Any]) -> dict[str, int]:
+def _defaults(fields: Mapping[str, Any]) -> dict[str, int]:
     """Return the defaults of the fields whose default is not always 0."""
     dtype = fields.get("dataType")
     return {"clearType": 1, "castEn": dtype if dtype in isa.CAST_TYPES else 0}
@@ -160,7 +160,7 @@ def readable_text(instruction: Instruction, names: Mapping[str, str] | None = No
     invalid_count = op is not None and op.is_reduction and not instruction.buffer_fields
     if op is None or invalid_count or Instruction.of(op, fields).data != instruction.data:
         return f"raw {instruction.data.hex()}"
-    usual = _usual(fields)
+    usual = _defaults(fields)
     left: dict[str, Any] = {**fields, **(names or {})}
     if op.is_reduction:
         left["buffers"] = [left.pop(name) for name in instruction.buffer_fields]
@@ -240,7 +240,7 @@ def _from_readable(text: str, labels: Mapping[str, int]) -> Instruction | None:
                 **dict(zip(isa.BUFFER_FIELDS, buffers, strict=False)),
             }
         values = (
-            _usual(values)
+            _defaults(values)
             | dict(form.implies)
             | without_repeats([*values.items(), *options.items()])
         )

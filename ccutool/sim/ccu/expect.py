@@ -68,7 +68,7 @@ class Expectation:
                 f"{self.recv} has {recv.size} bytes, and the result takes {self._size}"
             )
 
-    def _rounding(self, sent: Array) -> Array:
+    def _rounding_tolerance(self, sent: Array) -> Array:
         """Return each element's tolerance for the order of a float reduction; 0 where exact."""
         one = np.ones(1, sent.dtype)
         epsilon = float(np.nextafter(one, one + one)[0]) - 1
@@ -85,7 +85,7 @@ class Expectation:
             slice(rank * size, (rank + 1) * size) if self._name in _SPLITTING else slice(0, count)
         )
 
-    def _wanted(self, sent: Sequence[Array]) -> Iterator[tuple[int, Array, Array | None]]:
+    def _expected_results(self, sent: Sequence[Array]) -> Iterator[tuple[int, Array, Array | None]]:
         """Each rank that gets a result, that result, and any tolerance."""
         whole, slack = sent[self._root], None
         if self._name == "allgather":
@@ -94,7 +94,7 @@ class Expectation:
             parts = [row.view(np.uint8) for row in sent]
             whole = reduced(parts, self._dtype, self._op).view(whole.dtype)
             if whole.dtype.kind not in "iu" and self._op in (OP["sum"], OP["prod"]):
-                slack = self._rounding(np.stack(sent))
+                slack = self._rounding_tolerance(np.stack(sent))
         for rank in [self._root] if self._name == "reduce" else range(self._ranks):
             own = self._piece(rank, len(whole))
             if self._name == "alltoall":
@@ -102,7 +102,9 @@ class Expectation:
             else:
                 yield rank, whole[own], None if slack is None else slack[own]
 
-    def _lone_inputs(self, sent: Sequence[Array], rank: int, got: Array, at: int) -> list[int]:
+    def _ranks_with_equal_input(
+        self, sent: Sequence[Array], rank: int, got: Array, at: int
+    ) -> list[int]:
         """Return the ranks whose input equals the result for up to 8 elements from `at`."""
         near, own = slice(at, at + 8), self._piece(rank, len(sent[0]))
         return [other for other, row in enumerate(sent) if (row[own][near] == got[near]).all()]
@@ -122,7 +124,7 @@ class Expectation:
         )
         writer, got = store.last_write(offset), store.data[: self._size].view(sent[0].dtype)
         if writer and self._name in REDUCING:
-            for other in self._lone_inputs(sent, rank, got, first.at)[:1]:
+            for other in self._ranks_with_equal_input(sent, rank, got, first.at)[:1]:
                 text += f". That is rank {other}'s input alone, not the {OP.name(self._op)}"
         finding = error(
             Code.WRONG_RESULT,
@@ -133,8 +135,8 @@ class Expectation:
             evidence=[
                 f"{counted(first.total, 'element')} wrong there; {numbered('rank', wrong)} affected"
             ],
-            expected=_plain(first.expected),
-            found=_plain(first.found),
+            expected=_json_safe(first.expected),
+            found=_json_safe(first.found),
             places=[],
         )
         if writer is None:
@@ -153,7 +155,7 @@ class Expectation:
         sent = [row.view(numpy_type(self._dtype)) for row in sent_bytes]
         wrong: dict[int, WrongElement] = {}
         with np.errstate(all="ignore"):
-            for rank, wanted, slack in self._wanted(sent):
+            for rank, wanted, slack in self._expected_results(sent):
                 got = results[rank].data[: self._size].view(wanted.dtype)
                 differs = got != wanted
                 if not differs.any():
@@ -175,6 +177,6 @@ class Expectation:
             yield warning(Code.NOT_CHECKED, text, file=file)
 
 
-def _plain(value: object) -> object:
+def _json_safe(value: object) -> object:
     """Return a value that JSON can hold: NaN and infinity become text."""
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -84,7 +84,9 @@ class CkeFlags:
     def _name(self, cke: int, bit: int) -> str:
         return f"rank {self._rank}'s cke{cke}:{bit:#x}"
 
-    def _both_set(self, cke: int, bit: int, one: Touch, other: Touch, wait: Touch) -> None:
+    def _report_merged_sets(
+        self, cke: int, bit: int, one: Touch, other: Touch, wait: Touch
+    ) -> None:
         name = self._reporter.name
         text = (
             f"{name(one)} and {name(other)} both set {self._name(cke, bit)}, which is one bit: "
@@ -93,7 +95,9 @@ class CkeFlags:
         advice = COPIES_APART if are_copies_of_a_loop(one, other) else _OWN_BITS
         self._reporter.report(Code.NOTIFY_MERGED, [wait, one, other], text, advice)
 
-    def _race(self, cke: int, bit: int, one: Touch, does: str, other: Touch, also: str) -> None:
+    def _report_race(
+        self, cke: int, bit: int, one: Touch, does: str, other: Touch, also: str
+    ) -> None:
         name = self._reporter.name
         text = (
             f"{name(one)} {does} {self._name(cke, bit)}, and {name(other)} {also} it: either can "
@@ -113,14 +117,14 @@ class CkeFlags:
                 advice = _OWN_BITS if is_local else _ANSWER
                 self._reporter.report(Code.NOTIFY_MERGED, [touch, epoch.take], text, advice)
             else:
-                self._race(cke, bit, touch, "sets", epoch.take, "clears")
+                self._report_race(cke, bit, touch, "sets", epoch.take, "clears")
         for notify in epoch.zero_copies.values():
             if not touch.knows(notify):
-                self._race(cke, bit, notify, "copies", touch, "sets")
+                self._report_race(cke, bit, notify, "copies", touch, "sets")
         if epoch.first and not touch.knows(epoch.first.touch):
             epoch.rival = epoch.rival or touch
             if epoch.kept:
-                self._both_set(cke, bit, epoch.first.touch, touch, epoch.kept)
+                self._report_merged_sets(cke, bit, epoch.first.touch, touch, epoch.kept)
 
     def set(self, cke: int, mask: int, made: FlagSet, by_peer: bool = False) -> None:
         touch = made.touch
@@ -135,7 +139,7 @@ class CkeFlags:
         self.values[cke] |= mask
         self._reporter.run.scheduler.fire(self.signals[cke])
 
-    def _learn(self, epochs: list[Epoch], wait: Touch, keeps: bool) -> None:
+    def _acquire_first_sets(self, epochs: list[Epoch], wait: Touch, keeps: bool) -> None:
         """Order a wait after the first set of each epoch, by merging that set's clock."""
         heard = []
         for epoch in epochs:
@@ -152,13 +156,15 @@ class CkeFlags:
         doubtful = dict(epochs)
         while sure := [bit for bit, epoch in doubtful.items() if epoch.can_vouch(wait)]:
             settled = [doubtful.pop(bit) for bit in sure]
-            self._learn([epoch for epoch in settled if epoch.rival is None], wait, keeps)
+            self._acquire_first_sets(
+                [epoch for epoch in settled if epoch.rival is None], wait, keeps
+            )
         for bit, epoch in doubtful.items():
             if epoch.take and not wait.knows(epoch.take):
-                self._race(cke, bit, wait, "waits for", epoch.take, "takes")
+                self._report_race(cke, bit, wait, "waits for", epoch.take, "takes")
             elif epoch.first and epoch.rival:
-                self._both_set(cke, bit, epoch.first.touch, epoch.rival, wait)
-        self._learn(list(doubtful.values()), wait, keeps)
+                self._report_merged_sets(cke, bit, epoch.first.touch, epoch.rival, wait)
+        self._acquire_first_sets(list(doubtful.values()), wait, keeps)
         for epoch in epochs.values():
             epoch.awaited = True
             if keeps:
@@ -174,11 +180,11 @@ class CkeFlags:
         for bit in bits_of(mask):
             epoch = self.epochs[cke, bit]
             if epoch.take and not notify.knows(epoch.take):
-                self._race(cke, bit, notify, "copies", epoch.take, "takes")
+                self._report_race(cke, bit, notify, "copies", epoch.take, "takes")
             if epoch.first is None:
                 epoch.zero_copies[notify.tick.lane] = notify
             elif not epoch.a_set_is_known(notify):
-                self._race(cke, bit, notify, "copies", epoch.first.touch, "sets")
+                self._report_race(cke, bit, notify, "copies", epoch.first.touch, "sets")
             epoch.looks[notify.tick.lane] = notify
         return self.values[cke] & mask
 
@@ -188,17 +194,17 @@ class CkeFlags:
         for bit in bits_of(mask):
             epoch = self.epochs[cke, bit]
             if epoch.take and not touch.knows(epoch.take):
-                self._race(cke, bit, touch, does, epoch.take, "takes")
+                self._report_race(cke, bit, touch, does, epoch.take, "takes")
             for made in epoch.latest_sets.values():
                 if touch.knows(made):
                     continue
                 if by_wait and epoch.first and made is not epoch.first.touch:
-                    self._both_set(cke, bit, epoch.first.touch, made, touch)
+                    self._report_merged_sets(cke, bit, epoch.first.touch, made, touch)
                 else:
-                    self._race(cke, bit, touch, does, made, "sets")
+                    self._report_race(cke, bit, touch, does, made, "sets")
             for look in epoch.looks.values():
                 if not touch.knows(look):
-                    self._race(cke, bit, touch, does, look, "reads")
+                    self._report_race(cke, bit, touch, does, look, "reads")
             self.epochs[cke, bit] = Epoch(touch, by_wait, epoch.awaited)
         self.values[cke] &= ~mask
 

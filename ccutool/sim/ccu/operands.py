@@ -90,7 +90,7 @@ class Operands:
             )
         return Extent(die.ms, offset)
 
-    def _doubt_address(self, register: int, peer: int) -> None:
+    def _check_peer_address(self, register: int, peer: int) -> None:
         if peer != self.die.rank and peer not in self.die.g.senders.get(register, NOBODY):
             reporter = self.machine.reporter
             text = (
@@ -108,7 +108,7 @@ class Operands:
         address = self.die.g.read(self.fields[end.address], self.touch) + moved
         extent = Extent(*self.machine.locate(die.rank, address & U64, length))
         if self.machine.doubts_addresses:
-            self._doubt_address(self.fields[end.address], die.rank)
+            self._check_peer_address(self.fields[end.address], die.rank)
         return extent
 
     def extents(self, length: int) -> list[Extent]:

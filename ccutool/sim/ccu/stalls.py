@@ -53,7 +53,7 @@ class Stalls:
         self._blocked = {mission.program.rank: mission for mission in reversed(blocked)}
         self._setters = _setters(programs) if blocked else {}
 
-    def _fate(self, setter: FlagSource, waiter: Mission) -> str:
+    def _why_not_set(self, setter: FlagSource, waiter: Mission) -> str:
         held = self._blocked.get(setter.rank)
         if (setter.rank, setter.step.id) in self._machine.reached:
             if "locCKEId" in (fields := setter.step.instruction.fields):
@@ -102,7 +102,7 @@ class Stalls:
         if setters:
             text += (
                 f"{sentence(str(setters[0]))} should set {setters[0].mask & missing:#x}; "
-                f"{self._fate(setters[0], mission)}"
+                f"{self._why_not_set(setters[0], mission)}"
             )
         else:
             text += "No instruction of any rank sets them"
@@ -115,7 +115,7 @@ class Stalls:
                 else ": check the peer's flag id and `channels`"
             )
         evidence = [
-            f"{setter} also sets {setter.mask & missing:#x}: {self._fate(setter, mission)}"
+            f"{setter} also sets {setter.mask & missing:#x}: {self._why_not_set(setter, mission)}"
             for setter in setters[1:3]
         ]
         finding = error(
@@ -132,7 +132,7 @@ class Stalls:
         named_steps = [step, *(setter.step for setter in setters[:3] or same_flag[-1:])]
         place_finding(finding, named_steps, self._machine.run.file)
         # The ranks' numbers, and the bits that stand for them, are all that may differ.
-        fate = self._fate(setters[0], mission) if setters else ""
+        fate = self._why_not_set(setters[0], mission) if setters else ""
         finding.likeness = (step.file, step.number, missing.bit_count(), fate)
         return finding, sorted({setter.rank for setter in setters})
 

@@ -134,7 +134,7 @@ class ByteStore:
         write = self._shadow.last_write(offset)
         return write.touch if write else None
 
-    def _visit(self, access: RangeTouch, begin: Tick) -> None:
+    def _record_peer_access(self, access: RangeTouch, begin: Tick) -> None:
         """Record a peer's access, and warn if it can come before the owner's kernel begins."""
         self.visits[access.reader] = access
         if not access.touch.lane_clock.knows(begin):
@@ -158,7 +158,7 @@ class ByteStore:
             else:
                 reporter.race(shared, rival.touch, rival.writes, touch, access.writes)
         if self._begin and touch.actor.rank != self.rank:
-            self._visit(access, self._begin)
+            self._record_peer_access(access, self._begin)
 
     def _copy_of_data(self) -> Array:
         return np.array(self.data)

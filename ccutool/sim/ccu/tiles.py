@@ -236,7 +236,7 @@ class TiledGroup:
             for run in _runs(tilings):
                 store.note(RangeTouch(self._group, writes, *run))
 
-    def _account(self, each: TiledLoop) -> None:
+    def _record_cost_and_steps(self, each: TiledLoop) -> None:
         machine, loop, actor = self._machine, each.loop, self._group.actor
         for step in each.steps:
             operands, details = step.acting.operands, None
@@ -253,7 +253,7 @@ class TiledGroup:
         self._note_accesses()
         for each in self._loops:
             each.move_data()
-            self._account(each)
+            self._record_cost_and_steps(each)
         for cke, bit, wait in self._flag_uses:
             self._flags.set_and_take(cke, bit, wait)
         machine.steps += self._steps
