@@ -28,9 +28,10 @@ class Found:
 
     def record(self, names: NameTable | None = None) -> Record:
         record = {"kind": self.kind, **self.place.record(), **self.value.record(), **self.extra}
-        for key in ("send", "recv") if names else ():
-            if names and key in record:
-                record[f"{key}_name"] = names.describe(int(record[key], 16))
+        if names:
+            for key in ("send", "recv"):
+                if key in record:
+                    record[f"{key}_name"] = names.describe(int(record[key], 16))
         return record
 
 

@@ -82,18 +82,22 @@ class Outputs:
         traceback: TracebackType | None,
     ) -> None:
         try:
-            for target, temporary in self._staged.items() if kind is None else ():
-                try:
-                    os.replace(temporary, target)
-                except OSError as failure:
-                    raise CcuToolError(f"cannot write: {os_cause(failure)}", target) from failure
+            if kind is None:
+                for target, temporary in self._staged.items():
+                    try:
+                        os.replace(temporary, target)
+                    except OSError as failure:
+                        raise CcuToolError(
+                            f"cannot write: {os_cause(failure)}", target
+                        ) from failure
         finally:
             for temporary in self._staged.values():
                 with suppress(OSError):
                     os.unlink(temporary)
-            for folder in reversed(self._new_folders) if kind else ():
-                with suppress(OSError):
-                    os.rmdir(folder)
+            if kind:
+                for folder in reversed(self._new_folders):
+                    with suppress(OSError):
+                        os.rmdir(folder)
 
 
 def write_file(path: str, chunks: Iterable[bytes], inputs: Collection[str] = ()) -> None:

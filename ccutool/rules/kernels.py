@@ -112,8 +112,9 @@ def _loop_faults(kernel: CcuKernel, flow: Flow) -> Iterator[tuple[int, Code, str
                 Code.TOO_MANY_RESOURCES,
                 f"it runs {engines} loops at once; the larger instance has {LOOP_ENGINES} engines",
             )
-    for at in kernel.named("Loop").keys() - grouped if not kernel.missing else ():
-        yield at, Code.BAD_LOOP, "no LoopGroup runs this Loop"
+    if not kernel.missing:
+        for at in kernel.named("Loop").keys() - grouped:
+            yield at, Code.BAD_LOOP, "no LoopGroup runs this Loop"
 
 
 def _faults(kernel: CcuKernel) -> Iterator[tuple[int, Code, str]]:

@@ -19,7 +19,8 @@ class Misuse(Exception):
 def at_sites(finding: Finding, sites: Sequence[Site]) -> Finding:
     """Places a finding at the first site, and lists them all."""
     finding.places = list(dict.fromkeys(place for site in sites for place in site.places()))
-    for line in sites[0].lines[:1] if sites else ():
+    if sites and sites[0].lines:
+        line = sites[0].lines[0]
         finding.file, finding.line, finding.file_line = line.file, line.number, line.number
         finding.message = f"{line.short}: {finding.message}"
     return finding

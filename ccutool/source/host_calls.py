@@ -113,11 +113,12 @@ class HostCalls:
     def _free(self, message: HostMessage) -> int:
         (address,) = message.numbers
         device = self._owner(address)
-        for name, buffer in device.buffers.items() if device else ():
-            if device and buffer.address == address:
-                del device.buffers[name]
-                self._host.release(address, buffer.spec.size)
-                return max(buffer.spec.size, 1)
+        if device:
+            for name, buffer in device.buffers.items():
+                if buffer.address == address:
+                    del device.buffers[name]
+                    self._host.release(address, buffer.spec.size)
+                    return max(buffer.spec.size, 1)
         if address:
             raise Misuse(Code.BAD_FREE, f"{address:#x} is not the start of live device memory")
         return 0
@@ -128,7 +129,9 @@ class HostCalls:
             raise Misuse(
                 Code.BAD_HOST_CALL, f"it writes {size} bytes, and says there is room for {room}"
             )
-        for address in addresses if size else ():
+        if not size:
+            return
+        for address in addresses:
             if device := self._owner(address):
                 spans = ((b.address, b.address + b.spec.size) for b in device.buffers.values())
                 if not any(start <= address <= end - size for start, end in spans):

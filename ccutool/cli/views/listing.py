@@ -164,7 +164,12 @@ class Listing:
             items = list(group)
             layout: Record = {"multi_queue": multi_queue}
             records = [found.record(self._names) | layout for found in items]
-            where = ">slot" if in_area else ">offset" if "offset" in records[0] else ">line"
+            if in_area:
+                where = ">slot"
+            elif "offset" in records[0]:
+                where = ">offset"
+            else:
+                where = ">line"
             if kind in ("msg", *_ROWS) and not (in_area or self._streaming):
                 page.heading("stdin" if items[0].place.file == "-" else items[0].place.file or "")
             page.gap()
@@ -173,12 +178,13 @@ class Listing:
             elif kind in _ROWS:
                 rows = [{where: _where(record)} | _ROWS[kind](record) for record in records]
                 page.table(list(rows[0]), [list(row.values()) for row in rows])
-            for found in items if kind not in ("msg", *_ROWS) else ():
-                if isinstance(found.value, Area):
-                    multi_queue = found.value.multi_queue
-                    add_area(page, found, found.value)
-                else:
-                    add_item(page, found, self._names)
+            else:
+                for found in items:
+                    if isinstance(found.value, Area):
+                        multi_queue = found.value.multi_queue
+                        add_area(page, found, found.value)
+                    else:
+                        add_item(page, found, self._names)
 
     def _add_queue(self, page: Page, where: str, items: list[Found], records: list[Record]) -> None:
         headers = [

@@ -26,7 +26,12 @@ def _bar(spans: list[Span], end: int, width: int) -> str:
     for span in spans:
         acts_from = (span.end - 1) * width // end
         for cell in range(span.start * width // end, max(acts_from + 1, span.end * width // end)):
-            mark = "!" if span.blocked else span.mark if cell >= acts_from else "."
+            if span.blocked:
+                mark = "!"
+            elif cell >= acts_from:
+                mark = span.mark
+            else:
+                mark = "."
             cells[cell] = min(cells[cell], mark, key=_RANK_OF_MARK.__getitem__)
     return "".join(cells)
 

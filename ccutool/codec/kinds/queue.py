@@ -49,13 +49,14 @@ def read_queue(source: Source, reading: Reading) -> Iterator[Found | MessageRun]
         count = source.fill(view[held : held + _BLOCK])
         filled, done = held + count, 0
         end = filled - filled % _CELL
-        for start in _ext_starts(buffer, end) if with_exts else ():
-            if start > done:
-                yield MessageRun(Place(source.name, base + done), view[done:start])
-            yield Found(
-                "ext", Place(source.name, base + start), Ext.parse(buffer, start, reading.ranks)
-            )
-            done = start + ext.SIZE
+        if with_exts:
+            for start in _ext_starts(buffer, end):
+                if start > done:
+                    yield MessageRun(Place(source.name, base + done), view[done:start])
+                yield Found(
+                    "ext", Place(source.name, base + start), Ext.parse(buffer, start, reading.ranks)
+                )
+                done = start + ext.SIZE
         if (
             count == _BLOCK
             and with_exts

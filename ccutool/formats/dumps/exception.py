@@ -141,12 +141,13 @@ def resembles_exception_dump(head: bytes) -> bool:
 
 def _shape(item: dict[int, list[Any]]) -> list[int]:
     dims: list[int] = []
-    for value in read_message(item[_SHAPE_FIELD][-1])[1] if item[_SHAPE_FIELD] else ():
-        at = 0
-        dims += [] if isinstance(value, bytes) else [value]
-        while isinstance(value, bytes) and at < len(value):  # packed
-            dim, at = read_varint(value, at)
-            dims.append(dim)
+    if item[_SHAPE_FIELD]:
+        for value in read_message(item[_SHAPE_FIELD][-1])[1]:
+            at = 0
+            dims += [] if isinstance(value, bytes) else [value]
+            while isinstance(value, bytes) and at < len(value):  # packed
+                dim, at = read_varint(value, at)
+                dims.append(dim)
     return dims
 
 

@@ -174,13 +174,9 @@ class MoeWindow:
 
     @property
     def bad_ids(self) -> list[int]:
-        return sorted(
-            {
-                each
-                for each in (self.ids.values if self.ids else ())
-                if not 0 <= each < self.first.experts
-            }
-        )
+        if not self.ids:
+            return []
+        return sorted({each for each in self.ids.values if not 0 <= each < self.first.experts})
 
     def _first_slot(self) -> int:
         assert self.layout is not None

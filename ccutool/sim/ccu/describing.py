@@ -16,7 +16,9 @@ def mark_of(operands: Operands) -> str:
         return ">" if op.ends[0].remote else "<"
     if operands.touch.step.moves_data:
         return "="
-    return "n" if operands.instruction.is_remote else "w" if operands.fields["waitCKEMask"] else "#"
+    if operands.instruction.is_remote:
+        return "n"
+    return "w" if operands.fields["waitCKEMask"] else "#"
 
 
 def _range_text(extent: Extent, length: int, rank: int) -> str:

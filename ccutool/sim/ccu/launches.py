@@ -78,9 +78,10 @@ class CcuLaunch:
                 machine.hosts[mission.program.rank].learn([mission.lane_clock.release()])
             for program in self.programs:
                 self._check_end(program.rank)
-            for die in machine.dies.values() if checks_leftovers else ():
-                for part in (die.flags, die.x, die.g):
-                    part.warn_of_leftovers()
+            if checks_leftovers:
+                for die in machine.dies.values():
+                    for part in (die.flags, die.x, die.g):
+                        part.warn_of_leftovers()
         findings, reasons = Stalls(machine, self.programs, self.blocked).explained(self.blocked)
         # A hang is the verdict, unless a mission stopped at a fault and so left the others waiting.
         return conclude(self.run, reasons, None if self._has_fault else [], findings)

@@ -44,11 +44,11 @@ def _refuse_blanks(value: object, key: str) -> None:
         raise CcuToolError(
             f"{key} is still marked {FILL_IN}: logs do not hold it, so give its value"
         )
-    items = (
-        value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
-    )
-    for item in items:
-        _refuse_blanks(item, key)
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            _refuse_blanks(item, key)
 
 
 class ProgramTable:

@@ -123,8 +123,10 @@ def _derive_syntax(call: type[Call]) -> Syntax:
                 converters[key] = _converter(annotation)
                 if getattr(annotation, "__origin__", None) is tuple:
                     words[key], rest = f"{key}...", key
+                elif keyed:
+                    words[key] = f"{key}="
                 else:
-                    words[key] = f"{key}=" if keyed else f"[{key}]" if hasattr(call, key) else key
+                    words[key] = f"[{key}]" if hasattr(call, key) else key
     usage = " ".join(words.values())
     return Syntax(usage, Signature(usage), converters, rest)
 

@@ -55,7 +55,9 @@ def release(actor: Actor) -> Clock:
 
 def merged(clocks: Iterable[Clock]) -> Clock:
     known = [clock for clock in clocks if clock]
-    return list(map(max, *known)) if len(known) > 1 else known[0] if known else ()
+    if len(known) > 1:
+        return list(map(max, *known))
+    return known[0] if known else ()
 
 
 def acquire(actor: Actor, clock: Clock) -> None:

@@ -145,8 +145,14 @@ def conclude(
         ordered.sort(key=lambda finding: finding.code != Code.BAD_ARGUMENT)
         for finding in ordered:
             finding.consequence |= finding.code == Code.BLOCKED
+    if deadlock:
+        verdict = Verdict.DEADLOCK
+    elif failed:
+        verdict = Verdict.ERROR
+    else:
+        verdict = Verdict.OK
     return Simulation(
-        Verdict.DEADLOCK if deadlock else Verdict.ERROR if failed else Verdict.OK,
+        verdict,
         list(dict.fromkeys(actor.owner for actor, _ in blocked)) if deadlock else [],
         by_severity(ordered),
         waits,

@@ -118,7 +118,10 @@ class Launcher:
     def _handle(self, attempt: _Attempt, die: int) -> tuple[int, int]:
         launch, result = attempt.launch, attempt.result
         handle = self.cached_handle(launch)
-        result.cache = "off" if not launch.cache_tag else "miss" if handle is None else "hit"
+        if launch.cache_tag:
+            result.cache = "miss" if handle is None else "hit"
+        else:
+            result.cache = "off"
         attempt.passed(4, "off: the tag is 0" if result.cache == "off" else result.cache)
         if handle is None:
             handle = self._register(attempt, die)
