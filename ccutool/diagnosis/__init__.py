@@ -1,1 +1,1 @@
-"""From every rank's areas and logs to the rank and call at fault."""
+"""Finds the rank and call at fault from every rank's areas and logs."""

@@ -1,4 +1,4 @@
-"""From the candidates to the verdict."""
+"""Picks the leading candidate, and sorts the others by how they relate to it."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from ccutool.diagnosis.follow.candidate import Candidate, Ground
 
 
 class Decision(NamedTuple):
-    """The candidates of an incident, sorted by what became of them."""
+    """An incident's candidates, sorted into the lead, its rivals and the rest."""
 
     lead: Candidate | None
     rivals: list[Candidate]  # as likely as the lead, which therefore is no verdict
@@ -19,7 +19,7 @@ class Decision(NamedTuple):
 
 
 def _is_rival(lead: Candidate, other: Candidate, is_related: bool) -> bool:
-    """Only an accusation that rests on where the waits end can have a rival."""
+    """True if `other` is as likely as the lead. Only a lead of `Ground.POSITION` has rivals."""
     if lead.ground != Ground.POSITION or set(other.parties) <= set(lead.parties):
         return False
     if is_related:
@@ -28,7 +28,7 @@ def _is_rival(lead: Candidate, other: Candidate, is_related: bool) -> bool:
 
 
 def decide(candidates: list[Candidate], anyone_waits: bool) -> Decision:
-    """Of those that explain the waiting, the firmest leads; of equals, the earliest."""
+    """Pick the lead: of the candidates that explain the waits, the firmest, then the earliest."""
     ranked = sorted(candidates, key=lambda candidate: (candidate.ground, candidate.time))
     related = {c: bool(c.explains or c.explains_loose or not anyone_waits) for c in ranked}
     lead = next((candidate for candidate in ranked if related[candidate]), None)

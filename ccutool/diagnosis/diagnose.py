@@ -60,7 +60,7 @@ def _group_named(text: str, runs: list[JobRun], files: list[DumpFile]) -> str:
 def _dumps_of(
     run: JobRun, runs: list[JobRun], folders: DumpFolders, window: Window
 ) -> list[DeviceDump]:
-    """Those saved after the run began, and before the next did."""
+    """Return each device's latest MoE dump saved between this run's start and the next run's."""
     following = min(
         (other.start for other in runs if other.start and run.end and other.start > run.end),
         default=math.inf,
@@ -88,7 +88,7 @@ def diagnose(
     shared: SharedExperts | None = None,
     progress: Progress | None = None,
 ) -> Judgement:
-    """The verdict on these inputs, by the knowledge that is in use."""
+    """Diagnose these inputs, using the tables of known lines that are currently in use."""
     ranks = None if ranks is None else integer(ranks, "ranks", 1, limits.LOG_RANKS)
     given = {
         os.fspath(path): integer(rank, "a rank", 0, limits.LOG_RANKS - 1)

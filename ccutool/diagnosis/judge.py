@@ -1,4 +1,4 @@
-"""One run through all the steps: identify, state, follow, decide, word."""
+"""Takes one run through all the steps: identify, state, follow, decide, word."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from ccutool.logs.events import Kind
 
 @dataclass
 class Question:
-    """What is to be judged of one run."""
+    """The inputs to `judge_run`: one run, its evidence and the user's options."""
 
     run: JobRun
     all_runs: list[JobRun]
@@ -38,7 +38,7 @@ class Question:
 
 @dataclass
 class RunVerdict:
-    """The answer for one run, and each step on the way to it."""
+    """The verdict on one run, with the intermediate results that led to it."""
 
     run: JobRun
     case: Case

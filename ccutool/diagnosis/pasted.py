@@ -1,4 +1,4 @@
-"""What one pasted error line means."""
+"""Explains one pasted error line."""
 
 from ccutool.core.catalog import Explanation, explain, runtime_code
 from ccutool.core.codes import Code
@@ -13,7 +13,7 @@ _AS_AN_ERROR = "[ERROR] HCCL(-1,python):1970-01-01-00:00:00.000.000 [a.cc:1] "
 
 
 def explain_line(text: str) -> list[Explanation]:
-    """The finding that the line gives by itself, then each error code in it."""
+    """Return explanations of the line's own finding, then of each error code in it."""
     for attempt in (text, _AS_AN_ERROR + text):
         judgement = diagnose([f"{attempt}\n".encode(errors="replace")])
         if (first := judgement.findings[0]).code not in _SAY_NOTHING:

@@ -46,7 +46,7 @@ _OPERATOR_DUMP = re.compile(r"mc2_exception_info_(\w+)\.")
 
 @dataclass
 class Evidence:
-    """All that a diagnosis needs of its inputs."""
+    """Everything that was read from the inputs."""
 
     device_dumps: DumpFolders
     snapshots: Snapshots = field(default_factory=Snapshots)
@@ -67,7 +67,7 @@ class Evidence:
         return not (self.errors or self.skipped.any_damaged or self.device_dumps.warnings)
 
     def notes(self) -> Iterator[Finding]:
-        """What of the input was not used."""
+        """Yield notes and warnings about the parts of the input that were not used."""
         if lines := self.skipped.first_few:
             text = f"Skipped {counted(self.skipped.count, 'line')} that could not be read whole"
             yield warning(
@@ -109,7 +109,7 @@ class _Reading:
         self._areas = 0
 
     def _given(self, name: str) -> int | None:
-        """The rank that the user gave for this file, or for the nearest folder above it."""
+        """Return the rank that the user gave for this file, or for the nearest folder above it."""
         covering = [
             key
             for key in self._given_ranks

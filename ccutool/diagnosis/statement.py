@@ -1,4 +1,4 @@
-"""What a finding will say: a sentence of sentences.toml or of a known line, and its values.
+"""The text of a finding before formatting: a template and its values.
 
 Values stay typed until the finding is worded. A list is of ranks and processes.
 """
@@ -36,14 +36,14 @@ class Statement(NamedTuple):
 
 
 def say(name: str, /, **values: object) -> Statement:
-    """The sentence of that name."""
+    """Return the statement with this name in sentences.toml, with these values."""
     entry = read_toml(_SENTENCES)[name]
     code = Code(entry.get("code", Code.INSUFFICIENT_EVIDENCE))
     return Statement(code, entry["message"], entry.get("advice", "<<{advice}>>"), values)
 
 
 def as_known(event: Event, /, **more: object) -> Statement:
-    """The sentence that a line's own entry has for it."""
+    """Return the statement that the line's entry in the known-line tables defines."""
     known, values = event.known, {**more, **event.values, "line": own_sentence(event)}
     values |= {key: plain_value(values[key]) for key in ("expected", "found") if key in values}
     message = f"{known.message}<< [{{codes}}]>>"
@@ -51,7 +51,7 @@ def as_known(event: Event, /, **more: object) -> Statement:
 
 
 def own_sentence(event: Event) -> str:
-    """What the line says, without its tags, time stamp and source position."""
+    """Return the line's text without its tags, time stamp and source position."""
     text = _RELAY.sub("", " ".join(event.text[:2000].split()))
     body = _LEAD_IN.sub("", text, 1) or text
     body = _FUNCTION.sub(r" (in \1)", _SOURCE_FILE.sub("", body))
@@ -59,6 +59,6 @@ def own_sentence(event: Event) -> str:
 
 
 def plain_value(text: object) -> object:
-    """A value as a number, if it is one."""
+    """Return a string of digits as an int, and any other value unchanged."""
     is_number = isinstance(text, str) and text.isascii() and text.isdigit() and len(text) < 20
     return int(str(text)) if is_number else text

@@ -51,7 +51,10 @@ class _Collection:
         self._add(name, len(data), io.BytesIO(data), time.time())
 
     def add_file(self, file: job_files.JobFile) -> None:
-        """Of a very long file, its end. It is read first, as it may grow or shrink meanwhile."""
+        """Add a file to the archive. Only the end of a very long one is kept, unless it is a dump.
+
+        A log is read into memory first, as it may grow or shrink meanwhile.
+        """
         try:
             with open(file.path, "rb") as source:
                 status = os.fstat(source.fileno())
@@ -98,7 +101,7 @@ class _Collection:
         return {"host": host_name(), "time": taken, "processes": [row for _, row in rows]}
 
     def add_native_stacks(self, processes: list[JobProcess]) -> None:
-        """They are slow, so only one process of each distinct stack is asked; ranks first."""
+        """Add native stacks, which are slow to take: one per distinct Python stack, ranks first."""
         distinct: dict[str, JobProcess] = {}
         parents = {each.process.info["ppid"] for each in processes if each.rank is not None}
         for each in sorted(processes, key=lambda each: each.rank is None):

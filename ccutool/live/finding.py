@@ -1,4 +1,4 @@
-"""Finds the processes of the jobs on this node, and says of each only what holds no secret."""
+"""Finds the processes of the jobs on this node, and describes them without secrets."""
 
 import os
 import re
@@ -41,14 +41,14 @@ class JobProcess:
 
 
 def proc_file(pid: int, name: str) -> bytes:
-    """A file of /proc/PID; empty if it is gone or may not be read."""
+    """Return the contents of /proc/PID/NAME, or b"" if it cannot be read."""
     with suppress(OSError), open(f"/proc/{pid}/{name}", "rb") as file:
         return file.read()
     return b""
 
 
 def safe_title(arguments: list[str]) -> list[str]:
-    """The program, and the script or module that it runs. Any other argument may be a token."""
+    """Return the program and its script or module. Other arguments may hold secrets."""
     words = " ".join(arguments[:1]).split()
     if title := _SET_TITLE.match("".join(words[:1])):
         return [title[0]]
@@ -70,7 +70,7 @@ def safe_environment(process: psutil.Process) -> dict[str, str]:
 
 
 def open_paths(pid: int) -> dict[str, str]:
-    """What each of its descriptors is open on."""
+    """Return the path that each of the process's file descriptors is open on."""
     paths = {}
     with suppress(OSError):
         for descriptor in os.listdir(f"/proc/{pid}/fd"):
@@ -106,7 +106,7 @@ def _described(process: psutil.Process) -> JobProcess | None:
 
 
 def find_processes(under: int | None) -> list[JobProcess]:
-    """The job's processes with their children and launchers; with `under`, that whole tree."""
+    """Return the job's processes, children and launchers; with `under`, that pid's whole tree."""
     everyone = {process.pid: process for process in psutil.process_iter(["ppid"])}
     parents = {pid: process.info["ppid"] for pid, process in everyone.items()}
     own = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}

@@ -28,7 +28,7 @@ class JobFile(NamedTuple):
 
 
 def _log_folder(environment: Mapping[str, str], uid: int) -> str:
-    """CANN takes the home from the user database, and not from $HOME."""
+    """Return CANN's log folder. CANN takes the home from the user database, not from $HOME."""
     if path := environment.get("ASCEND_PROCESS_LOG_PATH"):
         return path
     if path := environment.get("ASCEND_WORK_PATH"):
@@ -45,14 +45,14 @@ def _under(folder: str, name: str) -> Iterator[JobFile]:
 
 
 def _changed(file: JobFile) -> float:
-    """When; 0 if it is not a regular file."""
+    """Return the file's modification time, or 0 if it is not a regular file."""
     with suppress(OSError):
         return os.path.getmtime(file.path) if os.path.isfile(file.path) else 0
     return 0
 
 
 def _places(each: JobProcess, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """The folders and file patterns that a process writes to, each with its name in the archive."""
+    """Yield the folders and glob patterns that a process writes to, each with its archive name."""
     pid = each.process.pid
 
     def seen_from_here(path: str) -> str:
@@ -92,7 +92,7 @@ def _identity(path: str) -> object:
 
 
 def _each_once(files: Iterable[JobFile]) -> list[JobFile]:
-    """Ranks share files, and different files may share a name."""
+    """Return the files without duplicates, renaming different files that share a name."""
     distinct = {_identity(file.path): file for file in reversed(list(files))}
     by_name: dict[str, JobFile] = {}
     for number, file in enumerate(reversed(distinct.values())):
@@ -103,7 +103,10 @@ def _each_once(files: Iterable[JobFile]) -> list[JobFile]:
 
 
 def files_of(processes: list[JobProcess]) -> list[JobFile]:
-    """Those changed since the job began, so that the files of its dead ranks come too."""
+    """Return the job's consoles, and its other files that changed since it began.
+
+    Going by time, not by pid, includes the files of its dead ranks.
+    """
     by_pid = {each.process.pid: each for each in processes}
     places: dict[object, tuple[str, str]] = {}
     for each in processes:
@@ -125,7 +128,10 @@ def files_of(processes: list[JobProcess]) -> list[JobFile]:
 
 
 def latest_logs() -> list[JobFile]:
-    """With no live job: the newest CANN log, and those that overlap it or one another in time."""
+    """Return the latest run's CANN logs and dumps, for when no job is running.
+
+    The run is the newest log and those that overlap it, or one another, in time.
+    """
     files = sorted(_under(_log_folder(os.environ, os.getuid()), "ascend/log"), key=_changed)
     taken: list[JobFile] = []
     began = _changed(files[-1]) if files else 0

@@ -1,4 +1,4 @@
-"""What the node itself can say: its devices, and the processes that its kernel killed."""
+"""Collects facts about the node: its devices, and the processes that its kernel killed."""
 
 import re
 import subprocess
@@ -28,7 +28,7 @@ def _oom_kills(pid: int) -> int | None:
 
 
 def node_facts(pid: int) -> Record:
-    """Each is null where it cannot be had. `pid` is any process of the job."""
+    """Return the node's devices, kernel messages and OOM kills. `pid` is any process of the job."""
     return {
         "npu_smi": _output("npu-smi", "info"),
         "kernel_messages": _KERNEL_MESSAGE.findall(_output("dmesg") or "")[-20:],

@@ -18,7 +18,7 @@ _LONGEST_SOURCE = 1 << 22
 
 
 class Dumped(NamedTuple):
-    """py-spy's threads, or why there are none."""
+    """The result of one py-spy dump: its threads, or an error."""
 
     threads: list[Record] | None
     error: str = ""
@@ -34,7 +34,7 @@ def _cpu_seconds(fields: list[str]) -> float | None:
 
 
 def kernel_sample(each: JobProcess) -> Record | None:
-    """Its row of processes.json; None if it has ended."""
+    """Return the process's row of processes.json, or None if it has ended."""
     pid = each.process.pid
     if not (fields := _stat(pid, "stat")):
         return None
@@ -56,7 +56,7 @@ def kernel_sample(each: JobProcess) -> Record | None:
 
 
 def py_spy_path() -> str | None:
-    """Beside the interpreter first: `sudo` and `kubectl exec` set no PATH for it."""
+    """Find py-spy, beside the interpreter first: `sudo` and `kubectl exec` set no PATH for it."""
     return shutil.which("py-spy", path=sysconfig.get_path("scripts")) or shutil.which("py-spy")
 
 
@@ -75,7 +75,7 @@ def _run(program: str, pid: int, options: list[str], seconds: float) -> Dumped:
 
 
 def _add_source_line(pid: int, thread: dict[str, Any]) -> None:
-    """A wait for the device often leaves no frame, and shows only in the leaf's text."""
+    """Add the innermost Python frame's source line, often the only sign of a device wait."""
     leaf = next((frame for frame in thread["frames"] if frame["filename"].endswith(".py")), None)
     if leaf is None:
         return
@@ -90,7 +90,10 @@ def _add_source_line(pid: int, thread: dict[str, Any]) -> None:
 
 
 def python_stack(program: str, pid: int, state: str) -> Dumped:
-    """A plain dump pauses its target for a moment; that fails on state T, and hangs on D."""
+    """Dump a process's Python stacks, without pausing it if it is in state T or D.
+
+    A plain dump pauses its target for a moment; that fails on state T, and hangs on D.
+    """
     dumped = Dumped(None) if state in "TtD" else _run(program, pid, [], _PLAIN_SECONDS)
     if dumped.threads is None:
         dumped = _run(program, pid, ["--nonblocking"], _PLAIN_SECONDS)

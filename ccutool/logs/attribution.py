@@ -73,7 +73,7 @@ class WriterTable:
         return writer
 
     def finished(self) -> list[Writer]:
-        """The writers, with device logs and console outputs joined to the process that they fit."""
+        """Return the writers, with device logs and console outputs merged into their processes."""
         known = [writer for writer in self._writers.values() if writer.recognised]
         nameless = [writer for writer in known if writer.pid is None]
         owners: dict[Hashable, list[Writer]] = defaultdict(list)
@@ -104,7 +104,7 @@ class WriterTable:
 
 
 def _marks(writer: Writer) -> list[tuple[str, int]]:
-    """What a writer can be recognised by, the surest first."""
+    """Return the (key, value) pairs that can identify a writer, the most reliable first."""
     marks = {
         "pid": first_known(writer.pid, writer.stated("host_pid")),
         "job rank": writer.job_rank,
@@ -127,7 +127,7 @@ def _ranks_agree(first: Writer, second: Writer) -> bool:
 
 
 class FileAttribution:
-    """Within one file, a line with no pid continues the output that it stands in."""
+    """Assigns one file's lines to writers. A line with no pid goes to its output's last writer."""
 
     def __init__(self, table: WriterTable, name: str, root: str, given: int | None) -> None:
         self._table, self._name, self._given = table, name, given
@@ -149,7 +149,7 @@ class FileAttribution:
         return writer
 
     def created(self, line: LogLine) -> float | None:
-        """When the file that grep or tail took this line from was begun, if its name says."""
+        """Return the creation time in the name of the file that grep or tail took the line from."""
         return None if line.path is None else self._origin(line).created
 
     def _origin(self, line: LogLine) -> Origin:
@@ -209,7 +209,7 @@ class FileAttribution:
         return writer
 
     def _is_only_text(self, writer: Writer) -> bool:
-        """Whether nothing in it shows it to be another process than the one named next."""
+        """True if nothing shows this writer to be a different process from the one named next."""
         return (
             writer not in self._on_device
             and writer not in self._devices
@@ -217,7 +217,7 @@ class FileAttribution:
         )
 
     def finish(self) -> None:
-        """A lone `[rankN]:` output or device log beside a lone pid is that process's."""
+        """Merge a lone `[rankN]:` output or device log into the file's only writer with a pid."""
         members = [writer for writer in self._members if writer.recognised]
         ranked = [w for w in members if w.pid is None and w.job_rank is not None]
         with_pid = [w for w in members if w.pid is not None and w not in self._on_device]

@@ -1,4 +1,4 @@
-"""Messages and HcclMsgExts as the server prints them, by name or by position."""
+"""Parses messages and HcclMsgExts as the server prints them, by name or by position."""
 
 import re
 from collections.abc import Iterator
@@ -86,7 +86,7 @@ def _message(values: dict[str, int]) -> Message:
 
 
 def parse_message(text: str) -> Message:
-    """The message at the start of `text`, in any printed form."""
+    """Parse the message at the start of `text`, in any printed form."""
     if match := _POSITIONAL.match(text):
         numbers = [_number(word.strip()) for word in match[1].rstrip(",. ").split(",")]
         keys = ["type", *(PRINTED_V1 if numbers[-2] else PRINTED_V0).values()]
@@ -106,7 +106,7 @@ def parse_message(text: str) -> Message:
 
 
 def parse_lone(lowered: str) -> Iterator[tuple[Message | Modified, int | None]]:
-    """What a line outside a dump says of messages, each with its slot if the line gives one."""
+    """Yield the messages and checksum reports on a line outside a dump, each with its slot."""
     if "stridelen" in lowered:  # with it, the line shows another struct
         return
     if match := _MODIFIED.search(lowered):
@@ -119,13 +119,13 @@ def parse_lone(lowered: str) -> Iterator[tuple[Message | Modified, int | None]]:
 
 
 def parse_list(text: str) -> list[int]:
-    """The comma-terminated numbers at the start of `text`; one with no comma may be cut."""
+    """Parse the comma-terminated numbers at the start of `text`. One with no comma is dropped."""
     listed = _LIST.match(text)[1]  # type: ignore[index]
     return [int(word) for word in listed.split(",")[:-1]]
 
 
 def parse_arrays(text: str) -> dict[str, tuple[int, ...]]:
-    """As much of an HcclMsgExt's arrays as the line holds."""
+    """Parse as much of an HcclMsgExt's arrays as the line holds."""
     names = {printed.lower(): name for printed, name in PRINTED_ARRAYS.items()}
     return {names[name.lower()]: tuple(parse_list(items)) for name, items in _ARRAY.findall(text)}
 

@@ -29,7 +29,7 @@ def _whole_seconds(text: str, form: str = "") -> float | None:
 
 
 def stamp_seconds(stamp: str) -> float | None:
-    """None for a stamp that is damaged.
+    """Convert a log time stamp to seconds, or return None if it is damaged.
 
     >>> stamp_seconds("1970-01-01-00:01:00.250.000")
     60.25
@@ -42,18 +42,18 @@ def stamp_seconds(stamp: str) -> float | None:
 
 
 def name_seconds(digits: str) -> float | None:
-    """From the YYYYMMDDhhmmssmmm of a file's name."""
+    """Convert the YYYYMMDDhhmmssmmm of a file's name to whole seconds."""
     date, time = digits[:8], digits[8:14]
     return _whole_seconds(f"{date[:4]}-{date[4:6]}-{date[6:]} {time[:2]}:{time[2:4]}:{time[4:]}")
 
 
 def ctime_seconds(text: str) -> float | None:
-    """From `Thu Jun 11 22:15:41 2026`."""
+    """Convert a time such as `Thu Jun 11 22:15:41 2026` to seconds."""
     return _whole_seconds(text, "%a %b %d %H:%M:%S %Y")
 
 
 def typed_seconds(value: object, name: str, end: bool = False) -> float:
-    """A time that a user gives. With `end`, the last moment of the day, minute or second."""
+    """Convert a user's time to seconds. With `end`, take the end of that day, minute or second."""
     match = _TYPED.fullmatch(str(value).strip().lower())
     if match:
         parts = [int(part) for part in match.groups() if part]
@@ -78,7 +78,7 @@ def time_text(seconds: float, dated: bool = True) -> str:
 
 
 def stamp_text(seconds: float) -> str:
-    """As the logs write it."""
+    """Format a time as the logs write it."""
     moment = _moment(seconds)
     whole, (milli, micro) = moment.isoformat("-", "seconds"), divmod(moment.microsecond, 1000)
     return whole if moment.microsecond == 999_999 else f"{whole}.{milli:03}.{micro:03}"

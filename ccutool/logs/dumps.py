@@ -42,6 +42,8 @@ _MOST_OPEN = 4096
 
 @dataclass
 class Dump:
+    """One queue dump in a log: the area rebuilt from it, and whether it is complete."""
+
     area: Area
     first: LogLine
     started: bool
@@ -51,7 +53,7 @@ class Dump:
 
     @property
     def merit(self) -> tuple[bool, bool, str]:
-        """Of several dumps of one area, the last complete one stands."""
+        """A sort key for dumps of one area. The last complete dump is the greatest."""
         return self.area.complete, self.area.finished is not None, self.first.time or ""
 
 
@@ -67,7 +69,7 @@ class DumpReader:
         self._results: list[Dump | Finding] = []
 
     def feed(self, line: LogLine, lowered: str) -> bool:
-        """Whether the line belongs to a dump. `lowered` is its body in lower case."""
+        """Consume the line and return True if it is a dump's. `lowered` is its lower-case body."""
         if not ("msg" in lowered or "turncnt:" in lowered or "api" in lowered or "dfx]" in lowered):
             return False
         if not (match := _DUMP_LINE.search(lowered)):

@@ -1,4 +1,4 @@
-"""From a table's entry to a `KnownLine`, and the checks that a team's own entries must pass."""
+"""Builds a `KnownLine` from a table entry, and validates a team's own entries."""
 
 import os
 import re
@@ -41,7 +41,7 @@ _GROUP_NAME = re.compile(r"\(\?P<(\w+?)_*>")
 
 
 def known_line(name: str, entry: Mapping[str, Any], priority: int) -> KnownLine:
-    """With no `kind`, an entry with a message states a cause, and any other is a remedy."""
+    """Build a `KnownLine`. With no `kind`, it is a cause if it has a message, else a remedy."""
     values = dict(entry)
     values["kind"] = Kind(entry.get("kind", Kind.CAUSE if "message" in entry else Kind.REMEDY))
     values["stage"] = Stage(entry["stage"]) if "stage" in entry else None
@@ -66,7 +66,7 @@ def _typed(entry: object) -> dict[str, Any]:
 
 
 def checked_line(name: str, entry: object, priority: int, built_in: bool = False) -> KnownLine:
-    """The entry as a `KnownLine`, or an error that says what is wrong with it."""
+    """Validate an entry and return it as a `KnownLine`, or raise an error that says why not."""
     values = _typed(entry)
     known = known_line(name, values, priority)
     if not built_in:
@@ -89,7 +89,7 @@ def checked_line(name: str, entry: object, priority: int, built_in: bool = False
 
 
 def check_values(lines: Sequence[KnownLine]) -> None:
-    """Refuse a value that an entry yields and nothing reads, or that would pass for an identity."""
+    """Raise if an entry yields a value that nothing uses, or that is named like an identity."""
     declared = read_toml(f"{DATA}/values.toml")
     shown: dict[Code | None, set[str]] = defaultdict(set)
     for known in lines:

@@ -1,4 +1,4 @@
-"""What a log line comes to: a small immutable event."""
+"""Events: small immutable records of what log lines say."""
 
 import math
 import re
@@ -15,7 +15,7 @@ from ccutool.core.word import Word
 
 
 class Kind(Word):
-    """What sort of thing a line tells. data/values.toml lists the values that each may have."""
+    """The kind of an event. data/values.toml lists the values that each kind may have."""
 
     # Who a process is, and what it did.
     ALIVE = "alive"  # only that it was there at this time
@@ -90,7 +90,7 @@ LASTING = frozenset(
 
 
 class Stage(Word):
-    """What a process waits in."""
+    """The kind of operation that a process waits in, or the evidence that shows the wait."""
 
     COLLECTIVE = "collective"
     LINK = "link"
@@ -162,7 +162,7 @@ class KnownLine:
 
 
 class Event(NamedTuple):
-    """One thing that a line tells, with the values that it gave."""
+    """One match of a known line in a log, with the values extracted from it."""
 
     known: KnownLine
     time: float | None
@@ -185,7 +185,7 @@ class Event(NamedTuple):
 
     @property
     def order(self) -> tuple[float, str, int]:
-        """Sorts by time, with undated events last."""
+        """A sort key: by time, file and line, with events that have no time last."""
         return math.inf if self.time is None else self.time, self.file, self.line
 
     def shares_message(self, other: "Event") -> bool:
@@ -195,13 +195,13 @@ class Event(NamedTuple):
         return self.values.get(key)
 
     def number(self, key: str) -> int | None:
-        """A rank, device, count or time; None for `unknown`, -1 and 4294967295."""
+        """Return a value as an int, or None if it is absent, `unknown`, -1 or 4294967295."""
         text = self.values.get(key, "").partition(".")[0]
         known = text.isascii() and text.isdigit() and len(text) < 10
         return int(text) if known else None
 
     def numbers(self, key: str) -> list[int]:
-        """The ranks in a list. An entry with a slash is an address, not a rank."""
+        """Return the ranks in a list value. An entry with a slash is an address, and is skipped."""
         words = re.findall(r"[\w./]+", self.values.get(key, ""), re.A)
         return [
             int(word)
@@ -210,7 +210,7 @@ class Event(NamedTuple):
         ]
 
     def bits(self, key: str) -> int:
-        """A hexadecimal value; 0 if it is absent or damaged."""
+        """Return a hexadecimal value as an int, or 0 if it is absent or damaged."""
         match = re.fullmatch(r"(?:0x)?([0-9a-f]{1,16})", self.values.get(key, "").lower())
         return int(match[1], 16) if match else 0
 
@@ -219,5 +219,5 @@ class Event(NamedTuple):
 
 
 def pooled_values(events: Sequence[Event]) -> dict[str, Any]:
-    """The values of several lines about one thing. The first to give a key stands."""
+    """Merge the values of several events. The first event with a key wins."""
     return {key: value for event in reversed(events) for key, value in event.values.items()}

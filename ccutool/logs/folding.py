@@ -41,7 +41,7 @@ def shape_of(text: str) -> bytes:
 
 
 class Policies(dict[bytes, _Policy]):
-    """How each shape is folded. One diagnosis shares this among its files."""
+    """A cache of how each line shape is folded, shared by all files of one diagnosis."""
 
     def learn(self, shape: bytes, raw: bytes) -> _Policy:
         if len(self) >= _MOST_SHAPES:
@@ -70,7 +70,7 @@ class Policies(dict[bytes, _Policy]):
 
 
 def _distinct_lines(lines: list[RawLine], patterns: Iterable[re.Pattern[bytes]]) -> list[RawLine]:
-    """The first line with each value that one of the patterns finds."""
+    """Return the first line with each value that one of the patterns finds."""
     text, kept = b"\n".join([raw for _, raw in lines]), []
     for pattern in patterns:
         starts: dict[bytes, int] = {}
@@ -83,7 +83,7 @@ def _distinct_lines(lines: list[RawLine], patterns: Iterable[re.Pattern[bytes]])
 
 
 def folded(block: list[RawLine], policies: Policies) -> list[RawLine]:
-    """The lines of one block that are worth parsing, in order."""
+    """Return the lines of one block that are worth parsing, in order."""
     if len(block) <= 2:
         return block
     shapes = b"\n".join([raw for _, raw in block]).translate(None, _NUMBERS).split(b"\n")

@@ -64,7 +64,7 @@ class Knowledge:
         return self._communicating.search(kernel) is not None
 
     def candidates(self, lowered: str) -> dict[KnownLine, None]:
-        """The entries whose marker a line holds, and those that have none."""
+        """Return the entries whose marker is in the line, and those that have no marker."""
         hits = self._finder.find_matches_as_indexes(lowered[:_LONGEST], True)
         marked = {known: None for index, _, _ in hits for known in self._owners[index]}
         return marked | self._unmarked
@@ -75,7 +75,7 @@ _default = cache(Knowledge)
 
 
 def knowledge() -> Knowledge:
-    """The built-in tables, with any that `with_team_lines` has added."""
+    """Return the built-in tables, with any that `with_team_lines` has added."""
     return _IN_USE.get() or _default()
 
 
@@ -94,7 +94,7 @@ def _team_lines(item: Input) -> list[KnownLine]:
 
 @contextmanager
 def with_team_lines(files: Iterable[Input]) -> Iterator[None]:
-    """Within this, the entries of these files are known too, and come first."""
+    """Add these files' entries to the known lines, ahead of the built-in ones, in this context."""
     added = [known for file in files for known in _team_lines(file)]
     token = _IN_USE.set(Knowledge(added) if added else None)
     try:
@@ -104,12 +104,12 @@ def with_team_lines(files: Iterable[Input]) -> Iterator[None]:
 
 
 def lower_case(text: str) -> str:
-    """With every character where it was, so that a match's span also fits `text`."""
+    """Return `text` in lower case at the same length, so that a match's span fits both."""
     return text.lower() if text.isascii() else text.replace("\u0130", "I").lower()
 
 
 def matches(known: KnownLine, text: str, lowered: str) -> list[dict[str, str]]:
-    """The values that an entry finds in a line: none if it does not fit, several for codes."""
+    """Return the values of an entry's match in a line, or []. Only codes match more than once."""
     results = []
     for match in known.regex.finditer(lowered, 0, _LONGEST):
         values = dict(known.sets)

@@ -90,12 +90,12 @@ class LogLine:
 
     @property
     def names_its_writer(self) -> bool:
-        """Whether a wrapper says who wrote it. One that gives only the host stands for several."""
+        """True if a wrapper identifies the writer. One that gives only the host does not."""
         return self.channel not in ("", f"{self.host}:".lower())
 
     @property
     def is_cut(self) -> bool:
-        """Whether it ends before its first word."""
+        """True if the line ends before the first word of its body."""
         return (_CUT_BODY if self.from_cann else _CUT_PREFIX).match(self.body) is not None
 
     def copy_for(self, other: "LogLine") -> "LogLine":
@@ -130,7 +130,7 @@ def _unwrap(line: LogLine, text: str) -> str:
 
 
 def _console_line(line: LogLine) -> LogLine:
-    """What console text says of its own writer, time and level."""
+    """Fill in a console line's pid, time and level from its text, and return it."""
     if pid := _CONSOLE_PID.search(line.body) or _LEADING_PID.match(line.body):
         line.pid = int(pid[1])
     if stamp := _CONSOLE_STAMP.search(line.body, 0, 100):
@@ -162,7 +162,7 @@ def _cann_line(prefix: re.Match[str], end: int, outer: LogLine) -> LogLine:
 
 
 def parse_line(text: str, place: Place, path: str | None = None) -> list[LogLine]:
-    """The records on one line: two writers can leave two on it."""
+    """Parse one line into records. It has several if writers' outputs ran together."""
     outer = LogLine(place, "", path=path)
     if (prefix := _PREFIX.match(text)) and text.count("):") == 1:  # by far the commonest
         return [_cann_line(prefix, len(text), outer)]
@@ -181,7 +181,7 @@ def parse_line(text: str, place: Place, path: str | None = None) -> list[LogLine
 
 
 class LineParser:
-    """Takes one file's lines apart, minding the file names that `head` and `tail` insert."""
+    """Parses one file's lines, tracking the file headers that `head` and `tail` insert."""
 
     def __init__(self, file: str) -> None:
         self._file = file
@@ -199,12 +199,12 @@ class LineParser:
 
 
 def _is_command(text: str) -> bool:
-    """A prompt's line may hold the very words that were searched for. `>` is a mail quote."""
+    """True if the line is a shell prompt, whose command may hold the words searched for."""
     return not text.startswith(("[ERROR]", ">")) and is_prompt(text) and not _PREFIX.search(text)
 
 
 def read_lines(source: Source, markers: tuple[str, ...]) -> Iterator[LogLine]:
-    """The lines that matter: all but routine INFO and DEBUG ones that hold no marker."""
+    """Yield the parsed lines, skipping INFO and DEBUG ones that hold no marker."""
     parser = LineParser(source.name)
     for block in Selection(source, Markers(markers)):
         for number, raw in block:

@@ -1,4 +1,4 @@
-"""Lifts CCU kernels out of a log, thread by thread, from either form in which they are printed."""
+"""Extracts CCU kernel listings from a log, thread by thread, in either printed form."""
 
 import re
 from dataclasses import dataclass, field
@@ -38,7 +38,7 @@ _SETTINGS = re.compile(r"transdep info:.*?dieid ?= ?(\d),(?:.*?interdiechannelid
 
 @dataclass(eq=False)
 class LoggedKernel:
-    """Its lines stay text until somebody needs them."""
+    """One CCU kernel listing in a log. Its lines are parsed only on demand."""
 
     first: LogLine
     whole_form: bool
@@ -58,7 +58,7 @@ class LoggedKernel:
 
     @cached_property
     def parsed(self) -> CcuKernel:
-        """A line that was cut or damaged leaves a gap."""
+        """The kernel parsed from the lines. A cut or damaged line leaves a gap."""
         if self.second_version:
             raise SecondVersion("the log says CcuVersion[1]")
         code = {}
@@ -79,6 +79,8 @@ class LoggedKernel:
 
 
 class ListingReader:
+    """Takes log lines one at a time, and collects the CCU listings among them in `kernels`."""
+
     def __init__(self) -> None:
         self._kernels: list[LoggedKernel] = []
         self._open: dict[object, LoggedKernel] = {}
@@ -122,7 +124,7 @@ class ListingReader:
             kernel.lines[at] = text, line.place
 
     def feed(self, line: LogLine, lowered: str) -> bool:
-        """Whether the line is part of a listing."""
+        """Consume the line and return True if it is part of a listing."""
         if match := _WHOLE_FORM.match(lowered):
             self._add(line, match, whole_form=True)
         elif "microcode[" in lowered and (match := _STATEMENT_FORM.search(lowered)):

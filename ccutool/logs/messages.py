@@ -33,7 +33,7 @@ _Output = tuple[str | None, str]
 
 
 class _Part(Enum):
-    """What a line looks like by itself."""
+    """The role that a console line has in a message, judged by its own text."""
 
     HEADER = auto()
     FRAME = auto()
@@ -138,7 +138,7 @@ class _Message:
 
     @property
     def fate(self) -> Fate:
-        """What the message itself shows of whether its process died."""
+        """Whether the process died, as far as the message itself shows."""
         head = self.first.body
         if self.opening == _Part.WARNING:
             return Fate.WARNING
@@ -158,7 +158,7 @@ class _Message:
         return Fate.DOUBTFUL if is_mere_record or tracebacks.THREAD.match(head) else Fate.OPEN
 
     def finished(self) -> list[LogLine]:
-        """Its lines, each with what the whole message says of it."""
+        """Return the lines, each annotated with the message's start, fate and writer."""
         if self.opening == _Part.CRASH:  # a crash lists its frames after it, innermost first
             tracebacks.read_exception(self.first, self.frames[:1])
         tracebacks.add_details(self.lines, self.exceptions)
@@ -181,7 +181,7 @@ class _Message:
 
 
 class MessageReader:
-    """Follows each output of a console: the lines that have the same wrappers."""
+    """Groups console lines into messages, for each output (lines with equal wrappers)."""
 
     def __init__(self) -> None:
         self._open: dict[_Output, _Message] = {}
@@ -190,7 +190,7 @@ class MessageReader:
         self._first_shown: dict[_Output, str] = {}
 
     def read(self, lines: Iterable[LogLine]) -> Iterator[LogLine]:
-        """The same lines, less the frames of tracebacks, each with what its message says of it."""
+        """Yield the lines annotated by their messages, without the frames of tracebacks."""
         try:
             for line in lines:
                 if line.from_cann:
@@ -231,7 +231,7 @@ class MessageReader:
         message.add(line, part)
 
     def _release_plain(self, line: LogLine) -> list[LogLine]:
-        """Plain text continues the writer before it, so it must not be overtaken by the next."""
+        """Release the open message before a CANN line, unless it is an error awaiting its pid."""
         output = (line.path, line.channel)
         message = self._open.get(output)
         is_awaited = message and message.pid is None and (message.exceptions or message.unfinished)
@@ -253,7 +253,7 @@ class MessageReader:
         return lines
 
     def _name_by_text(self, output: _Output, lines: list[LogLine], shown: str | None) -> None:
-        """With no pid after it, a message that shows a rank goes with that rank's others."""
+        """Assign a message with no pid to an output by the rank or SGLang role in its text."""
         channel, job_rank, pid = lines[0].channel, None, None
         if role := _SGLANG_ROLE.match(lines[0].body):
             channel += role[1]

@@ -19,6 +19,8 @@ _STAMP_DIGITS = 17
 
 
 class Origin(NamedTuple):
+    """What a file's path says about its writer: host, pid, device, rank and group."""
+
     host: str  # its folder
     pid: int | None
     created: float | None
@@ -30,7 +32,7 @@ class Origin(NamedTuple):
 
 
 def _host(folders: list[str]) -> str:
-    """The folder above `debug/` and `run/`."""
+    """Return the host's folder: the one above `debug/` and `run/`."""
     rest = list(folders)
     if rest and (rest[-1].lower() == "plog" or _DEVICE_FOLDER.fullmatch(rest[-1])):
         rest.pop()
@@ -65,7 +67,7 @@ def _from_folders(folder: str, root: str) -> Origin:
 
 @lru_cache(maxsize=256)
 def origin_of(path: str, root: str = "") -> Origin:
-    """`root` is the path that the user gave, under which the file was found."""
+    """Parse a file's path into an `Origin`. `root` is the user's path that it was found under."""
     folder, _, name = path.replace("\\", "/").rpartition("/")
     origin = _from_folders(folder, root)
     if log := _LOG_NAME.match(name):
@@ -80,6 +82,6 @@ def origin_of(path: str, root: str = "") -> Origin:
 
 
 def host_label(host: str) -> str:
-    """The part of a host's folder that names it: `logs/node-a/ascend/log` gives `node-a`."""
+    """Return the part of a folder that names the host: `logs/node-a/ascend/log` gives `node-a`."""
     parts = host.split("/")
     return next((part for part in parts[::-1] if part.lower() not in _TREE), os.path.basename(host))

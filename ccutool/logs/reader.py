@@ -50,7 +50,7 @@ class Skipped:
 
 
 class _Keeper:
-    """Of events that say the same, keeps the first and the last; memory then stays bounded."""
+    """Bounds memory by keeping only the first few and the last of equivalent events."""
 
     def __init__(self) -> None:
         self._counts: dict[Hashable, int] = {}
@@ -58,7 +58,7 @@ class _Keeper:
         self._bursts: dict[Writer, tuple[float, int]] = {}
 
     def _burst(self, writer: Writer, event: Event) -> int:
-        """Errors with no pause between them are one failure unwinding. Gives its first line."""
+        """Return the first line number of the burst of errors that this event belongs to."""
         if event.time is None:
             return event.line
         last, first_line = self._bursts.get(writer, (-math.inf, 0))
@@ -89,7 +89,7 @@ class _Keeper:
             self._last[key] = writer, event
 
     def add_dump(self, writer: Writer, event: Event) -> None:
-        """Of one area's dumps within an hour, the best is kept: the last complete one."""
+        """Keep only the best of one area's dumps in each hour: the last complete one."""
         dump = event.values["dump"]
         key = (writer, dump.area.address, event.time and event.time // thresholds.HOUR)
         _, earlier = self._last.get(key, (writer, event))
@@ -200,7 +200,7 @@ class LogReader:
                 self._attribution.forget_outputs()
 
     def _split_launches(self, sequel: Sequel, file: str) -> None:
-        """Give each error its fate, and each earlier launch writers of its own."""
+        """Set each error's fate, and move each earlier launch's events to writers of their own."""
         starts = sequel.launches()
         dumps = (dump for reader in self._stack_readers.values() for dump in reader.dumps())
         self.stacks = [dump for dump in dumps if sequel.is_last_word(dump.place.line or 0, starts)]
@@ -214,7 +214,7 @@ class LogReader:
             writer.recognised &= bool(writer.events) or not own
 
     def _note_cut(self, selection: Selection, file: str) -> None:
-        """CANN ends every line, so its own file with no line feed at the end was cut there."""
+        """Mark the last line's events as cut if CANN's own file ends without a line feed."""
         owner = self._attribution.owner
         if owner and selection.cut_line:
             last = (file, selection.cut_line)
@@ -238,7 +238,7 @@ class LogReader:
             (writer.merged_into or writer).events.append(event)
 
     def _note_quoted_file(self, line: LogLine, writer: Writer, file: str) -> None:
-        """grep leaves only a few lines of a process, but its file's name says when it began."""
+        """Add an ALIVE event at the creation time in the name of a file that grep quotes."""
         self._quoted_files.add(line.path)
         created = self._attribution.created(line)
         time = stamp_seconds(line.time) if line.time else None
@@ -246,7 +246,7 @@ class LogReader:
             writer.events.append(Event(ALIVE, created, file, 0))
 
     def _note_lifetime(self, selection: Selection, file: str) -> None:
-        """A process's own file shows when it was there, even by lines that are never read."""
+        """Add ALIVE events for the first and last times of a process's own file."""
         owner, origin = self._attribution.owner, self._attribution.origin
         if owner is None or origin.device_log:
             return
@@ -271,7 +271,7 @@ def _nearest(dated: list[tuple[int, float]], line: int) -> float:
 
 
 def _without_replays(dated: list[tuple[int, float]]) -> list[tuple[int, float]]:
-    """CANN heads a message with the first error that it still holds, which may be days old."""
+    """Drop the times of old errors that CANN repeats at the head of a message, even days later."""
     kept: list[tuple[int, float]] = []
     for line, time in dated:
         if not (
@@ -282,7 +282,7 @@ def _without_replays(dated: list[tuple[int, float]]) -> list[tuple[int, float]]:
 
 
 def _borrow_times(writers: list[Writer], file: str) -> None:
-    """An undated line takes the time of its writer's nearest failure, else the file's next."""
+    """Give each undated event the time of its writer's nearest failure, else the file's next."""
 
     def dated(events: Iterable[Event]) -> list[tuple[int, float]]:
         return _without_replays(

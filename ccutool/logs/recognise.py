@@ -1,4 +1,4 @@
-"""From one line to its events."""
+"""Matches one log line against the known lines."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -55,7 +55,7 @@ Match = tuple[KnownLine, Mapping[str, Any]]
 
 
 def _is_failing(line: LogLine, lowered: str) -> bool:
-    """Whether it may tell of an error. Console text states no level, so any of it may."""
+    """True if the line may report an error, which includes any line that states no level."""
     return line.level in (None, "error") or "errtowarn" in lowered
 
 
@@ -101,7 +101,7 @@ def _known_matches(line: LogLine, lowered: str, failing: bool) -> list[Match]:
 
 
 def _by_role(found: list[Match]) -> list[Match]:
-    """The line as its error code has it, if that has a role. A timeout outranks the rest."""
+    """Return a match for the role of the line's error code, if any. Timeouts come first."""
     codes = [values for known, values in found if known.kind == Kind.CODE]
     roles = {entry.role: values for values in codes if (entry := runtime_code(values["code"]))}
     order = (Role.CORE_TIMEOUT, Role.TIMEOUT, Role.CORE_EXCEPTION, Role.CAUSE)
@@ -109,7 +109,7 @@ def _by_role(found: list[Match]) -> list[Match]:
 
 
 def recognise(line: LogLine, lowered: str) -> list[Match]:
-    """Each entry that fits, with its values. A failing line always gives one of FAILURES."""
+    """Return the entries that fit the line, with values. An unknown error gets a generic one."""
     failing = _is_failing(line, lowered)
     found = _known_matches(line, lowered, failing)
     kinds = {known.kind for known, _ in found}
@@ -136,7 +136,7 @@ def recognise(line: LogLine, lowered: str) -> list[Match]:
 
 
 def _unknown(line: LogLine, kinds: set[Kind]) -> KnownLine | None:
-    """What a line is that no table knows. An error needs structure: a word alone is none."""
+    """Return a generic entry for an unknown line, or None. The word "error" alone is not enough."""
     if line.exception is not None:
         return _UNKNOWN[Kind.EXCEPTION]
     if line.level == "error" and not line.continues and tracebacks.HEADER in line.body:

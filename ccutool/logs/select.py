@@ -27,13 +27,15 @@ RawLine = tuple[int, bytes]  # with its number
 
 
 class Markers(NamedTuple):
+    """The strings that make an INFO or DEBUG line worth reading."""
+
     always: tuple[str, ...]
     # These can fill a log by themselves, so only the first and last few of each block are taken.
     sampled: tuple[str, ...] = ()
 
 
 def _survey(block: memoryview, number: int) -> tuple[list[int], list[int]]:
-    """Where lines that are not quiet start, and the line number at each stretch's start."""
+    """Return the offsets of lines other than INFO and DEBUG, and each stretch's line number."""
     starts: list[int] = []
     numbers = [number]
     overhang = len(_QUIET) - 1  # a line belongs to the stretch that holds the line feed before it
@@ -50,7 +52,7 @@ def _survey(block: memoryview, number: int) -> tuple[list[int], list[int]]:
 
 @cache
 def _searcher(markers: Markers) -> BytesAhoCorasick:
-    """One vectorised pass finds them all, at about the cost of searching for two."""
+    """Return an automaton that finds all markers in one pass, at about the cost of two searches."""
     needles = [marker.encode() for marker in (*markers.always, *markers.sampled)]
     return BytesAhoCorasick(needles, MatchKind.LeftmostFirst)
 
@@ -68,7 +70,7 @@ def _marked_starts(buffer: bytearray, end: int, markers: Markers) -> Iterator[in
 
 
 def _pick(buffer: bytearray, end: int, number: int, markers: Markers) -> tuple[list[RawLine], int]:
-    """The lines wanted of a block that follows line `number`, and its last line's number."""
+    """Return the wanted lines of a block that follows line `number`, and its last line's number."""
     if all(stringzilla.find(buffer, quiet, 0, end) < 0 for quiet in (_QUIET, b"\n[DEBUG]")):
         every = bytes(buffer[1:end]).split(b"\n") if end else []
         return list(enumerate(every, number + 1)), number + len(every)
@@ -126,7 +128,7 @@ class Selection:
 
 
 def _without_overlong_line(buffer: bytearray, filled: int, number: int) -> int:
-    """Deals with a first line that is past the limit, and gives the bytes now in the buffer."""
+    """Strip NULs from an overlong first line or split it, else raise. Return the new length."""
     first_end = buffer.find(b"\n", 1, filled)
     if (first_end if first_end > 0 else filled) <= limits.LINE_BYTES:
         return filled

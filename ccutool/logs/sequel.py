@@ -1,4 +1,4 @@
-"""What a console shows after each error: work, a requested stop, an exit, or another launch."""
+"""Decides each console error's fate from what follows it: work, a stop, an exit or a launch."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _UNKNOWN_ERRORS = (*OWN_ERRORS, Kind.ECHO)
 
 
 def _between(lines: list[int], after: float, before: float) -> int:
-    """How many of these sorted line numbers lie between two others."""
+    """Count the sorted line numbers in the range (after, before]."""
     return bisect_right(lines, before) - bisect_right(lines, after)
 
 
@@ -28,7 +28,7 @@ def _next(lines: list[int], after: int, before: float) -> int | None:
 
 
 class Sequel:
-    """Notes at which lines of one file each such sign stands."""
+    """Records the lines of one file that show work, stops, errors, exits and launches."""
 
     def __init__(self) -> None:
         self._work: list[int] = []
@@ -76,7 +76,10 @@ class Sequel:
             self._output.append(number)
 
     def launches(self) -> list[int]:
-        """The line at which each launch but the first begins. Call this once, at the file's end."""
+        """Return the first line of each later launch.
+
+        Call this once, at the file's end: it also sorts the line numbers that `fate` searches.
+        """
         signs = (self._work, self._output, self._stops, self._errors, self._deaths, self._exits)
         for lines in (*signs, self._results, self._banners, *self._openings.values()):
             lines.sort()
@@ -94,17 +97,17 @@ class Sequel:
         return starts[1:]
 
     def is_last_word(self, line: int, starts: list[int]) -> bool:
-        """Whether the job did no more after this line, and was not launched again."""
+        """True if little or no work, and no new launch, follows this line."""
         went_on = _between(self._work, line, math.inf) >= thresholds.WORK_AFTER_A_DEATH
         return not went_on and line >= max(starts, default=0)
 
     def _is_another_node(self, banner: int) -> bool:
-        """Whether the launcher's clock goes back here, as when nodes' consoles are joined."""
+        """True if the launcher's clock goes back here, as when nodes' consoles are joined."""
         earlier = [clock for line, clock in self._clocks.items() if line < banner]
         return bool(earlier) and self._clocks.get(banner, "~") <= max(earlier)
 
     def fate(self, event: Event, start: int, end: float) -> Fate:
-        """What became of an error of the launch between these two lines."""
+        """Return the fate of an error in the launch that spans lines `start` to `end`."""
         is_of_a_device = event.kind not in _UNKNOWN_ERRORS or AICPU_FAILED in event.text
         if event.fate == Fate.WARNING and is_of_a_device:
             event = event._replace(fate=Fate.OPEN)  # a device's timeout or exception still counts
@@ -131,7 +134,7 @@ class Sequel:
         return event.fate
 
     def _is_teardown(self, event: Event, start: int) -> bool:
-        """Whether it follows a requested stop, or is a slight error after the final result."""
+        """True if the error follows a requested stop, or is a minor one after the final result."""
         if event.kind == Kind.ECHO and _between(self._stops, event.line, math.inf):
             return True  # helper threads notice a Ctrl-C before the main thread has printed it
         is_slight = event.kind in _UNKNOWN_ERRORS or (
@@ -145,7 +148,7 @@ class Sequel:
         return False
 
     def judged(self, events: list[Event], starts: list[int]) -> list[list[Event]]:
-        """These events of the file by launch, each error with its fate."""
+        """Split the events by launch, and set each error's fate."""
         spans = list(pairwise([0, *starts, math.inf]))
         by_launch: list[list[Event]] = [[] for _ in spans]
         for event in events:

@@ -37,13 +37,15 @@ _XN = re.compile(r"(?:msgid\[(\d{1,4})\], ?)?xnmsg ?= ?\[((?: ?[0-9a-f]{1,16}[,\
 
 
 class Single(NamedTuple):
+    """One structure decoded from log lines outside a queue dump, with its place."""
+
     place: Place
     value: Message | Ext | Sqe | bodies.Modified | XnMessage
     slot: int | None = None
 
 
 def sqe_lines(entry: Sqe) -> list[str]:
-    """The DEBUG lines that the runtime prints for an SQE."""
+    """Return the DEBUG lines that the runtime prints for an SQE."""
     labels = SQE_LABELS[entry.form]
     return [
         f"{labels[row // 2]}: {' '.join(f'{word:08x}' for word in words)}"
@@ -52,7 +54,7 @@ def sqe_lines(entry: Sqe) -> list[str]:
 
 
 class SingleReader:
-    """Only SQEs span lines, so only they leave anything to remember."""
+    """Decodes structures from lines outside queue dumps. Only SQEs span several lines."""
 
     def __init__(self) -> None:
         self._partial: dict[tuple[object, ...], tuple[Place, str, bytes]] = {}

@@ -36,7 +36,7 @@ _DETAIL_LINES = 4
 
 
 def exception_in(body: str, after_frames: bool) -> bool:
-    """Whether a line is an exception. Straight after a frame, any class's name will do."""
+    """True if the line is an exception. Straight after a frame, any class name counts."""
     match = _EXCEPTION.match(body)
     names = (_EXCEPTION_NAME, _CLASS_NAME) if after_frames else (_EXCEPTION_NAME,)
     if match is None or match["name"] in ("Error", "error"):
@@ -45,12 +45,12 @@ def exception_in(body: str, after_frames: bool) -> bool:
 
 
 def is_entry(frame: str) -> bool:
-    """Whether a traceback with this first frame went up to the top, so that nothing caught it."""
+    """True if this frame is a process's entry point, so that nothing caught the exception."""
     return _ENTRY.search(frame) is not None
 
 
 def read_exception(line: LogLine, frames: list[str]) -> bool:
-    """Mark an exception's line, with its frame if it says little. True if it was garbled.
+    """Fill in `line.exception` with its name and frame. Return True if the line was garbled.
 
     Workers that fail together write `ValueErrorValueError: : badbad`, which is mended here.
     """
@@ -71,7 +71,7 @@ def read_exception(line: LogLine, frames: list[str]) -> bool:
 
 
 def add_details(lines: list[LogLine], exceptions: list[LogLine]) -> None:
-    """Give a line that only announces its text the lines that follow it."""
+    """Set `detail` from the next lines, on an error record or an exception ending in a colon."""
     for at, line in enumerate(lines):
         is_record = at == 0 and not exceptions and line.level == "error"
         if is_record or (line.exception is not None and line.body.rstrip().endswith(":")):

@@ -34,7 +34,7 @@ def _ext(extension: Ext) -> str:
 
 
 def dump_lines(area: Area, address: int) -> Iterator[str]:
-    """The bodies of the dump's lines. As on a device, a slot of no known type is left out."""
+    """Yield the bodies of the dump's lines. As on a device, a slot of no known type is left out."""
     yield f"********* msgArea {address:#x} start print **********"
     for (queue, slot), (msg, _) in area.messages.items():
         if 1 <= msg.type <= BARRIER:
@@ -52,7 +52,7 @@ def dump_lines(area: Area, address: int) -> Iterator[str]:
 
 
 def rejection_lines(msg: Message) -> list[str]:
-    """What the server prints of a message whose checksum it keeps refusing."""
+    """Return the lines that the server prints for a message with a bad checksum."""
     pairs = _message(msg)[:-1].replace(":", " ").replace(",", ", ")
     return [
         f"{_TAG}[Msg] Rcv src msg: Msg[{pairs}]",
@@ -61,7 +61,7 @@ def rejection_lines(msg: Message) -> list[str]:
 
 
 def prefixed(body: str, pid: int, tick: int, level: str = "ERROR") -> str:
-    """A device log line. Simulated time starts at the epoch, so that runs repeat exactly."""
+    """Return a device log line. Simulated time starts at the epoch, so that runs repeat exactly."""
     stamp = f"1970-01-01-00:00:00.{tick // 1000 % 1000:03}.{tick % 1000:03}"
     return (
         f"[{level}] ASCENDCKERNEL({pid},aicpu_scheduler):{stamp} [simulated.cc:1] [{pid}]{body}\n"

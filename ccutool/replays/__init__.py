@@ -1,1 +1,1 @@
-"""From a diagnosed hang to a scenario that hangs in the same way."""
+"""Builds a scenario that hangs in the same way as a diagnosed job."""

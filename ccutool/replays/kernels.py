@@ -27,7 +27,7 @@ def _channels(process: Process, rank: int, logged: LoggedKernel, kernel: CcuKern
 
 
 def _program(account: Account, rank: int, like: CcuKernel) -> Record:
-    """A rank that is not stuck has the kernel of the same length, or else its latest."""
+    """Return one rank's program: its stuck kernel, else one as long as `like`, else its latest."""
     process, stuck = account.process, stuck_kernel(account)
     same_length = sorted(
         listings_of(process), key=lambda pair: pair[1].end - pair[1].start != like.end - like.start
@@ -50,7 +50,7 @@ def _program(account: Account, rank: int, like: CcuKernel) -> Record:
 
 
 def kernel_replay(result: RunVerdict) -> Record | None:
-    """None if no stuck rank's kernel is listed."""
+    """Return a `ccu` scenario for the hang, or None if no stuck rank's kernel is listed."""
     case = result.case
     stuck = (
         (account, found) for account in case.accounts.values() if (found := stuck_kernel(account))

@@ -69,7 +69,7 @@ class _Replay:
         return None
 
     def _mirrored(self, rank: int, slot: int) -> Ext:
-        """Counts that fit what the other ranks expect of this one."""
+        """Return alltoallv counts that fit what the other ranks expect of this one."""
         peers = [self._ext(peer, slot) for peer in range(self.size)]
         send = [peer.recv_counts[rank] if peer else 0 for peer in peers]
         recv = [peer.send_counts[rank] if peer else 0 for peer in peers]
@@ -108,7 +108,7 @@ class _Replay:
             yield from [f"wait {handle}"] * turns
 
     def slots(self) -> list[tuple[int, Message]]:
-        """Syncs on other groups are left out: the replay has one group."""
+        """Return the (slot, collective) pairs to replay. Control messages are left out."""
         last = self.head - (self.cause.code == Code.MISSING_FINALIZE)
         held = [(slot, msg) for slot in range(last + 1) if (msg := self.usual(slot))]
         if odd := [
@@ -159,7 +159,7 @@ class _Replay:
         return []
 
     def _bit(self, rank: int) -> int:
-        """The flipped bit, where the other ranks show which word it is in; else the checksum's."""
+        """Return the only bit that differs from the usual message, else a bit of the checksum."""
         damaged, usual = self.group.areas[rank].message(self.head), self.usual(self.head)
         difference = _as_number(damaged) ^ _as_number(usual.sealed()) if damaged and usual else 0
         return (
@@ -174,7 +174,7 @@ def _as_number(msg: Message) -> int:
 
 
 def _repaired(msg: Message) -> Message:
-    """A stand-in for a damaged message that the simulator can send."""
+    """Return a stand-in for a damaged message that the simulator can send."""
     known = msg.type in (*enums.COLLECTIVES, *enums.CONTROLS, enums.BATCH_WRITE)
     return replace(
         msg,
@@ -233,7 +233,7 @@ def replay_scenario(diagnosis: Diagnosis) -> Record:
 
 
 def checked_replay(diagnosis: Diagnosis) -> tuple[Record, Finding | None]:
-    """The scenario, and a warning if running it does not give what was diagnosed."""
+    """Return the scenario, and a warning if it is incomplete or does not reproduce the fault."""
     if not any(map(_replayable, diagnosis.groups)) and (
         kernels := kernel_replay(diagnosis.results[0])
     ):

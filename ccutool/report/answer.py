@@ -7,7 +7,7 @@ from ccutool.report.record import Diagnosis
 
 
 def findings_of(diagnosis: Diagnosis, result: RunVerdict) -> list[Finding]:
-    """Of several runs, the last one shown also gets what concerns the whole input."""
+    """Return a run's findings. The last run shown also gets those about the whole input."""
     if len(diagnosis.results) == 1:
         return diagnosis.findings
     runs = (result.run.number, *([None] if result is diagnosis.results[-1] else []))
@@ -15,7 +15,7 @@ def findings_of(diagnosis: Diagnosis, result: RunVerdict) -> list[Finding]:
 
 
 def next_step(findings: list[Finding], verdict: Verdict) -> str:
-    """With no fault named, what is lacking says what to do, unless the symptom itself does."""
+    """Return the first finding's next step, or what to collect if it has no advice to give."""
     lead = findings[0]
     lacking = [finding for finding in findings[1:2] if finding.code == Code.INSUFFICIENT_EVIDENCE]
     return (

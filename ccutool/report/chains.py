@@ -14,12 +14,12 @@ _LONGEST = 10
 
 
 def node_number(node: Node) -> int | None:
-    """Its job-wide rank."""
+    """Return the node's job-wide rank, or None."""
     return None if isinstance(node, Gathering) else job_rank_of(node)
 
 
 def node_name(node: Node) -> str:
-    """Its job-wide rank; failing that its rank in a group, which is marked."""
+    """Return the node's label: its job-wide rank, else `RANK@GROUP`."""
     if isinstance(node, Gathering):
         return "their group"
     if (number := node_number(node)) is not None:
@@ -57,7 +57,7 @@ def end_state(graph: WaitGraph, node: Node) -> str:
 
 
 def _ways_to(graph: WaitGraph, end: End) -> Iterator[str]:
-    """The longest way first; every other way stops where it joins one that is drawn."""
+    """Yield the chains of arrows to an end, longest first. Each stops where it joins another."""
     first = end.inside[0]
 
     def name(node: Node) -> str:
@@ -93,7 +93,7 @@ def _ways_to(graph: WaitGraph, end: End) -> Iterator[str]:
 
 
 def chain_lines(result: RunVerdict) -> Iterator[str]:
-    """The arrows. There are none if only queues or stacks show waits: their tables say more."""
+    """Yield the lines of arrows; none if only queues or only stacks show waits."""
     graph = result.graph
     stages = {wait.stage for waits in graph.edges.values() for wait in waits.values()}
     if stages in ({Stage.DUMP}, {Stage.STACK}) and not result.moe:

@@ -43,7 +43,7 @@ def template_for(path: str) -> str:
 
 
 class _Quotes:
-    """Gives lines of evidence as a template takes them, and later adds the lines around them."""
+    """Turns evidence lines into template records, and later adds the lines around them."""
 
     def __init__(self) -> None:
         self._given: list[tuple[Place, Record]] = []
@@ -147,7 +147,7 @@ def _markdown_text(value: object) -> str:
 def report_text(
     diagnosis: Diagnosis, inputs: list[str], template: str, redactor: Redactor | None
 ) -> str:
-    """Whatever a template prints is escaped, unless it is marked safe there."""
+    """Render the report. Whatever a template prints is escaped, unless it is marked safe there."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
     from markupsafe import Markup
 

@@ -20,6 +20,8 @@ _MOST_EXCERPTS = 4
 
 
 class CodeExcerpt(NamedTuple):
+    """A few listed instructions around one that is stuck, or that would release a stuck one."""
+
     process: Process
     role: str  # "stuck", or "releases": it would set the bits that a stuck one waits for
     instruction: int
@@ -35,7 +37,7 @@ class CodeExcerpt(NamedTuple):
 
 
 def listings_of(process: Process) -> Iterator[tuple[LoggedKernel, CcuKernel]]:
-    """The latest first, since ids can be used again."""
+    """Yield the process's kernel listings, latest first, since instruction ids are reused."""
     for event in reversed(process.of(Kind.LISTING)):
         with suppress(SecondVersion):
             yield event.values["listing"], event.values["listing"].parsed
@@ -64,7 +66,10 @@ def _excerpt(process: Process, role: str, kernel: CcuKernel, at: int, before: in
 
 
 def _releasing(peer: Process, wait: Instruction) -> Iterator[CodeExcerpt]:
-    """Logs do not say where a channel leads, so this goes by the flag's id and bits alone."""
+    """Yield the peer's instructions that could set the flag bits that `wait` waits for.
+
+    Logs do not say where a channel leads, so this goes by the flag's id and bits alone.
+    """
     cke, mask = wait.fields.get("waitCKEId"), wait.fields.get("waitCKEMask", 0)
     for _, kernel in listings_of(peer):
         setters = [
@@ -79,7 +84,7 @@ def _releasing(peer: Process, wait: Instruction) -> Iterator[CodeExcerpt]:
 
 
 def code_excerpts(result: RunVerdict) -> Iterator[CodeExcerpt]:
-    """Those of the ranks at fault first."""
+    """Yield excerpts of stuck instructions and of those they wait for, accused ranks first."""
     blamed = set(result.accused)
     accounts = sorted(
         result.case.accounts.values(), key=lambda account: account.process not in blamed

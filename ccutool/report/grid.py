@@ -1,4 +1,4 @@
-"""Ranks against slots, with equal ranks folded into one row."""
+"""A table of ranks by slots, with equal ranks folded into one row."""
 
 from typing import NamedTuple
 
@@ -14,12 +14,16 @@ _DIFFERING_FIELD = {code: key for key, code in MUST_AGREE.items() if key != "typ
 
 
 class GridRow(NamedTuple):
+    """One row of a `Grid`: the ranks whose cells are equal."""
+
     at_fault: bool
     ranks: list[int]
     cells: tuple[str, ...]
 
 
 class Grid(NamedTuple):
+    """One group's table of ranks by slots. `left_out` counts the rows that did not fit."""
+
     group: str | None
     slots: range
     rows: list[GridRow]
@@ -58,7 +62,7 @@ def _cell(verdict: GroupVerdict, cause: Finding, rank: int, slot: int) -> str:
 
 
 def grid_of(verdict: GroupVerdict) -> Grid | None:
-    """The stuck slot and those just before it; None if no slot is at fault."""
+    """Return the grid of the stuck slot and those just before it, or None if there is none."""
     group = verdict.group
     cause = next((finding for finding in verdict.findings if finding.slot is not None), None)
     if (

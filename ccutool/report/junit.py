@@ -9,6 +9,8 @@ from ccutool.core.wording import on_one_line
 
 
 class Outcome(NamedTuple):
+    """The result for one input, which becomes one JUnit test case."""
+
     name: str
     failure: str | None = None
     findings: Sequence[Finding] = ()
@@ -16,7 +18,7 @@ class Outcome(NamedTuple):
 
 
 def failing(findings: Sequence[Finding], strict: bool) -> str | None:
-    """The message of the first finding that fails a check."""
+    """Return the message of the first error (or warning, if `strict`), or None."""
     grave = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
     return next(
         (finding.message for finding in by_severity(list(findings)) if finding.severity in grave),

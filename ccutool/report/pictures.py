@@ -19,6 +19,8 @@ _STEPS = (2, 10, 25, 101)  # percentages of the whole time; the first at which t
 
 
 class Mark(NamedTuple):
+    """One event on a rank's lane in the picture of ranks against time."""
+
     kind: str  # start, call, fault or timeout
     time: float
 
@@ -56,7 +58,7 @@ def _lane(
 
 
 def lanes(result: RunVerdict) -> Record | None:
-    """A lane for each rank; those that went through the same at about the same time share one."""
+    """Return the picture of ranks against time. Ranks with like events and times share a lane."""
     marks = {process: own for process in result.case.accounts if (own := _marks(result, process))}
     times = [mark.time for own in marks.values() for mark in own]
     if len(times) < 2:
@@ -114,7 +116,7 @@ def _box(names: list[str], culprits: list[int], remark: str = "") -> Record:
 
 
 def _layers(graph: WaitGraph, end: End) -> list[list[Node]]:
-    """The end, those that wait for it, those that wait for them, and so on."""
+    """Return the ranks by distance from the end: the end, its waiters, their waiters, and so on."""
     layers, seen = [end.inside], set(end.inside)
     while waiting := list(
         dict.fromkeys(
@@ -138,7 +140,7 @@ def _tower(graph: WaitGraph, end: End, culprits: list[int]) -> list[Record]:
 
 
 def towers(result: RunVerdict) -> Iterator[list[Record]]:
-    """For each end of the wait graph, boxes from top to bottom; each waits for the one above it."""
+    """Yield a column of boxes for each of the first ends. Each box waits for the one above it."""
     lead, graph = result.findings[0], result.graph
     culprits = lead.job_ranks if result.verdict == Verdict.FAULT else []
     ends = sorted(

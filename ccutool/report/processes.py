@@ -1,4 +1,4 @@
-"""Devices against kernels and codes, in the order in which they failed."""
+"""The table of devices with their kernels and error codes, in order of failure."""
 
 import math
 from collections import defaultdict
@@ -20,7 +20,7 @@ PROCESS_HEADERS = ("host", "devices", "ranks", "kernel", "codes", "first error")
 
 
 def _both(number: int | None, other: int | None, form: str) -> str:
-    """With both numberings, where the process sees itself under another number."""
+    """Format a number, followed by `other` in `form` if the two differ."""
     shown = "" if other in (None, number) else form.format(other)
     return f"{'' if number is None else number} {shown}".strip()
 
@@ -33,7 +33,7 @@ def spans_dates(diagnosis: Diagnosis) -> bool:
 
 
 def process_rows(case: Case, dated: bool) -> list[list[str]]:
-    """Processes that failed alike share a row. Empty if no kernel or code was logged."""
+    """Return a row per set of processes that failed alike; [] if no kernel or code is known."""
     alike: dict[tuple[str, str, bool], list[tuple[float, Process]]] = defaultdict(list)
     for process, account in case.accounts.items():
         if process.device is not None or process.rank is not None:
@@ -78,7 +78,7 @@ def process_rows(case: Case, dated: bool) -> list[list[str]]:
 
 
 def timeline_rows(result: RunVerdict, dated: bool) -> list[list[str]]:
-    """Each moment with the gap since the one before. Empty if there is only one."""
+    """Return a row per milestone, with the gap since the last; [] if there are fewer than two."""
     moments = timeline_of(result)
     gaps = [
         "",

@@ -1,4 +1,4 @@
-"""What stays the same when one fault recurs, whatever the ranks, hosts and times."""
+"""A fault's signature: a hash that stays the same across ranks, hosts and times."""
 
 import json
 import re
@@ -53,12 +53,12 @@ def _operator(result: RunVerdict, accounts: list[Account]) -> str | None:
 
 
 def _pc_offset(account: Account) -> str | None:
-    """Cores stop at different places, and are logged in any order, so the commonest stands."""
+    """Return the most common offset at which the cores stopped, in hex."""
     return _commonest(hex(pc_offset(event)) for event in account.events if "pc" in event.values)
 
 
 def _in_general(text: object) -> str:
-    """Text without the words that vary from one occurrence to the next."""
+    """Return the text without the words that vary from one occurrence to the next."""
     return " ".join(_VARYING_WORD.sub("", str(text)).split())
 
 
@@ -67,7 +67,7 @@ def _failures(result: RunVerdict) -> list[Failed]:
 
 
 def _detail(result: RunVerdict) -> str:
-    """What tells apart the faults that one entry or one code covers."""
+    """Return text that distinguishes faults which share one entry or one code."""
     statement = result.decision.lead.statement if result.decision.lead else None
     if not isinstance(statement, Statement):
         return ""
@@ -78,7 +78,7 @@ def _detail(result: RunVerdict) -> str:
 
 
 def _common_parts(result: RunVerdict) -> Record:
-    """Of the ranks at fault where they logged a failure; else of those that waited."""
+    """Return the signature's parts but `detail`, from the failed accused, else from the waiters."""
     lead, case, failures = result.findings[0], result.case, _failures(result)
     failure = failures[0].first if failures else None
     accounts = [case.accounts[each.who] for each in failures]
@@ -118,7 +118,7 @@ def signature_of(result: RunVerdict) -> str | None:
 
 
 def former_signature_of(result: RunVerdict) -> str | None:
-    """The signature that release 0.2 gave this fault, if that was another."""
+    """Return the signature that release 0.2 gave this fault, or None if it has not changed."""
     parts, current = _common_parts(result), signature_of(result)
     for failure in _failures(result)[:1]:
         if failure.first.known.is_new:  # it was an error that no table knew

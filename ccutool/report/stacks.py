@@ -9,7 +9,7 @@ from ccutool.diagnosis.state.sightings import Sighting
 
 
 def stack_groups(result: RunVerdict) -> list[Record]:
-    """The smallest first, each with the frames of its last sample, the innermost first."""
+    """Return the groups of equal stacks, smallest first, each with its frames, innermost first."""
     alike: dict[object, list[Sighting]] = defaultdict(list)
     for seen in result.case.sightings.values():
         if seen.samples:
@@ -29,7 +29,7 @@ def stack_groups(result: RunVerdict) -> list[Record]:
 def stack_sections(
     result: RunVerdict, most_groups: int, most_frames: int
 ) -> list[tuple[str, list[str]]]:
-    """A title and a few frames for each of the first groups, and a last title for the rest."""
+    """Return a title and frames for each of the first groups, and a last title for the rest."""
     groups, sections = stack_groups(result), []
     for group in groups[:most_groups]:
         frames = group["frames"]

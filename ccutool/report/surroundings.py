@@ -15,7 +15,7 @@ _BEFORE, _AFTER, _LONGEST = 4, 3, 400
 
 
 def _lines_at(source: Source, wanted: set[int]) -> dict[int, str]:
-    """The text of these lines. Blocks that hold none are only counted."""
+    """Return the text of the wanted lines, by line number."""
     found: dict[int, bytes] = defaultdict(bytes)
     number = 1
     for chunk in as_utf8(source).chunks():
@@ -32,7 +32,7 @@ def _lines_at(source: Source, wanted: set[int]) -> dict[int, str]:
 
 
 def surroundings(inputs: Iterable[str], places: Iterable[Place]) -> dict[Place, dict[int, str]]:
-    """For each place, its line and those near it by number. A pipe cannot be read again."""
+    """Return each place's line and its neighbours, by number. Pipes are skipped."""
     spans = {
         place: range(place.line - _BEFORE, place.line + _AFTER + 1)
         for place in places

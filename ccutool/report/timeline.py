@@ -1,4 +1,4 @@
-"""The few moments that tell an incident's story."""
+"""The timeline of an incident: its start, the stuck call, the first fault and the timeouts."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ class Milestone(NamedTuple):
 
 
 def _fault_time(result: RunVerdict) -> float | None:
-    """When the accused failed, or was reported."""
+    """Return when the accused first failed or was reported, or None."""
     case, lead = result.case, result.decision.lead
     if lead is None or lead.ground == Ground.SUSPICION:
         return None

@@ -39,7 +39,7 @@ def _in_words(result: RunVerdict, rank: RankFacts) -> str:
 
 
 def _states(result: RunVerdict) -> Iterator[Record]:
-    """Ranks that stand alike share an entry. The smallest come first, and the waiting last."""
+    """Yield an entry for each set of ranks in the same state: smallest first, waiting last."""
     alike: dict[tuple[RankState, str, Hashable], list[RankFacts]] = defaultdict(list)
     for rank in result.case.ranks.values():
         failure = rank.failure
@@ -91,7 +91,7 @@ def _candidates(result: RunVerdict) -> Iterator[Record]:
 
 
 def _set_aside(result: RunVerdict) -> Iterator[Record]:
-    """One entry for lines that differ only in their numbers. Those that merely unwind come last."""
+    """Yield one entry for set-aside lines that differ only in their numbers. Echoes come last."""
     alike: dict[tuple[Fate, bytes], tuple[Event, dict[Party, None]]] = {}
     for process, account in result.case.accounts.items():
         for event in account.set_aside:
@@ -103,7 +103,7 @@ def _set_aside(result: RunVerdict) -> Iterator[Record]:
 
 
 def reasons_of(result: RunVerdict) -> Record:
-    """The keys that `--why` adds to a diagnosis's record."""
+    """Return the keys that `--why` adds to a diagnosis's record."""
     return {
         "states": list(_states(result)),
         "candidates": list(_candidates(result)),

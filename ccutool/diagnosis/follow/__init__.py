@@ -1,1 +1,1 @@
-"""From states to the wait graph, and to the candidates for the fault."""
+"""Builds the wait graph from the ranks' states, and finds the candidates for the fault."""

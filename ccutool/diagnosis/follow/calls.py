@@ -24,7 +24,10 @@ _COMPARED = {"tag": "tag", "index": "index", "count": "count", "datatype": "data
 
 
 def _first_calls(graph: WaitGraph) -> dict[tuple[str | None, Stage], list[Blocked]]:
-    """Each process's first collective in each group. Ranks go on after a timeout, and drift."""
+    """Return each process's first blocked collective, by group and stage.
+
+    Later calls are not compared, because ranks drift apart after a timeout.
+    """
     by_group: dict[tuple[str | None, Stage], dict[Process, Blocked]] = defaultdict(dict)
     for rank in graph.waiting:
         for wait in rank.waits:
@@ -43,7 +46,7 @@ def _first_calls(graph: WaitGraph) -> dict[tuple[str | None, Stage], list[Blocke
 
 
 def _held_up(case: Case, graph: WaitGraph) -> bool:
-    """Whether a rank that never came holds the others up. Their times and positions then differ."""
+    """True if the waits end at a rank that is not waiting, so the others' calls may differ."""
     return any(case.state_of(end.parties[0]) != RankState.WAITING for end in graph.ends)
 
 
@@ -54,7 +57,7 @@ def _value(wait: Blocked, key: str) -> str | None:
 
 
 def _behind(values: dict[Blocked, str]) -> list[Blocked]:
-    """With no majority, those in the earliest call, if that tells the sides apart."""
+    """Return the waits in the earliest call if no later call has their value, else []."""
     indexes = {wait: wait.call.get("index", "").zfill(20) for wait in values}
     lowest = min(indexes.values())
     behind = [wait for wait in values if indexes[wait] == lowest]

@@ -1,4 +1,4 @@
-"""A possible answer: who is accused, of what, and on how firm a ground."""
+"""A possible root cause: the accused ranks, the accusation, and the strength of its evidence."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from ccutool.logs.events import Event
 
 
 class Ground(IntEnum):
-    """What an accusation rests on, the firmest first."""
+    """The kind of evidence behind a candidate, strongest first."""
 
     PROOF = auto()  # evidence of a fault: a stated cause, a death, a report, ranks that differ
     ERROR = auto()  # an error that may be harmless, but came at the right time
@@ -23,7 +23,7 @@ class Ground(IntEnum):
 
 @dataclass(eq=False)
 class Observation:
-    """Something to tell about some ranks, with the lines that show it."""
+    """A statement about some ranks, with the log lines that support it."""
 
     statement: Statement | Finding  # the queue and MoE rules word their own
     parties: Sequence[Party] = ()

@@ -37,7 +37,7 @@ _OTHER_SOURCES = (
 
 
 def _confirm(case: Case, own: list[Candidate], witnesses: list[Candidate]) -> None:
-    """Make an error proof, if others then saw its rank exit, vanish or stay away."""
+    """Raise an error's ground to PROOF if a witness, such as a launcher, also names its rank."""
     seen = {party: witness for witness in reversed(witnesses) for party in witness.parties}
     for candidate in own:
         for process in processes_in(candidate.parties):
@@ -48,7 +48,7 @@ def _confirm(case: Case, own: list[Candidate], witnesses: list[Candidate]) -> No
 
 
 def _may_be_behind(case: Case, end: End, failed: Process) -> bool:
-    """Whether a failure can account for an end at another rank.
+    """True if the failure of `failed` can explain waits that end at another rank.
 
     The trail may be lost there; and a launcher ends all ranks of a host when one of them dies.
     """

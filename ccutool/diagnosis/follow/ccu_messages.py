@@ -1,4 +1,4 @@
-"""Compares the messages that the ranks' fused kernels gave their CCUs, as queue slots are."""
+"""Compares, slot by slot, the messages that the ranks' fused kernels gave their CCUs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -43,7 +43,10 @@ def _mismatch(case: Case, slot: int, lines: dict[Process, Event]) -> Candidate |
 
 
 def message_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """Slots are never erased, so only ranks that are known to have come equally far compare."""
+    """Yield a candidate for the first slot of each group where the CCU messages differ.
+
+    Slots are never erased, so only slots that all the ranks have reached are compared.
+    """
     running: dict[str | None, list[Process]] = defaultdict(list)
     for rank in graph.waiting:
         for wait in [wait for wait in rank.waits if wait.stage == Stage.CCU and wait.peers][:1]:

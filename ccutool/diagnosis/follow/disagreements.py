@@ -27,7 +27,7 @@ def _shown(field: str, value: str) -> str:
 
 
 def _peer_of(case: Case, failure: Failed, shared: set[str]) -> Party | None:
-    """The other end, within their group: by the line, or by the transport error after it."""
+    """Return a parameter mismatch's peer, from its line or from a later transport error."""
     if (peer := failure.line.number("peer")) is not None:
         holding = [name for name in sorted(shared) if peer < case.roster.sizes[name]]
         group = min(holding, key=case.roster.sizes.__getitem__, default=None)
@@ -97,7 +97,7 @@ def _tls_by_rank(case: Case, failure: Failed) -> Candidate:
 
 
 def tls_lists(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """The root's own comparison, while a group is made."""
+    """Yield a candidate from the root's lists of who had TLS on and off at group creation."""
     for failure in [f for f in case.failures if f.line.kind == Kind.TLS_LISTS][:1]:
         if "ranks_on" in (event := failure.line).values:
             yield _tls_by_rank(case, failure)
@@ -123,7 +123,7 @@ def tls_lists(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
 
 
 def tls_mismatch(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """Each device's own word on its TLS. It matters only while links are being made."""
+    """Yield a candidate if devices log different TLS settings. Only link setup is affected."""
     lines: dict[Process, Event] = {}
     for process, event in (*case.lines(Kind.IDENTITY), *case.lines(Kind.LINK_WAIT)):
         lines |= {process: event} if "tls" in event.values else {}

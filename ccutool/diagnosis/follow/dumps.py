@@ -1,4 +1,4 @@
-"""Queues and MoE windows in the wait graph: the waits that they show, and their candidates."""
+"""Turns the faults in queue dumps and MoE windows into waits and candidates."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -33,7 +33,7 @@ class DumpFault(NamedTuple):
 
 
 def dump_line(place: tuple[str | None, int | None, int | None], text: str) -> Event:
-    """A dump, in the form of a line of evidence."""
+    """Return an event that stands for a dump, so that it can be quoted like a log line."""
     file, _, line = place
     return Event(_DUMP_WAIT, None, file or "", line or 0, text, dated=False)
 
@@ -46,7 +46,7 @@ def waits_of(fault: DumpFault) -> Iterator[Blocked]:
 
 
 def dump_candidate(fault: DumpFault, graph: WaitGraph) -> Candidate:
-    """A dump's verdict is proof, unless the rank that it misses is seen to wait for another."""
+    """Return a dump's fault as a candidate: proof, unless the absent rank is itself held up."""
     candidate = Candidate(fault.finding, fault.accused, time=-math.inf, whole_job=True)
     accused = processes_in(fault.accused)
     if fault.finding.code in _ABSENCES and accused and all(map(graph.is_held_up, accused)):

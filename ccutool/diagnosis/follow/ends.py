@@ -1,4 +1,4 @@
-"""The candidates that the wait graph gives by itself: its ends and its loops."""
+"""Candidates from the wait graph alone: the ranks where waits end, and loops of waits."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,13 +20,13 @@ _SILENT = (RankState.QUIET, RankState.NO_EVIDENCE)
 
 
 def _uncommitted_message(case: Case, rank: RankFacts, waits: list[Blocked]) -> int | None:
-    """The first CCU message that the waiting ranks' kernels wrote, and this one's did not."""
+    """Return the first CCU message number that the waiters wrote and this rank did not."""
     theirs = {number for wait in waits for number in case.accounts[wait.who].values("written")}
     return min(map(int, theirs.difference(rank.account.values("written"))), default=None)
 
 
 def _standing(case: Case, party: Party, waits: list[Blocked]) -> tuple[Statement, Statement | None]:
-    """How the rank at an end stands, and why that may be no fault of its own."""
+    """Return a statement of this rank's state, and any reason to doubt that it is at fault."""
     if isinstance(party, GroupRank):
         return say("end-absent"), None
     rank = case.ranks[party]
@@ -78,7 +78,7 @@ def _how_awaited(case: Case, end: End, waits: list[Blocked]) -> Statement:
 
 
 def _others_as_silent(case: Case, graph: WaitGraph, end: End, waits: list[Blocked]) -> list[Party]:
-    """The rank that a silent end may itself wait for, had its own timeout been lost.
+    """Return other ranks that a silent end may be waiting for, if its own timeout was lost.
 
     One lost file leaves exactly one more silent rank. Several are just not part of the hang.
     """
@@ -117,7 +117,7 @@ def _chain(case: Case, graph: WaitGraph, end: End, is_first: bool) -> Candidate:
 
 
 def _silent_members(case: Case, graph: WaitGraph, ends: list[End]) -> Candidate:
-    """Ranks that no line names: they are only missing from a call that others are in."""
+    """Return a candidate for ranks that no line names, but that are missing from a group's call."""
     parties = [end.parties[0] for end in ends]
     wait = graph.edges[graph.waiters[parties[0]][0]][parties[0]]
     standing, doubt = _standing(case, parties[0], [])
@@ -136,7 +136,7 @@ def _silent_members(case: Case, graph: WaitGraph, ends: list[End]) -> Candidate:
 
 
 def _crossed_groups(graph: WaitGraph, end: End) -> Candidate:
-    """Each of two or more groups lacks ranks that wait in another. The smallest side is blamed."""
+    """Return a candidate for a deadlock between groups. It blames the side with fewest ranks."""
     sides: dict[str | None, list[Process]] = defaultdict(list)
     waits = [next(iter(graph.edges[process].values())) for process in processes_in(end.parties)]
     for wait in waits:
@@ -165,7 +165,10 @@ def _loop(graph: WaitGraph, end: End) -> Candidate:
 
 
 def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """A loop outranks an end whose logs are absent, which may only be waiting for the loop."""
+    """Yield candidates for the ends and loops of the wait graph.
+
+    A loop outranks an end whose logs are absent, which may only be waiting for the loop.
+    """
     unnamed: dict[Node, list[End]] = defaultdict(list)
     has_loop = any(end.is_loop for end in graph.ends)
     elsewhere = dict.fromkeys(end for end in graph.ends if is_seen_elsewhere(case, end.parties[0]))

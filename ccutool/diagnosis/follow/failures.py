@@ -1,4 +1,4 @@
-"""The candidates that ranks' own failures give: errors, exits and the heartbeat's reports."""
+"""Candidates from the ranks' own failures: errors, exits and heartbeat reports."""
 
 import math
 from collections import Counter, defaultdict
@@ -25,7 +25,7 @@ _SIGNALS |= {15: "SIGTERM"}
 
 
 def _ran_on(case: Case, failure: Failed) -> bool:
-    """Whether a plog's unknown error looks like one of those that healthy jobs log."""
+    """True if a plog error looks harmless: it has no code, and the process lived on or joined."""
     process, account = failure.who, case.accounts[failure.who]
     if not process.has_own_files or failure.line.message or account.of(Kind.CODE):
         return False
@@ -34,7 +34,7 @@ def _ran_on(case: Case, failure: Failed) -> bool:
 
 
 def _doubt(case: Case, failure: Failed, others_wait: bool) -> Statement | None:
-    """Why this failure alone proves no fault."""
+    """Return the reason why this failure alone proves no fault, or None if there is none."""
     if not failure.has_reason and (failure.peer_can_cause or not others_wait):
         return say("doubt-no-reason")
     if failure.who.has_own_files and case.roster.is_outsider(failure.who):
@@ -77,7 +77,7 @@ def _failure(case: Case, failures: list[Failed], others_wait: bool) -> Candidate
 
 
 def own_failures(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """One for each way in which ranks failed, so that none of many alike is singled out."""
+    """Yield one candidate for each distinct failure. Ranks that failed alike share one."""
     alike: dict[Hashable, list[Failed]] = defaultdict(list)
     for failure in case.failures:
         # An error that may be harmless says nothing of a rank that nobody waits for.
@@ -118,7 +118,7 @@ def exits(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
 
 
 def _first_reports(reports: list[Reported]) -> list[Reported]:
-    """One for each suspect. Within the first wave, the gravest and the most reported lead."""
+    """Return one report per suspect, with the first wave's gravest and most reported first."""
     reports = sorted(reports, key=lambda report: (report.time, report.suspect))
     named_by = {(report.suspect, report.line.get("reporter")) for report in reports}
     reporters = Counter(suspect for suspect, _ in named_by)

@@ -1,4 +1,4 @@
-"""Who waits for whom, across all groups and all kinds of evidence, and where that leads."""
+"""The wait graph: who waits for whom, across all groups and all kinds of evidence."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
@@ -20,7 +20,10 @@ _WHOLE_JOB = ""  # the group of a wait that only a stack shows
 
 @dataclass(frozen=True)
 class Gathering:
-    """A group's call, in which ranks wait that name no peer. It waits for the members not in it."""
+    """A graph node for a group's call.
+
+    Ranks that name no peer wait for this node, and it waits for the members not in the call.
+    """
 
     group: str
 
@@ -30,7 +33,7 @@ Node = Party | Gathering
 
 @dataclass(eq=False)
 class End:
-    """A rank, or a loop, that waits lead to and that has no way out."""
+    """A sink of the wait graph: one rank or a loop (`inside`), with the nodes `leading` to it."""
 
     inside: list[Node]
     leading: list[Node]
@@ -49,7 +52,7 @@ class End:
 
 
 class WaitGraph:
-    """`edges` gives, for each node, those that it waits for, each with the fact that shows it."""
+    """Who waits for whom. `edges[a][b]` is the wait which shows that `a` waits for `b`."""
 
     def __init__(self, case: Case) -> None:
         self.case = case
@@ -81,7 +84,7 @@ class WaitGraph:
         ] or wait.on
 
     def groups_of(self, rank: RankFacts) -> dict[str, Blocked]:
-        """The groups in whose calls it waits."""
+        """Return the rank's first wait in each group where it is blocked in a collective."""
         waits = (w for w in reversed(rank.waits) if w.stage not in _OUTSIDE_GROUPS)
         return {wait.group: wait for wait in waits if wait.group and not wait.is_pairwise}
 
@@ -107,7 +110,7 @@ class WaitGraph:
         return bool(rank.waits) and (group in self.groups_of(rank) or not elsewhere)
 
     def _missing_from(self, group: str) -> list[Party]:
-        """The members that are not in the group's call; of them, those that other ranks name."""
+        """Return the members not in the group's call. If waiters name some, return only those."""
         roster = self.case.roster
         members = [self.case.ranks[process] for process in roster.present(group)]
         missing: list[Party] = [r.process for r in members if not self._is_in_call(r, group)]
@@ -119,7 +122,7 @@ class WaitGraph:
         return named or missing
 
     def _not_waiting(self) -> list[Party]:
-        """The ranks that are seen to be elsewhere; with none, those that were not seen at all."""
+        """Return the ranks seen to be elsewhere or stopped; if none, those not seen waiting."""
         case = self.case
         members = processes_in([*case.sightings, *case.roster.by_rank.values()])
         others = [p for p in members if case.state_of(p) != RankState.WAITING]
@@ -133,7 +136,7 @@ class WaitGraph:
 
     @cached_property
     def is_lasting(self) -> bool:
-        """Whether the waits are known to last: one moment of a healthy job shows waits too."""
+        """True if the waits are known to last. One sample of a healthy job shows waits too."""
         momentary = (Stage.STACK, Stage.RECORDER)
         is_logged = any(w.stage not in momentary for rank in self.waiting for w in rank.waits)
         sampled = (len(seen.samples) > 1 and seen.is_still for seen in self.case.sightings.values())
@@ -147,7 +150,7 @@ class WaitGraph:
 
     @cached_property
     def ends(self) -> list[End]:
-        """Those whose logs are here first, and among them the one that most ranks lead to."""
+        """The graph's sinks: those with logs first, then those with the most waiters."""
         nodes = list(dict.fromkeys([*self.edges, *self.waiters]))
         claimed: dict[Node, None] = {}
         insides = []
@@ -167,11 +170,11 @@ class WaitGraph:
         return sorted(ends, key=_precedence)
 
     def named_by(self, party: Party) -> list[Blocked]:
-        """The waits whose own lines name this party."""
+        """Return the waits whose own lines name this party."""
         return [self.edges[w][party] for w in self.waiters[party] if isinstance(w, Process)]
 
     def is_held_up(self, party: Party) -> bool:
-        """Whether its own lines name a peer, and so lead to another rank that is not waiting."""
+        """True if the party names a peer, and its waits lead to a rank that is not waiting."""
         return party in self._led_away and any(wait.on for wait in self.edges[party].values())
 
     @cached_property
@@ -182,7 +185,7 @@ class WaitGraph:
         return {waiter for end in closed for waiter in end.waiters}
 
     def records(self, with_dumps: bool) -> list[Record]:
-        """For each group, the ranks that each of its ranks names as awaited."""
+        """Return a JSON record for each group, mapping each rank to those it waits for."""
         by_group: dict[str | None, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
 
         def number(party: Party, wait: Blocked, unknown: int) -> int:
@@ -209,7 +212,7 @@ def _precedence(end: End) -> tuple[bool, int, int]:
 def _reach(
     starts: list[Node], edges: Mapping[Node, Iterable[Node]], seen: dict[Node, None]
 ) -> dict[Node, None]:
-    """Adds to `seen` all that can be reached, nearest first."""
+    """Add every node reachable from `starts` to `seen`, breadth first, and return `seen`."""
     queue = deque(starts)
     seen.update(dict.fromkeys(starts))
     while queue:

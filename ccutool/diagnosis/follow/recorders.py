@@ -1,4 +1,4 @@
-"""Ranks whose recorders hold different calls under one number."""
+"""Finds ranks whose flight recorders hold different calls under the same sequence number."""
 
 import math
 import re
@@ -44,7 +44,7 @@ def _mismatch(case: Case, calls: dict[Process, RecordedCall]) -> Candidate | Non
 
 
 def recorded_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """The first in each group: after it, calls no longer pair up."""
+    """Yield a candidate for each group's first mismatch. Later calls no longer pair up."""
     by_group: dict[GroupKey, dict[int, dict[Process, RecordedCall]]] = defaultdict(dict)
     for process, record in records_in({} if case.is_moving else case.sightings).items():
         for call in record.calls:

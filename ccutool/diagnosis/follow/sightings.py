@@ -1,4 +1,4 @@
-"""Why a rank is elsewhere, by its stack; and the candidates that stacks give by themselves."""
+"""Candidates from stacks and process samples, with the reason why each rank is not in the call."""
 
 import re
 from collections import defaultdict
@@ -40,14 +40,14 @@ def _sites(threads: Sequence[ThreadStack]) -> str:
 
 
 def other_threads(seen: Sighting) -> str:
-    """Where the other threads of its process are."""
+    """Return text that says where the process's threads are, other than its working thread."""
     working = working_threads(seen.snapshot)
     threads = seen.snapshot.dumps[-1].threads if seen.snapshot.dumps else []
     return _sites([thread for thread in threads if all(thread is not own for own in working)])
 
 
 def _reason(seen: Sighting, others_wait: bool) -> str:
-    """The name of the sentence that says why it does not come."""
+    """Return the key in sentences.toml that says why this rank has not reached the call."""
     if seen.rate("transferred") > thresholds.SLOW_RANK_BYTES:
         return "is-slow"
     if seen.activity in _BY_ACTIVITY:
@@ -93,7 +93,7 @@ def is_seen_elsewhere(case: Case, party: Party) -> bool:
 
 
 def seen_elsewhere(case: Case, ends: list[End]) -> Iterator[Candidate]:
-    """The ranks that the waits end at, however many, each with the reason that its stack gives."""
+    """Yield one candidate for all the ends seen at other work, with a reason from their stacks."""
     alike: dict[tuple[str, object], list[Sighting]] = defaultdict(list)
     for seen in (case.sightings[p] for end in ends for p in processes_in(end.parties)):
         alike[_reason(seen, True), seen.site and seen.site.function].append(seen)
@@ -112,7 +112,7 @@ def seen_elsewhere(case: Case, ends: list[End]) -> Iterator[Candidate]:
 
 
 def kernel_states(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """Processes that were stopped, dead or stuck in the kernel in every sample."""
+    """Yield candidates for processes stopped, dead or stuck in the kernel in every sample."""
     by_state: dict[str, list[Sighting]] = defaultdict(list)
     for seen in case.sightings.values():
         is_slow = seen.rate("transferred") > thresholds.SLOW_RANK_BYTES
@@ -136,7 +136,7 @@ def _has_subgroups(case: Case, seen: list[Sighting]) -> bool:
 
 
 def odd_stacks(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """Where all ranks wait, or none is known to, the minority that stands in another place."""
+    """Yield a candidate for the minority whose stacks differ, if all ranks wait or none does."""
     seen = [each for each in case.sightings.values() if each.samples]
     if case.is_moving or len(seen) < 2 or len({each.is_waiting for each in seen}) > 1:
         return

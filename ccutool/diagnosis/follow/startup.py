@@ -1,4 +1,4 @@
-"""Groups that were never made: who did not connect to the root, and why."""
+"""Candidates for groups that failed to initialise: who did not connect to the root, and why."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from ccutool.logs.clock import duration_text
 
 
 def _delays(attempt: Attempt) -> dict[int, float]:
-    """How long after the root, or else after the first rank, each rank entered."""
+    """Return each rank's delay in joining: seconds after the root, or else the first rank."""
     entries = {rank: attempt.entry(rank) for rank in attempt.entered}
     times = {rank: line.time for rank, line in entries.items() if line and line.time is not None}
     start = times.get(0, min(times.values(), default=0))

@@ -1,4 +1,4 @@
-"""What may explain a hang that no rank's own lines do: streams, vector cores, links, buffers."""
+"""Indirect causes of a hang: streams, vector cores, broken links and small buffers."""
 
 import math
 from collections import defaultdict
@@ -27,7 +27,7 @@ def _suspicion(statement: Statement, parties: list[Process], support: list[Event
 
 
 def two_streams(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """One group's calls share their notifies, so they must not overlap."""
+    """Yield a suspicion for each group called on several streams: its calls share notifies."""
     streams: dict[str, dict[Process, dict[str, Event]]] = defaultdict(lambda: defaultdict(dict))
     for process, event in case.lines(Kind.CALL):
         operator, _, group = (event.get("tag") or "").partition("_")
@@ -41,7 +41,7 @@ def two_streams(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
 
 
 def stopped_kernels(case: Case) -> tuple[list[tuple[Process, Event]], str]:
-    """The kernels in which waiting ranks stopped, and who stopped in which, in words."""
+    """Return the kernel lines of timed-out ranks, and text that says who stopped in which."""
     lines = [(p, event) for p, event in case.lines(Kind.KERNEL) if case.ranks[p].timeouts]
     by_kernel: dict[str, list[Process]] = defaultdict(list)
     for process, event in lines:
@@ -59,13 +59,13 @@ def competing_kernels(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
 
 
 def broken_links(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """Links that a line names by their hosts and devices, not by rank."""
+    """Yield a suspicion for each link that a line names by hosts and devices, not by rank."""
     lines = {(*e.values.values(),): e for _, e in case.lines(Kind.LINK_WAIT) if e.get("to_server")}
     yield from (_suspicion(as_known(event), [], [event]) for event in lines.values())
 
 
 def small_buffers(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    """An A2's warning explains a later hang or overrun, but no error with its own cause."""
+    """Yield a candidate if an A2's buffer warning comes with only timeouts or overruns."""
     warned = [(p, e) for p, e in case.lines(Kind.HINT) if e.known.code == Code.BUFFER_TOO_SMALL]
     only_overruns = all(failure.line.kind in _OVERRUNS for failure in case.failures)
     if warned and (case.timed_out or case.failures) and only_overruns:

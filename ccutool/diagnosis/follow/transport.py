@@ -1,4 +1,4 @@
-"""Error CQEs, which name a link: the port that all of them share is suspected."""
+"""Candidates from error CQEs. Each names a link, and a port common to all of them is blamed."""
 
 from collections import Counter
 from collections.abc import Iterator

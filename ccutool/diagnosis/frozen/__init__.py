@@ -1,1 +1,1 @@
-"""Stacks, process samples and recorded calls: read, and given to the processes of a run."""
+"""Reads stacks, process samples and recorded calls, and attaches them to a run's processes."""

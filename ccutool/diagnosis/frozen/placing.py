@@ -1,4 +1,4 @@
-"""Finds whose each snapshot is, and gives it to that process of the run."""
+"""Matches each snapshot to a process of the run."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _NO_RANK = re.compile(
 
 
 def _ranks_by_title(snapshots: list[Snapshot]) -> dict[Snapshot, int]:
-    """vLLM and SGLang title a worker by its place on each axis. The titles give the sizes too."""
+    """Return ranks computed from vLLM and SGLang worker titles, such as `Worker_DP0_TP5`."""
     places = {
         each: {axis: int(at) for axis, at in re.findall(r"_([A-Z]{2,3})(\d{1,4})", each.title)}
         for each in snapshots
@@ -47,7 +47,7 @@ def _is_loader_worker(snapshot: Snapshot) -> bool:
 
 
 def _without_helpers(snapshots: list[Snapshot]) -> list[Snapshot]:
-    """Launchers are dropped, and a rank's own children become its `helpers`."""
+    """Return the workers' snapshots. Drop launchers, and move children into `helpers`."""
     by_pid = {(each.folder, each.pid or -1): each for each in snapshots}
     children: dict[Snapshot, list[Snapshot]] = defaultdict(list)
     for each in snapshots:
@@ -72,7 +72,7 @@ def _without_helpers(snapshots: list[Snapshot]) -> list[Snapshot]:
 
 
 def _one_job(snapshots: list[Snapshot], notes: list[Finding]) -> list[Snapshot]:
-    """Where one node has a rank twice, it runs several jobs: the one that moves least is kept."""
+    """Return one job's snapshots. Where a node runs several, keep the one that moves least."""
     sampled = [each for each in snapshots if each.samples and each.rank is not None]
     counts = Counter((each.folder, each.rank) for each in sampled)
     for folder in {folder for (folder, _), count in counts.items() if count > 1}:
@@ -88,7 +88,7 @@ def _one_job(snapshots: list[Snapshot], notes: list[Finding]) -> list[Snapshot]:
 
 
 def _logged_as(snapshot: Snapshot, by_pid: dict[int | None, list[Process]]) -> Process | None:
-    """The process whose logs have its pid, and lie on its node."""
+    """Return the one logged process with this snapshot's pid and node, or None."""
     same = by_pid[snapshot.pid] + by_pid[snapshot.inner_pid]
     same = [each for each in same if snapshot.rank is None or each.rank in (None, snapshot.rank)]
     near = [
@@ -107,7 +107,7 @@ def _new_process(snapshot: Snapshot, rank: int | None) -> Process:
 
 
 def place_snapshots(run: JobRun, taken: Iterable[Snapshot]) -> list[Finding]:
-    """Give each to its process, made up if it has no logs. Returns notes on what was assumed."""
+    """Attach each snapshot to its process, creating one if needed. Return notes on assumptions."""
     notes: list[Finding] = []
     snapshots = _one_job(_without_helpers(list(taken)), notes)
     by_pid: dict[int | None, list[Process]] = defaultdict(list)

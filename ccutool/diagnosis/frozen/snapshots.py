@@ -1,4 +1,4 @@
-"""Reads what was taken of frozen processes, and sorts it by process."""
+"""Reads stack dumps, process samples and flight recorders, and groups them by process."""
 
 import json
 import os
@@ -37,7 +37,7 @@ _HEAD = 4096
 
 
 class ProcessSample(NamedTuple):
-    """What the kernel said of a process at one moment."""
+    """The kernel's figures for one process at one moment."""
 
     time: float
     state: str
@@ -48,7 +48,7 @@ class ProcessSample(NamedTuple):
 
 @dataclass(eq=False)
 class Snapshot:
-    """All that was taken of one process."""
+    """The stack dumps, samples and recorded calls of one process."""
 
     folder: str  # of its node
     place: Place
@@ -91,14 +91,14 @@ def _variable(environment: dict[str, Any], names: tuple[str, ...]) -> int | None
 
 
 class Snapshots:
-    """The readers of such files, and what they have read."""
+    """Reads snapshot files, and collects one `Snapshot` per process in `by_key`."""
 
     def __init__(self) -> None:
         self.by_key: dict[Hashable, Snapshot] = {}
         self.notes: list[Finding] = []
 
     def _of(self, place: Place, pid: int | None, rank: int | None, *other: Hashable) -> Snapshot:
-        """By pid; else by the rank in its path; else by its file."""
+        """Get or create a snapshot, keyed by pid, else by rank, else by file."""
         name = place.file or ""
         folder, origin = _KIND_FOLDER.sub("", os.path.dirname(name)), origin_of(name)
         path_rank = origin.folder_rank if origin.name_rank is None else origin.name_rank
@@ -128,7 +128,7 @@ class Snapshots:
         snapshot.dumps.append(dump)
 
     def read(self, source: Source, given: int | None) -> bool:
-        """Whether the file is of one of these kinds. If not, none of it has been used up."""
+        """Read the file and return True if it is a snapshot file; else leave it unconsumed."""
         raw, name, place = source.peek(_HEAD), os.path.basename(source.name), Place(source.name)
         if raw.startswith((b"[ERROR]", b"[INFO]")):
             return False
@@ -177,7 +177,7 @@ class Snapshots:
         self.add_dump(dump, given)
 
     def _read_stacks(self, source: Source, given: int | None) -> bool:
-        """A file that holds a log too is left to the log's reader, which finds stacks as well."""
+        """Read a text file of stacks. Return False to leave a long file or a log to `LogReader`."""
         raw = source.peek(_HEAD)
         raw = source.peek(64 * _HEAD) if len(raw) == _HEAD else raw
         text = raw.decode(encoding_of(raw), "replace")

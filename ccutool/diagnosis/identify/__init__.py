@@ -1,1 +1,1 @@
-"""Who is who: processes, ranks, runs and the incident that is judged."""
+"""Identifies the processes, ranks and runs in the input, and the incident to judge."""

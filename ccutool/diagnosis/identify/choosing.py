@@ -1,4 +1,4 @@
-"""The runs of an input, and which of them the user means."""
+"""Splits the input into runs, and selects those that the user asked for."""
 
 import math
 from collections import defaultdict
@@ -37,7 +37,7 @@ class JobRun:
         self.hung = False  # by its queue dumps, which may hold no error line
 
     def regroup(self, added: list[Process]) -> None:
-        """Work out who is who again, after more has been learnt of that."""
+        """Add these processes, and rebuild the roster and the incident."""
         self.roster = Roster([*self.roster.processes, *added])
         self.incident = Incident(self.roster, self._window)
 
@@ -51,7 +51,7 @@ class JobRun:
         return self.start <= end and start <= self.end
 
     def ran_beside(self, other: "JobRun") -> bool:
-        """Whether the two overlap, by one clock or by that of any host that both used."""
+        """True if the runs overlap in time, on the aligned clock or on any host that both used."""
         if self.age != other.age:
             return False
         own, theirs = self._spans_by_host(), other._spans_by_host()
@@ -82,7 +82,7 @@ class JobRun:
 
 
 class Choice(NamedTuple):
-    """`--run`, `--since` and `--until`."""
+    """The user's selection of runs: `--run`, `--since` and `--until`."""
 
     run: int | str | None = None
     since: object = None
@@ -97,7 +97,7 @@ class Choice(NamedTuple):
 
 
 def runs_of(processes: list[Process], window: Window) -> tuple[list[JobRun], list[Process]]:
-    """The runs, oldest first, and the processes that belong to none."""
+    """Return the runs, oldest first, and the processes that belong to none."""
     by_age: dict[int, list[Process]] = defaultdict(list)
     for process in processes:
         by_age[process.age].append(process)
@@ -120,14 +120,14 @@ def runs_of(processes: list[Process], window: Window) -> tuple[list[JobRun], lis
 
 
 def latest_run(runs: list[JobRun]) -> JobRun:
-    """Among runs that overlap the last one, the one that failed worst."""
+    """Return the run that failed worst among those that overlap the last one."""
     last = max(reversed(runs), key=lambda run: (-run.age, run.end or 0))
     beside = [run for run in reversed(runs) if run.ran_beside(last)]
     return max(beside, key=lambda run: (run.gravity, run.end or 0))
 
 
 def choose_runs(runs: list[JobRun], choice: Choice) -> list[JobRun]:
-    """The runs to judge, latest first."""
+    """Return the runs to judge, latest first, and mark them as selected."""
     in_window = [run for run in runs if run.overlaps(*choice.window())]
     if not in_window:
         held = joined(map(str, reversed(runs)))

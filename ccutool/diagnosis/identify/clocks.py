@@ -14,7 +14,7 @@ Machine = tuple[str, str | None]  # its folder, and its address: one folder may 
 
 
 def _finish_times(processes: list[Process]) -> dict[Machine, list[float]]:
-    """When each host's ranks finished joining the group that most hosts are in."""
+    """Return, by host, when ranks finished joining the group that spans the most hosts."""
     by_group: dict[str, dict[Machine, list[float]]] = defaultdict(lambda: defaultdict(list))
     for process in sorted(processes, key=lambda process: process.rank or 0):
         for name, own in process.groups.items():
@@ -24,7 +24,7 @@ def _finish_times(processes: list[Process]) -> dict[Machine, list[float]]:
 
 
 def align_clocks(processes: list[Process]) -> Finding | None:
-    """Shifts the processes' times, and gives a note if any had to be.
+    """Shift the processes' times onto one host's clock. Return a note if any were shifted.
 
     Only the lines that end an initialisation are used. By any other, a late host would look
     punctual.

@@ -63,7 +63,7 @@ class _Cluster:
         self.never_ran &= other.never_ran
 
     def follows(self, other: "_Cluster") -> bool:
-        """Whether one of the two took a device or rank after the other had ended."""
+        """True if one cluster reused a device or rank of the other after that one had ended."""
         return self.gap(other) > 0 and not self.seats.isdisjoint(other.seats)
 
 
@@ -78,7 +78,7 @@ def _seats(process: Process) -> Iterator[Hashable]:
 
 
 def _shows_running(event: Event) -> bool:
-    """Whether only a member of a group would print this."""
+    """True if only a member of a running group would print this line."""
     return event.kind in (Kind.DUMP, Kind.CCU_STATUS, Kind.SUSPECT) or (
         event.kind in TIMEOUTS and not event.known.at_start
     )
@@ -107,7 +107,7 @@ def _share_group(name: str, first: _Cluster, second: _Cluster) -> bool:
 
 
 def _fit_by_time(first: _Cluster, second: _Cluster) -> bool:
-    """For clusters that no group connects."""
+    """True if two clusters that share no group are close enough in time to be one run."""
     if first.follows(second) or (first.entered and second.entered):
         return False
     known, loose = (first, second) if first.entered or second.never_ran else (second, first)
@@ -150,7 +150,7 @@ def _merge_nearest(
 
 
 def _matching_offsets(by_host: Mapping[str, list[_Cluster]]) -> dict[str, float]:
-    """Where hosts hold several runs, the shift that lines most of them up: time zones differ."""
+    """Return, for hosts with several runs, the clock offset that lines up the most starts."""
     starts = {
         host: sorted(cluster.began for cluster in _live(own))[-_NEIGHBOURS:]
         for host, own in by_host.items()
@@ -168,7 +168,7 @@ def _matching_offsets(by_host: Mapping[str, list[_Cluster]]) -> dict[str, float]
 
 
 def _merge(clusters: list[_Cluster], fit: Callable[[_Cluster, _Cluster], bool]) -> None:
-    """Within each host first, whose clock is consistent."""
+    """Merge the clusters that fit: within each host first, then across hosts."""
     if len(_live(clusters)) < 2:
         return
     by_host: dict[str, list[_Cluster]] = defaultdict(list)
@@ -196,7 +196,7 @@ def _join_groups(clusters: list[_Cluster]) -> None:
 
 
 def _home(process: Process, clusters: list[_Cluster]) -> _Cluster | None:
-    """The run that a process which begins none was part of, or stood beside."""
+    """Return the cluster nearest to a process that begins no run, or None if it is too far."""
     if (span := process.span) is None:
         return max(clusters, key=lambda cluster: cluster.end)
     own = _Cluster(process, span)
@@ -217,7 +217,7 @@ def _home(process: Process, clusters: list[_Cluster]) -> _Cluster | None:
 
 
 def form_runs(processes: list[Process]) -> tuple[list[list[Process]], list[Process]]:
-    """The processes of each run, and those that belong to none."""
+    """Return the processes of each run, and those that belong to none."""
     spans = {process: process.span for process in processes if begins_a_run(process)}
     clusters = [_Cluster(process, span) for process, span in spans.items() if span]
     if not clusters:

@@ -1,4 +1,4 @@
-"""Mends what copying does to hosts: one host in two folders, or two hosts in one.
+"""Repairs host identity after copying: one host in two folders, or two hosts in one.
 
 A host is taken to be a folder. But a folder is often given beside its own archive, and several
 hosts' files are often put together, though containers give each host the same pids.
@@ -23,7 +23,7 @@ _JOB = ""  # stands for the group of `RankID`
 
 
 def _fingerprint(writer: Writer) -> Hashable:
-    """Its first dated line, with the first rank that it claims."""
+    """Return a key that is equal for copies: the first dated line and the first claimed rank."""
     dated = (event for event in writer.events if event.line and event.time is not None)
     first = min(dated, key=lambda event: event.order, default=None)
     if first is None:
@@ -33,7 +33,7 @@ def _fingerprint(writer: Writer) -> Hashable:
 
 
 def _copied_hosts(writers: list[Writer]) -> dict[str, str]:
-    """For each folder that is a copy, the first that held the same: all shared pids are alike."""
+    """Map each copied folder to its original. In a copy, all shared pids' fingerprints match."""
     by_host: dict[str, dict[int | None, Hashable]] = defaultdict(dict)
     for writer in writers:
         if writer.has_own_files and (fingerprint := _fingerprint(writer)):
@@ -51,7 +51,7 @@ def _copied_hosts(writers: list[Writer]) -> dict[str, str]:
 
 
 def without_copies(writers: list[Writer]) -> tuple[list[Writer], Finding | None]:
-    """Of a process's copies the fullest is kept: one may have been taken while the job ran."""
+    """Return the writers with only the fullest copy of each, and a note if there were copies."""
     several = len({writer.host for writer in writers}) > 1
     originals = _copied_hosts(writers) if several else {}
     if not originals:
@@ -85,7 +85,7 @@ class _Part:
         return began <= ended + SAME_START
 
     def contradicts(self, other: "_Part") -> bool:
-        """A restart may take another rank too, but not in the same group at the same time."""
+        """True if the parts claim different ranks in one group, and a restart cannot explain it."""
         return any(
             self.ranks[group].isdisjoint(other.ranks[group])
             and (is_unique_name(group) or self.overlaps(other))
@@ -119,14 +119,14 @@ def _stands_for_several(writer: Writer) -> bool:
 
 
 def _by_file(writer: Writer) -> Iterator[Writer]:
-    """Outputs that were saved under names of the user's own are one to a host."""
+    """Split a writer into one per file, taking each file to be a different host's."""
     for part in _parts(writer):
         host = f"{writer.host}/{os.path.basename(part.file)}"
         yield replace(writer, host=host, events=part.events)
 
 
 def _by_rank(writer: Writer) -> Iterator[Writer]:
-    """CANN's own files go together if they claim the same ranks. One that claims none is alone."""
+    """Split a writer's CANN files by the ranks they claim. A file that claims none stays alone."""
     processes: list[list[_Part]] = []
     for part in sorted(_parts(writer), key=lambda part: -len(part.ranks)):
         fitting = [parts for parts in processes if part.agrees_with(parts[0])]

@@ -45,13 +45,13 @@ def _clears_all(event: Event) -> bool:
 
 
 def _last_cluster(times: list[float], apart: float) -> float:
-    """The first of the times that lead up to the last with no long pause."""
+    """Return the start of the last stretch of times that has no gap longer than `apart`."""
     pauses = (later for earlier, later in pairwise(times) if later - earlier > apart)
     return max(pauses, default=times[0])
 
 
 def _last_hang_left_behind(events: list[Event]) -> float | None:
-    """When a process last timed out in a call that it later got well past, or began anew from."""
+    """Return the time of the last hang that the process got past or restarted from, or None."""
     calls = [
         (event.time, index)
         for event in events
@@ -107,7 +107,7 @@ class Incident:
         self.events[process] = kept
 
     def _end_at_recoveries(self) -> None:
-        """A resume or a cancel ends its process's errors; after a hang, the whole job's."""
+        """Drop events before a resume or a cancel: for its process, or after a hang for all."""
         ends = {
             p: times[-1]
             for p, events in self.events.items()
@@ -133,7 +133,7 @@ class Incident:
         }
 
     def _end_where_calls_went_on(self) -> None:
-        """Without run logs, a restart or a resume shows only in the numbers of the calls."""
+        """Drop events before a restart that, without run logs, shows only in the call numbers."""
         if any(event.kind in (Kind.STARTUP, Kind.JOINED) for event in self._all()):
             return
         in_one_group = (events for p, events in self.events.items() if len(p.groups) == 1)

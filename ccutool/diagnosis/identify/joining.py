@@ -1,4 +1,4 @@
-"""The groups that were being made when a run failed, and which of their ranks never came."""
+"""Finds the groups that were initialising when a run failed, and the ranks that never joined."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class Attempt:
 
     @cached_property
     def listed(self) -> list[int] | None:
-        """The ranks that the root says never came."""
+        """The ranks that never connected according to the root, or None if that is not known."""
         events = [event for _, event in self.timeouts]
         if missing := {rank for event in events for rank in event.numbers("missing")}:
             return sorted(missing)
@@ -54,7 +54,7 @@ class Attempt:
 
     @cached_property
     def missing(self) -> list[int]:
-        """The root's list; else those that could not reach it; else those that never timed out."""
+        """The missing ranks: `listed`, else `shut_out`, else those that logged no timeout."""
         if self.listed is not None or not self.timeouts:
             return self.listed or []
         if 0 < len(self.shut_out) < len(self.entered):
@@ -86,7 +86,7 @@ def attempts_in(events: Mapping[Process, list[Event]], sizes: Mapping[str, int])
 
 
 def infer_missing_ranks(run: JobRun) -> None:
-    """A process can fail before it logs its rank. If one rank lacks a process, it is that one."""
+    """Give a failed process with no rank the one vacant rank, if there is exactly one of each."""
     if Kind.START_TIMEOUT not in run.incident.kinds:
         return
     roster, events = run.roster, run.incident.events

@@ -1,4 +1,4 @@
-"""Ranks and processes in words."""
+"""Formats ranks and processes as text for findings."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -19,14 +19,14 @@ UNMAPPED = "These ranks count within the group: nothing in the input maps them t
 
 
 def group_rank_of(party: Party) -> GroupRank | None:
-    """Its rank in its first group, for one that has no job-wide rank."""
+    """Return the party's rank in its first group, or None if it has no group."""
     if isinstance(party, GroupRank):
         return party
     return next((GroupRank(name, own.rank) for name, own in party.groups.items()), None)
 
 
 def _without_ranks(processes: list[Process]) -> str:
-    """By the worker's label, else by device, by a framework's number, or by pid."""
+    """Name processes that have no rank: by label, else device, printed rank, count or pid."""
     labels = {process.label for process in processes}
     if None not in labels and len(labels) == len(processes):
         return joined(sorted(filter(None, labels)), 3)
@@ -53,7 +53,7 @@ class Names:
         self._several_hosts = len(hosts) > 1
 
     def brief(self, parties: Collection[Party]) -> str:
-        """By job-wide rank where every one has one, else by rank in a group, else by any name."""
+        """Name the parties by job-wide rank, else by rank in a group, else by any other name."""
         if all(job_rank_of(party) is not None for party in parties):
             return numbered("rank", job_ranks_of(parties))
         by_group: dict[str | None, list[int]] = defaultdict(list)
@@ -70,7 +70,7 @@ class Names:
         return host_label(process.host) if self._several_hosts else process.server
 
     def where(self, parties: Collection[Party]) -> str:
-        """Their hosts and devices, as far as `brief` has not named them."""
+        """Return the parties' hosts and devices as text, leaving out what `brief` says."""
         processes = processes_in(parties)
         if len(processes) < len(parties):
             return ""
@@ -82,6 +82,6 @@ class Names:
         return ", ".join(parts)
 
     def who(self, parties: Collection[Party]) -> str:
-        """With the host and device, so that the reader knows where to go."""
+        """Name the parties as `brief` does, followed by their hosts and devices."""
         where = self.where(parties)
         return self.brief(parties) + (f" ({where})" if where else "")

@@ -1,4 +1,4 @@
-"""One life of one process: who it is, and its events in order."""
+"""A process from its start to its exit: its identity, and its events in order."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ _UNIQUE_NAME = re.compile(r"_\d{2,5}_\d{1,4}_\d{13,}")
 
 @dataclass(slots=True)
 class Membership:
-    """A process's place in one group."""
+    """A process's rank in one group, with the lines that show it joining."""
 
     rank: int
     size: int | None = None
@@ -36,26 +36,26 @@ class Membership:
 
 
 def is_unique_name(group: str) -> bool:
-    """A default name holds the microsecond at which its root began, so no other run has it."""
+    """True if the group has a default name, whose time stamp makes it unique to one run."""
     return _UNIQUE_NAME.search(group) is not None
 
 
 def _own_rank(event: Event) -> int | None:
-    """In a failed task, `rankId[1 2]` is the writer's rank, then its peer's."""
+    """Return the writer's rank. In a failed task, `rankId[1 2]` is its rank, then its peer's."""
     if event.kind == Kind.TASK:
         return next(iter(event.numbers("member")), None)
     return event.number("rank")
 
 
 def claimed_rank(event: Event) -> tuple[str, int] | None:
-    """The group and the rank in it that a line gives its own writer."""
+    """Return the (group, rank) that a line states for its writer, or None."""
     rank = _own_rank(event)
     group = event.get("group")
     return None if group is None or rank is None else (group, rank)
 
 
 class Process:
-    """One life of one process: what its lines say of who it is, and its events in order."""
+    """One process, with its identity and its events in order. A reused pid is a new process."""
 
     def __init__(self, writer: Writer, events: list[Event]) -> None:
         self.host, self.pid, self.origin = writer.host, writer.pid, writer.origin
@@ -120,17 +120,17 @@ class Process:
 
     @property
     def unfinished_groups(self) -> list[str]:
-        """Those that it began to join, and never did."""
+        """The groups that it began to join and never finished joining."""
         return [name for name, own in self.groups.items() if own.joining and not own.joined]
 
     @property
     def logged_rank(self) -> int | None:
-        """From `[rankN]` or `RankID`."""
+        """The job-wide rank from a `[rankN]` prefix or a `RankID` field."""
         return first_known(self._wrapper_rank, self.number("job_rank"))
 
     @property
     def stated_rank(self) -> int | None:
-        """A rank that is job-wide beyond doubt."""
+        """The job-wide rank that was given or logged, as opposed to inferred."""
         return first_known(self.given_rank, self.logged_rank)
 
     @property
@@ -150,7 +150,7 @@ class Process:
 
     @property
     def location(self) -> str | None:
-        """`host/device`, as heartbeats and link errors write it."""
+        """The text `host/device`, as heartbeats and link errors write it."""
         device = first_known(self.number("physical_device"), self.device)
         if self.fact("server") and device is not None:
             return f"{self.server}/{device}"
@@ -168,7 +168,7 @@ class Process:
         return sorted({event.values[key] for event in self.of(kind) if key in event.values})
 
     def shift(self, offset: float) -> None:
-        """Put its times on another host's clock."""
+        """Subtract `offset` from every event's time, to put it on another host's clock."""
         self.clock_offset = offset
         events = [
             event if event.time is None else event._replace(time=event.time - offset)
@@ -190,7 +190,7 @@ Party = Process | GroupRank
 
 
 def processes_in(parties: Iterable[Party]) -> list[Process]:
-    """Those whose logs are here, each once, in order."""
+    """Return the parties that are processes, in order and without duplicates."""
     return [party for party in dict.fromkeys(parties) if isinstance(party, Process)]
 
 

@@ -16,14 +16,14 @@ _SHOW_PROGRESS = TIMEOUTS | {Kind.RESUMED, Kind.DUMP}
 
 
 def _start_key(event: Event) -> str | None:
-    """What a process prints only once."""
+    """Return a key for a line that a process prints only once, or None for any other line."""
     if event.kind == Kind.STARTUP:
         return str(event.values["setting"]).lower()
     return event.get("group") if event.kind == Kind.JOINING else None
 
 
 def _restarts(writer: Writer, events: list[Event]) -> list[float]:
-    """When each later life of a reused pid began."""
+    """Return the times at which a new process began under this writer's pid."""
     file_starts: dict[str, float] = {}
     seen: dict[str, Event] = {}
     starts: list[float] = []
@@ -47,7 +47,7 @@ def _restarts(writer: Writer, events: list[Event]) -> list[float]:
 
 
 def _by_claimed_rank(writer: Writer, events: list[Event]) -> list[Process] | None:
-    """In a paste, one pid can stand for several hosts' processes. None if it does not here."""
+    """Split pasted lines into a process per claimed rank. Return None if no split is needed."""
     ranks: dict[str, set[int]] = defaultdict(set)
     for claim in filter(None, map(claimed_rank, events)):
         ranks[claim[0]].add(claim[1])
@@ -68,7 +68,7 @@ def _by_claimed_rank(writer: Writer, events: list[Event]) -> list[Process] | Non
 
 
 def processes_of(writer: Writer) -> tuple[list[Process], Finding | None]:
-    """Its processes, and a note if lines had to be left unused."""
+    """Split a writer into processes. Also return a note if some lines could not be used."""
     events = sorted(writer.events, key=attrgetter("order"))
     starts = _restarts(writer, events)
     lives: list[list[Event]] = [[] for _ in range(len(starts) + 1)]

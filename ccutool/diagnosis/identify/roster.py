@@ -1,4 +1,4 @@
-"""Who is who in one run: job-wide ranks, and the members of each group."""
+"""The job-wide ranks of one run, and the members of each group."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -10,7 +10,7 @@ from ccutool.logs.events import Kind
 
 
 class Roster:
-    """Who has which rank in one run. Nothing changes it once it is made."""
+    """Maps ranks to processes for one run. It does not change after it is built."""
 
     def __init__(self, processes: list[Process]) -> None:
         self.members: dict[str, dict[int, list[Process]]] = defaultdict(lambda: defaultdict(list))
@@ -38,7 +38,7 @@ class Roster:
                 self._by_place.setdefault(key, process)
 
     def _job_wide_groups(self, processes: list[Process]) -> list[str]:
-        """The largest groups, unless something shows that the job is larger than they are."""
+        """Return the groups whose ranks are job-wide: the largest, unless the job is larger."""
         largest = max(self.sizes.values(), default=0)
         grouped = {(p.host, p.pid) for p in processes if p.groups and p.has_own_files}
         stated = [p.stated_rank for p in processes if p.stated_rank is not None]
@@ -79,7 +79,7 @@ class Roster:
         )
 
     def member(self, group: str | None, rank: int, near: Process | None = None) -> Process | None:
-        """Where several groups share a name, the one on `near`'s host is meant."""
+        """Return the process with this rank in the group, preferring one on `near`'s host."""
         seat = self.members[group].get(rank, []) if group in self.members else []
         if seat:
             return next(
@@ -91,7 +91,7 @@ class Roster:
         return group is None or group in self.job_wide
 
     def party(self, group: str | None, rank: int, near: Process | None = None) -> Party:
-        """Who has this rank of a group. Absent ranks get the job's number where it is known."""
+        """Return the process with this rank, or a `GroupRank` (job-wide if known) if absent."""
         if process := self.member(group, rank, near):
             return process
         if self.counts_job_wide(group):
@@ -101,7 +101,7 @@ class Roster:
         return GroupRank(group, rank)
 
     def joining_with(self, process: Process, ranks: list[int]) -> list[Party]:
-        """Who has these ranks in the group that a process was making."""
+        """Return the parties with these ranks in the group that `process` was joining."""
         group = next(reversed(process.unfinished_groups), None)
         return [self.party(group, rank, process) for rank in ranks]
 
@@ -113,7 +113,7 @@ class Roster:
         return next(rank for rank in range(self.sizes[world]) if not self.member(world, rank))
 
     def present(self, group: str) -> list[Process]:
-        """The members of a group whose logs are here."""
+        """Return the members of a group whose logs are in the input."""
         members = [process for holders in self.members[group].values() for process in holders]
         if group in self.job_wide:
             members += self.by_rank.values()
@@ -126,12 +126,12 @@ class Roster:
         return size - sum(rank < size for rank in known)
 
     def absent(self, group: str) -> list[Party]:
-        """The members whose logs are not here. This takes time with the size that a line claims."""
+        """Return the members whose logs are absent. The cost grows with the group's stated size."""
         ranks = range(self.sizes.get(group, 0))
         return [self.party(group, rank) for rank in ranks if not self.member(group, rank)]
 
     def rank_in(self, group: str | None, party: Party) -> int | None:
-        """A party's number within a group, where it is known."""
+        """Return a party's rank within a group, or None if it is not known."""
         if isinstance(party, GroupRank) and party.group == group:
             return party.rank
         if isinstance(party, Process) and group in party.groups:
@@ -139,14 +139,14 @@ class Roster:
         return job_rank_of(party) if self.counts_job_wide(group) else None
 
     def at(self, place: str | None) -> Process | None:
-        """The process at `host/device`, or with that device address."""
+        """Return the process at `host/device`, or with that device address."""
         return self._by_place.get(place) if place else None
 
     def beside(self, process: Process, physical_device: int) -> Process | None:
         return self._by_place.get((process.host, process.server, physical_device))
 
     def is_outsider(self, process: Process) -> bool:
-        """A process that joined nothing, beside a job that has no room for it."""
+        """True if the process joined no group, and the job is full or started without it."""
         if process.groups or process.rank is not None or not self.job_wide:
             return False
         world = self.job_wide[0]
@@ -158,7 +158,7 @@ class Roster:
 
 
 def _without_doubles(processes: list[Process]) -> list[Process]:
-    """A rank's console output, which may name no pid, goes with the rest of that rank's lines."""
+    """Return the processes, with each rank's console output merged into that rank's process."""
     owners: dict[int, Process] = {}
     for process in sorted(processes, key=lambda p: (not p.has_own_files, p.pid is None)):
         if process.rank is not None:

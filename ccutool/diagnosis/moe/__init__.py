@@ -1,1 +1,1 @@
-"""MoE window dumps: which belong together, and what they say of the job."""
+"""Groups MoE window dumps by device and run, and judges them."""

@@ -1,4 +1,4 @@
-"""The files of `extra-info/data-dump/DEVICE/`, and the latest dump of each folder."""
+"""Reads the files in `extra-info/data-dump/DEVICE/`, and picks each device's latest dump."""
 
 import os
 import re
@@ -25,6 +25,8 @@ _TIME_ZONES = 14 * HOUR
 
 @dataclass
 class DeviceDump:
+    """One dump file of a device: an MoE window file or an exception dump."""
+
     place: Place
     task: str | None  # stream and task, which pair a window's file with its exception dump
     time: float | None
@@ -55,7 +57,7 @@ class DeviceDump:
 
     @property
     def slack(self) -> float:
-        """How far its time may be from that of a log written at the same moment."""
+        """The most seconds by which its time may differ from a log written at the same moment."""
         return SAME_DUMPING + _TIME_ZONES * self.is_utc
 
 
@@ -72,6 +74,8 @@ def _newest(dumps: list[DeviceDump]) -> DeviceDump | None:
 
 
 class DumpFolders:
+    """Collects the window files and exception dumps of all devices."""
+
     def __init__(self, shared: SharedExperts) -> None:
         self.warnings: list[Finding] = []
         self.dumps: list[DeviceDump] = []
@@ -79,7 +83,7 @@ class DumpFolders:
         self._operators: dict[str, set[str]] = defaultdict(set)
 
     def passes_over(self, source: Source) -> bool:
-        """True for the kernel's own files, which only name the operator, and for extracts."""
+        """True for extracts and kernel files, which are skipped. Notes a kernel file's operator."""
         folder, name = os.path.split(source.name)
         if (kernel := _KERNEL_FILE.fullmatch(name)) and (
             "_host.o" in name or "data-dump" in folder
@@ -99,7 +103,7 @@ class DumpFolders:
                 self.dumps.append(dump)
 
     def add_exception(self, source: Source) -> list[Found]:
-        """Gives the message areas that it holds."""
+        """Read an exception dump, and return the message areas in it."""
         contents, dump = (
             DumpContents(source, self._reading, thorough=False),
             _dump_at(Place(source.name, 0), False),
@@ -115,7 +119,7 @@ class DumpFolders:
         return contents.areas
 
     def _latest_of(self, dumps: list[DeviceDump]) -> DeviceDump | None:
-        """A folder's newest window, with the expert ids of the same fault."""
+        """Return a device's newest MoE dump, with the expert ids of the same fault attached."""
         exceptions = [dump for dump in dumps if dump.operator is None]
         own_file, exception = (
             _newest([dump for dump in dumps if dump.operator]),
@@ -148,7 +152,10 @@ class DumpFolders:
         return exception if is_moe else None
 
     def latest(self, belongs: Callable[[DeviceDump], bool]) -> list[DeviceDump]:
-        """One for each device. Files copied out of their folders are each a device's own."""
+        """Return each device's newest MoE dump among those that `belongs` accepts.
+
+        Outside a device's folder, each file or pair of files counts as a device of its own.
+        """
         by_device: dict[object, list[DeviceDump]] = defaultdict(list)
         for dump in filter(belongs, self.dumps):
             by_device[
@@ -158,13 +165,13 @@ class DumpFolders:
 
 
 def _own_key(dump: DeviceDump) -> object:
-    """A window's file and its exception dump share the seconds and milliseconds of their stamps."""
+    """Return a key shared by a window file and its exception dump: task, seconds, milliseconds."""
     match = _NAME.fullmatch(os.path.basename(dump.place.file or ""))
     return (match[1], match[2][-5:]) if match else dump.place.file
 
 
 def without_stale(dumps: list[DeviceDump]) -> tuple[list[DeviceDump], list[Finding]]:
-    """Only dumps of one host share a clock, so only there does age show an earlier run."""
+    """Return the dumps, less those much older than their own host's newest, and warnings."""
     newest: dict[tuple[str, bool], float] = defaultdict(float)
     for dump in dumps:
         newest[dump.host, dump.is_utc] = max(newest[dump.host, dump.is_utc], dump.time or 0)

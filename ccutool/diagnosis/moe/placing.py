@@ -18,7 +18,7 @@ _MEMBER = KnownLine("moe-window", Kind.IDENTITY)
 
 
 def _writer_of(dump: DeviceDump, on_device: list[Process]) -> Process | None:
-    """Of the processes on that device, the one whose logs lie nearest the dump."""
+    """Return the process on the device whose log folder is nearest the dump; None on a tie."""
 
     def nearness(process: Process) -> tuple[bool, int]:
         same_name = host_label(process.host) == host_label(dump.host or ".")
@@ -68,7 +68,7 @@ def _logged_group(roster: Roster, size: int, writers: dict[int, Process]) -> str
 
 
 def place_dumps(run: JobRun, dumps: dict[int, DeviceDump], size: int) -> str:
-    """Give every dump a process with its rank, made up if it has no logs. Returns the group."""
+    """Match each dump to a process, creating one if it has no logs. Return the group's name."""
     writers = _writers(run.roster, dumps)
     group = _logged_group(run.roster, size, writers) or UNNAMED_GROUP
     added = []

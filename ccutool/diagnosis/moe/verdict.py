@@ -1,4 +1,4 @@
-"""Sets MoE dumps in their run: whose they are, what they wait for, and the verdict."""
+"""Judges a run's MoE dumps: who saved each, what it waits for, and the verdict."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ WHERE_DUMPS_ARE = (
 
 @dataclass
 class MoeVerdict:
-    """What the windows of one run show."""
+    """The verdict on one run's MoE windows."""
 
     verdict: Verdict
     finding: Finding
@@ -55,7 +55,7 @@ def _by_rank(dumps: list[DeviceDump]) -> dict[int, tuple[DeviceDump, MoeWindow]]
 
 
 def judge_moe(run: JobRun, found: list[DeviceDump]) -> MoeVerdict | None:
-    """None if there are no dumps. Each dump gets a process in the run's roster."""
+    """Return the verdict on the dumps, or None if there are none. May add to the run's roster."""
     if not found:
         return None
     dumps, notes = without_stale(found)
@@ -70,7 +70,7 @@ def judge_moe(run: JobRun, found: list[DeviceDump]) -> MoeVerdict | None:
     windows = {rank: window for rank, (_, window) in ranks.items()}
 
     def names(some: Collection[int]) -> str:
-        """Hosts and devices help only for a few."""
+        """Name these ranks, with hosts and devices only if there are at most two."""
         parties = [run.roster.party(group, rank) for rank in some]
         return naming.brief(parties) if len(parties) > 2 else naming.who(parties)
 

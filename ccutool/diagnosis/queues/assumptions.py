@@ -1,4 +1,4 @@
-"""Ranks and group names for the areas that state none, and notes that say so."""
+"""Guesses ranks and group names for areas that state none, and notes each guess."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator

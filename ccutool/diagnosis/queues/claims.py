@@ -1,4 +1,4 @@
-"""Each area of an incident, with what its source says of its rank, group and size."""
+"""Collects an incident's areas, each with the rank, group and size that its source states."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class DumpFile:
 
 
 class ServerLog(NamedTuple):
-    """What one process's server logged, beside its dumps."""
+    """The queue dumps and the rejections that one process's server logged."""
 
     process: Process
     dumps: list[Dump]
@@ -37,6 +37,8 @@ class ServerLog(NamedTuple):
 
 @dataclass
 class Claim:
+    """One area, with the rank, group name and group size that are stated or assumed for it."""
+
     area: Area
     holder: object  # the file or process: all its areas are one rank's
     host: str
@@ -51,7 +53,7 @@ class Claim:
 
 
 def _standing_dumps(events: list[Event]) -> list[Dump]:
-    """For each area, in order of appearance, the last complete dump."""
+    """Return the best dump of each area, in order of appearance: usually the last complete one."""
     dumps: list[Dump] = [event.values["dump"] for event in events if event.kind == Kind.DUMP]
     best: dict[int | None, Dump] = {}
     for dump in sorted(dumps, key=lambda dump: (dump.area.place.file, dump.first_line)):
@@ -62,7 +64,7 @@ def _standing_dumps(events: list[Event]) -> list[Dump]:
 
 
 class _Names:
-    """The lines of one process that tie a dump to a group."""
+    """Finds the group name and size for each dump from one process's lines."""
 
     def __init__(self, events: list[Event], dumps: list[Dump]) -> None:
         self.sizes: dict[int | None, int] = {}
@@ -133,7 +135,7 @@ def log_claims(process: Process, events: list[Event]) -> Iterator[Claim]:
 
 
 def file_claims(file: DumpFile, logged_rank: int | None, only_file: bool) -> list[Claim]:
-    """`logged_rank` is that of the process on the same device, if the logs give one."""
+    """Return a claim per area. `logged_rank` is the rank logged on the same device, if any."""
     origin, claims = file.origin, []
     for order, (area, context) in enumerate(file.areas):
         stated = context or {}

@@ -38,7 +38,7 @@ def _content(area: Area) -> tuple[object, ...]:
 
 
 def _best(claims: list[Claim]) -> Area:
-    """A binary area wins over a queue dump, and of queue dumps the last complete one."""
+    """Pick one rank's area: a complete binary one, else the best queue dump if there is one."""
     binary = [claim.area for claim in claims if claim.dump is None]
     for other in binary[1:]:
         if _content(other) != _content(binary[0]):
@@ -73,7 +73,7 @@ def _size(claims: list[Claim], group: Group, only_group: bool) -> int | None:
 
 
 def drop_shared_folder_ranks(processes: list[Process], files: list[DumpFile]) -> None:
-    """A folder that holds several devices' logs or areas is no one rank's, whatever its name."""
+    """Forget a rank taken from a folder's name if that folder holds several devices' files."""
     devices: dict[int | None, set[int | None]] = defaultdict(set)
     for process in processes:
         devices[process.folder_rank].add(process.device)
@@ -105,7 +105,7 @@ def _claims(incident: Incident, files: list[DumpFile]) -> list[Claim]:
 def form_groups(
     incident: Incident, files: list[DumpFile], ranks: int | None
 ) -> tuple[list[Group], list[Finding]]:
-    """The groups, and notes on what had to be assumed. `ranks` overrides every rank count."""
+    """Return the groups, and notes on what was assumed. `ranks` overrides every rank count."""
     claims = _claims(incident, files)
     notes = [*assume_ranks(claims), *assume_groups(claims)]
     by_name: dict[str | None, list[Claim]] = defaultdict(list)

@@ -16,7 +16,7 @@ _IN_COMPUTE = "The kernels may also be stuck in their compute part, before that 
 
 
 def usual_message(standing: Standing, ranks: Collection[int], slot: int) -> Message | None:
-    """The collective that most of these ranks have in a slot."""
+    """Return the most common collective in this slot among these ranks."""
     return commonest([msg for rank in ranks if (msg := standing.ranks[rank].collective(slot))])
 
 
@@ -134,7 +134,7 @@ def _all_started(standing: Standing) -> Finding:
 
 
 def _held_by_sync(standing: Standing) -> Finding | None:
-    """Later messages wait behind an inter-group sync; a last turn not zeroed proves it."""
+    """Return a finding if the head waits behind an inter-group sync: an error only if proven."""
     head, held, proven = standing.head, {}, False
     for rank, state in standing.behind.items():
         before = state.area.message(head - 1)
@@ -159,7 +159,7 @@ def _held_by_sync(standing: Standing) -> Finding | None:
 
 
 def head_findings(standing: Standing) -> list[Finding]:
-    """Empty if no launch is under way."""
+    """Return findings on why the head slot is stuck, or [] if no launch is under way."""
     if standing.ahead:
         return [_some_ahead(standing)]
     head, states = standing.head, standing.behind
@@ -185,7 +185,7 @@ def head_findings(standing: Standing) -> list[Finding]:
 
 
 def add_evidence(finding: Finding, standing: Standing) -> None:
-    """Point at the faulty rank's slot, and set its counters beside the other ranks'."""
+    """Point the finding at the faulty rank's slot, and add the ranks' counters as evidence."""
     slot = finding.slot or 0
     rank = next((rank for rank in finding.ranks if rank in standing.ranks), min(standing.ranks))
     area = standing.ranks[rank].area

@@ -50,7 +50,7 @@ def _judged(roster: Roster, group: Group) -> GroupVerdict:
 
 
 def _earlier_size(run: JobRun, all_runs: list[JobRun], group: Group) -> int | None:
-    """The group's size in the latest earlier run that had all of these ranks, and more."""
+    """Return the group's size in the latest earlier run that had these ranks and more."""
     for earlier in reversed(all_runs[: max(run.number - 1, 0)]):
         if Kind.DUMP in earlier.incident.kinds:
             for other in form_groups(earlier.incident, [], None)[0]:
@@ -67,7 +67,7 @@ def _gravest_first(verdict: GroupVerdict) -> tuple[int, int]:
 def judge_queues(
     run: JobRun, all_runs: list[JobRun], files: list[DumpFile], ranks: int | None
 ) -> tuple[list[GroupVerdict], list[Finding]]:
-    """Each group's verdict, and notes on what had to be assumed."""
+    """Return each group's verdict, worst first, and notes on what was assumed."""
     groups, notes = form_groups(run.incident, files, ranks)
     verdicts = []
     for group in groups:
@@ -88,7 +88,7 @@ def shows_a_hang(run: JobRun) -> bool:
 
 
 def queue_fault(verdict: GroupVerdict) -> DumpFault:
-    """The ranks that its finding does not accuse wait for those that it does."""
+    """Return the group's first finding as a fault, with the other ranks waiting for the accused."""
     finding, areas = verdict.findings[0], verdict.group.areas
     accused = set(finding.ranks)
     waiting = [rank for rank in areas if rank not in accused or len(accused) == len(areas)]

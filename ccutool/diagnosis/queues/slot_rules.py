@@ -26,7 +26,7 @@ class _Damage(NamedTuple):
 
 
 def gaps(area: Area) -> list[int]:
-    """Slots that a queue dump should list and does not: the client fills them in order."""
+    """Return the slots that are unreadable, or missing from a queue dump that should list them."""
     if area.size is not None or area.multi_queue:
         return area.unreadable
     counted = [
@@ -42,7 +42,7 @@ def gaps(area: Area) -> list[int]:
 
 
 def _unlisted(area: Area, server: ServerLog | None) -> tuple[int, Finding] | None:
-    """A dump skips a slot whose type is garbled; the server's complaints give it away."""
+    """Return the slot and finding for a damaged message that the dump skips but the server logs."""
     if server is None or area.size is not None or area.multi_queue or len(server.dumps) > 1:
         return None
     slot = next((slot for slot in range(SLOTS) if not area.message(slot)), None)
@@ -115,7 +115,7 @@ def unread_slot(group: Group) -> Finding | None:
 
 
 def _relaunched(group: Group, ranks: set[int], slot: int) -> Finding | None:
-    """Finished turns under an unread message are from a launch that was never finalized."""
+    """Return a missing-finalize finding if an unread slot has an earlier launch's counts."""
     launches = {rank: (area.control_stats or [0])[0] for rank, area in group.areas.items()}
     rows = [group.areas[rank].finished or [0] * SLOTS for rank in ranks]
     if not all(row[slot] for row in rows) or any(
@@ -128,7 +128,7 @@ def _relaunched(group: Group, ranks: set[int], slot: int) -> Finding | None:
 
 
 def unfinished_queues(group: Group) -> Finding | None:
-    """Multi-queue areas keep no counters; all that shows is whether each queue was closed."""
+    """Return a missing-finalize finding if a queue was never closed. For areas with no counters."""
     open_ends: dict[int, int] = {}
     for rank, area in group.areas.items():
         closed = {queue for (queue, _), (msg, _) in area.messages.items() if msg.type == FINALIZE}

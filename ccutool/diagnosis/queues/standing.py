@@ -1,4 +1,4 @@
-"""Where a group stands: who is ahead, which slot is the head, and who has started it."""
+"""Compares a group's ranks: who is ahead, which slot is the head, and who has started it."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,7 +11,7 @@ from ccutool.formats.queue.message import Message
 
 
 class QueueState:
-    """One rank's counters, in the terms of the rules. The area must have both rows."""
+    """One rank's queue counters. The area must have both its commit and its finished row."""
 
     def __init__(self, area: Area) -> None:
         self.area = area
@@ -26,14 +26,14 @@ class QueueState:
 
     @property
     def launches(self) -> int:
-        """Launches finished; without statistics, only whether there was one."""
+        """The number of finished launches. Without statistics, it is only 0 or 1."""
         if self.area.control_stats is None:
             return any(msg.type == FINALIZE for msg, _ in self.area.messages.values())
         return self.area.control_stats[0] + self.finishing
 
     @property
     def cleared(self) -> int:
-        """Turns whose commit counter the server has zeroed, over all launches."""
+        """The number of turns whose commit counter the server has zeroed, over all launches."""
         return sum(self.area.commit_stats or ()) - sum(self.commit)
 
     @property
@@ -53,13 +53,13 @@ class QueueState:
         return max(commit, finished) > msg.repeat or still_committed
 
     def never_committed(self, slot: int) -> bool:
-        """Known only from memory, where a counter keeps its `valid` once it has been written."""
+        """True if the slot's commit counter was never written. Only a memory dump can show this."""
         marked = self.area.commit_marked
         return marked is not None and slot not in marked
 
 
 class Standing:
-    """Where the ranks of one group stand against each other."""
+    """The progress of one group's ranks. Those `ahead` have finalized more launches."""
 
     def __init__(self, areas: Mapping[int, Area], size: int, names: RankNames) -> None:
         self.ranks = {rank: QueueState(area) for rank, area in areas.items()}
@@ -82,7 +82,7 @@ class Standing:
         return [rank for rank, state in states if state.launches and rank not in in_launch]
 
     def steps(self, slot: int) -> int:
-        """Counts per repeat. A stepped alltoallv shows only by counters that pass its repeat."""
+        """Return the turns per repeat: the group's size for a stepped alltoallv, else 1."""
         if slot not in self._steps:
             stepped = any(state.is_stepped(slot) for state in self.behind.values())
             self._steps[slot] = self.size if stepped else 1
@@ -119,7 +119,7 @@ class Standing:
         return not any(state.commit[self.head] for state in self.behind.values())
 
     def has_started(self, state: QueueState) -> bool:
-        """Whether the rank has released the head's next turn. The last turn zeroes `commit`."""
+        """True if the rank has committed the head's next turn. The last turn zeroes `commit`."""
         head, turns = self.head, self.turns(state, self.head)
         commit, finished = state.commit[head], state.finished[head]
         if not turns:

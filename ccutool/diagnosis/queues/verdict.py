@@ -17,7 +17,7 @@ from ccutool.formats.queue.area_layout import SLOTS
 
 @dataclass
 class GroupVerdict:
-    """What one group's queues show."""
+    """The verdict on one group's queues, with its findings."""
 
     group: Group
     verdict: Verdict
@@ -42,7 +42,7 @@ def _is_batch(area: Area) -> bool:
 
 
 def _standing(group: Group) -> Standing | None:
-    """The standing of the ranks whose input holds all that the rules need."""
+    """Return the `Standing` of the ranks whose areas are complete enough, or None."""
     size = group.size or len(group.areas)
     usable = {
         rank: area
@@ -98,7 +98,7 @@ def _partial_ranks(group: Group, standing: Standing | None) -> list[int]:
 
 
 def _lost_statistics(group: Group) -> dict[int, list[str]]:
-    """The statistics lines that each rank's queue dump should have and has not."""
+    """Return, by rank, the names of the statistics lines missing from its queue dump."""
     dumps = {
         rank: area
         for rank, area in group.areas.items()
@@ -119,7 +119,7 @@ def _lost_statistics(group: Group) -> dict[int, list[str]]:
 
 
 def _rests_on_statistics(finding: Finding, group: Group, lost: Collection[int]) -> bool:
-    """Whether the same counters could mean something else, were the statistics known."""
+    """True if the lost statistics lines could change this finding."""
     if finding.code == Code.MISSING_MESSAGE and any(rank in lost for rank in finding.ranks):
         return True  # a dump that lost one line may have lost the message's too
     if finding.code in (Code.MISSING_COMMIT, Code.MISSING_MESSAGE):

@@ -1,1 +1,1 @@
-"""From each process's lines to facts, and from its facts to its state."""
+"""Derives facts from each process's lines, and its state from those facts."""

@@ -1,4 +1,4 @@
-"""Each process's lines of an incident, sorted into those that stand and those set aside."""
+"""Splits each process's lines of an incident into those that count and those set aside."""
 
 import math
 from collections import defaultdict
@@ -27,7 +27,7 @@ ERRORS = frozenset({*CAUSES, *OWN_ERRORS, Kind.ECHO})
 
 @dataclass(eq=False)
 class Account:
-    """One process's lines. Each that is set aside has the rule as its `fate`."""
+    """One process's events. Each event in `set_aside` has the reason as its `fate`."""
 
     process: Process
     events: list[Event]
@@ -58,7 +58,7 @@ class Account:
     def drop(
         self, events: Collection[Event], rule: Fate | None = None, keep_codes: bool = False
     ) -> None:
-        """Set these aside, with the codes on their lines: by this rule, or by their own fate."""
+        """Set these events aside, with the codes on their lines. `rule` replaces their fate."""
         if not events:
             return
         dropped = set(map(id, events))
@@ -75,7 +75,7 @@ class Account:
 
 
 def _drop_outlived(account: Account) -> None:
-    """An initialisation that succeeds clears all before it, and a later call any error."""
+    """Set aside errors that the process survived: a join, a retry or a call came after them."""
     joined = [event.time for event in account.of(Kind.JOINED) if event.time is not None]
     if joined:
         account.drop_if(
@@ -96,7 +96,7 @@ def _drop_outlived(account: Account) -> None:
 
 
 def _drop_noise(accounts: Collection[Account], incident: Incident) -> None:
-    """An error that nearly all logged, long before anybody was kept waiting, stopped nobody."""
+    """Set aside errors that nearly all processes logged long before the first timeout."""
     timeouts = [event for account in accounts for event in account.of(*TIMEOUTS)[:1]]
     first = min(timeouts, key=lambda event: event.order, default=None)
     if first is None or first.order[0] == math.inf:
@@ -121,7 +121,7 @@ def _drop_noise(accounts: Collection[Account], incident: Incident) -> None:
 
 
 def accounts_of(incident: Incident) -> dict[Process, Account]:
-    """The lines of each process, less those that a console, its own work or noise rules out."""
+    """Return each process's account, with survived errors and noise set aside."""
     accounts = {process: Account(process, own) for process, own in incident.events.items()}
     for account in accounts.values():
         account.drop([event for event in account.events if event.fate not in STANDING])

@@ -1,4 +1,4 @@
-"""What follows from a line that says HCCL_BUFFSIZE is too small."""
+"""Computes advice from a line that says HCCL_BUFFSIZE is too small."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ _OF_A_950 = re.compile(r"\+ ?ep_?worldsize ?\* ?1024|aivnum ?\* ?status_size|cou
 
 
 def _shape(text: str, chip: str, printed: int) -> MoeShape | None:
-    """The line's own configuration, if a formula gives the very figure that it prints."""
+    """Return the MoE shape in the line, if our formula gives the same size as the line prints."""
     given = {name: int(value) for name, value in _ARGUMENT.findall(text)}
     for algorithm in ("fullmesh", "fullmesh_v2"):
         with suppress(KeyError, CcuToolError):
@@ -35,7 +35,7 @@ def _shape(text: str, chip: str, printed: int) -> MoeShape | None:
 
 
 def buffer_advice(event: Event) -> dict[str, str]:
-    """The values for the advice: what to set, or else the largest batch."""
+    """Return values for the advice: the setting to use and, if known, the largest batch."""
     if (printed := event.number("expected")) is None:
         return {}
     text = event.text.lower()

@@ -1,4 +1,4 @@
-"""The states of all ranks of an incident, after the rules that look at more than one."""
+"""Works out the states of all ranks of an incident, applying the rules that span ranks."""
 
 import math
 from collections import Counter
@@ -61,13 +61,16 @@ class Case:
         self._note_gaps()
 
     def _drop_survived(self) -> None:
-        """A job that is seen to move has outlived every error that killed nobody."""
+        """Set aside all errors that were not fatal. For a job that is seen to be moving."""
         for account in self.accounts.values():
             errors = account.of(*FAILURES - {Kind.EXIT})
             account.drop([event for event in errors if event.fate != Fate.FATAL], Fate.OUTLIVED)
 
     def _add_sightings(self) -> None:
-        """A stack adds a wait only where nothing says more: it names no peer, nor who is late."""
+        """Attach the sightings, and add the waits that flight recorders and stacks show.
+
+        A stack names no peer, so it adds a wait only to a rank that no other wait names.
+        """
         for process, seen in self.sightings.items():
             self.ranks[process].sighting = seen
         if self.is_moving or not self.sightings:
@@ -87,7 +90,7 @@ class Case:
 
     @cached_property
     def job_size(self) -> int:
-        """The most ranks that anything states or shows."""
+        """The largest rank count that any evidence states or implies."""
         stated = (seen.snapshot.world_size or 0 for seen in self.sightings.values())
         highest = max(self.roster.by_rank, default=-1)
         return max([highest + 1, len(self.sightings), *stated, *self.roster.sizes.values()])
@@ -122,7 +125,7 @@ class Case:
             rank.failures = [failure] if failure else []
 
     def _mend_parted_exceptions(self) -> None:
-        """Workers that print at once can part an exception's name from its text."""
+        """Replace an exception that lost its text with another rank's intact one of that name."""
         failures = [rank.failure for rank in self.ranks.values() if rank.failure]
         intact = {f.line.get("name"): f for f in failures if not f.line.get("bare")}
         for failure in failures:
@@ -131,11 +134,11 @@ class Case:
                 self.ranks[failure.who].failures = [replace(whole, who=failure.who)]
 
     def _is_own_exit(self, fact: Exited) -> bool:
-        """A rank that has timed out exits too, and a launcher may see that first."""
+        """True unless the rank had timed out, in which case its exit is only a consequence."""
         return not (isinstance(fact.party, Process) and self.ranks[fact.party].timeouts)
 
     def _stands(self, report: Reported) -> bool:
-        """Victims exit when they time out, and are then reported lost."""
+        """True if a heartbeat report counts. Set it aside if a timeout before it explains it."""
         timeouts = self.ranks[report.party].timeouts if report.party else []
         gone = timeouts[0].order[0] if timeouts else math.inf
         if report.state == "stuck" or (gone if report.party else self.first_timeout) >= report.time:
@@ -144,7 +147,7 @@ class Case:
         return False
 
     def other_end(self, failure: Failed) -> Party | None:
-        """The peer of a transfer that failed, where its line names one."""
+        """Return the peer of a failed transfer, if its line names one."""
         line = failure.line
         location = f"{line.get('peer_server')}/{line.get('peer_device')}"
         named: list[Party] = failure.statement.values.get("peer", [])
@@ -152,7 +155,7 @@ class Case:
         return by_place or next(iter(named), None)
 
     def _went_before(self, failure: Failed, ends: list[Fact]) -> Party | None:
-        """The peer whose earlier end explains a failed transfer."""
+        """Return the peer whose earlier exit, failure or timeout explains a failed transfer."""
         peer = self.other_end(failure)
         for end in ends:
             party = end.party if isinstance(end, Exited) else end.who
@@ -168,7 +171,7 @@ class Case:
         return None
 
     def _follow_echoes(self) -> None:
-        """A transfer that fails after its peer has gone only waited for that peer."""
+        """Turn each transfer that failed after its peer had ended into a wait for that peer."""
         failures = [failure for rank in self.ranks.values() for failure in rank.failures]
         transfers = [f for f in failures if f.peer_can_cause and f.fatal and f.has_reason]
         ends: list[Fact] = [*self.exits, *(f for f in failures if not f.peer_can_cause)]
@@ -182,7 +185,7 @@ class Case:
                 rank.account.set_aside.append(failure.line._replace(fate=Fate.ECHO))
 
     def _note_gaps(self) -> None:
-        """Silence proves nothing where lines may be missing."""
+        """Set `gap` on each rank whose lines may be incomplete, to say why."""
         logged = [p for p, account in self.accounts.items() if p.has_own_files]
         with_errors = {p.host for p in logged if any(map(_is_of_a_debug_log, p.events))}
         processes_on = Counter(process.host for process in logged)
@@ -197,12 +200,12 @@ class Case:
                 rank.gap = "its host gave run/ and no debug/ logs"
 
     def is_stale(self, failure: Failed) -> bool:
-        """Whether an error that may be harmless is cut, or came well before the stuck call."""
+        """True if the error is not fatal, and is cut off or came well before the stuck call."""
         return not failure.fatal and (failure.line.fate == Fate.CUT or failure.time < self._fresh)
 
     @cached_property
     def _fresh(self) -> float:
-        """One timeout before the stuck call was made, or before the heartbeat's first report."""
+        """The time one timeout before the stuck call, or before the first heartbeat report."""
         timeout = self.incident.timeout("hccl_exec_timeout")
         noticed = min([self.first_timeout - timeout, *(report.time for report in self.reports)])
         return noticed - timeout if noticed < math.inf else -math.inf
@@ -212,7 +215,7 @@ class Case:
 
     @cached_property
     def has_errors(self) -> bool:
-        """Whether any error or timeout stands."""
+        """True if any error or timeout has not been set aside."""
         return any(account.of(*FAILURES) for account in self.accounts.values())
 
     @cached_property
@@ -223,18 +226,18 @@ class Case:
 
     @cached_property
     def failures(self) -> list[Failed]:
-        """Of all ranks, the earliest first."""
+        """The failures of all ranks, earliest first."""
         failures = (failure for rank in self.ranks.values() for failure in rank.failures)
         return sorted(failures, key=lambda failure: failure.first.order)
 
     def lines(self, kind: Kind) -> Iterator[tuple[Process, Event]]:
-        """Every standing line of one kind, with its writer."""
+        """Yield (process, event) for each line of this kind that has not been set aside."""
         if kind in self.incident.kinds:
             for process, account in self.accounts.items():
                 yield from ((process, event) for event in account.of(kind))
 
     def codes(self, parties: Iterable[Party]) -> str:
-        """The error codes that the first of these reported."""
+        """Return the error codes that the first process among these parties reported."""
         return next((self.accounts[process].codes for process in processes_in(parties)), "")
 
 

@@ -1,4 +1,4 @@
-"""The failures of one process that its lines state outright."""
+"""Builds a process's failures from the lines that state a cause."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -36,7 +36,7 @@ def _is_cause(event: Event) -> bool:
 
 
 def cause_lines(account: Account) -> list[Event]:
-    """Its lines that state a cause. The runtime and HCCL print some for plain timeouts too."""
+    """Return the lines that state a cause, less those that a plain timeout also prints."""
     causes = list(filter(_is_cause, account.events))
     if not causes:
         return causes
@@ -52,7 +52,7 @@ def cause_lines(account: Account) -> list[Event]:
 
 
 def _from_code(account: Account, event: Event) -> Failed:
-    """A console code is followed by its own sentence; a number needs its meaning."""
+    """Build a failure from an error code, worded by its line or, if numeric, by its meaning."""
     code = event.values["code"]
     entry = runtime_code(code)
     assert entry is not None
@@ -65,7 +65,7 @@ def _from_code(account: Account, event: Event) -> Failed:
 
 
 def _from_table(account: Account, roster: Roster, first: Event, best: Event) -> Failed:
-    """All of the process's lines about one kind of fault give their values."""
+    """Build a failure from a known line, pooling the values of all lines with the same code."""
     known = best.known
     lines = [event for event in account.events if event.known.code == known.code]
     values = pooled_values(lines)
@@ -93,7 +93,7 @@ def _stated(account: Account, roster: Roster, events: list[Event]) -> Iterator[F
 
 
 def pc_offset(event: Event) -> int:
-    """How far into its kernel a core stopped."""
+    """Return the offset in its kernel at which a core stopped."""
     return (event.bits("pc") & _ADDRESS_BITS) - (event.bits("pc_start") & _ADDRESS_BITS)
 
 
@@ -116,7 +116,7 @@ def _core_exception(account: Account, events: list[Event]) -> Failed:
 
 
 def _failed_transfer(steps: list[Event], status: Event) -> Event | None:
-    """The stuck instruction, or the one transfer that owes a local wait its bits."""
+    """Return the failed transfer: the stuck step, or one that a stuck local wait depends on."""
     if not steps or steps[0].get("instruction") != status.get("instruction"):
         return None
     if "other_end" in steps[0].values:
@@ -154,7 +154,7 @@ def _ccu_fault(account: Account, roster: Roster, events: list[Event]) -> Failed:
 
 
 def _as_logged(account: Account, event: Event) -> Failed:
-    """A failed copy, or a line that is judged together with the other ranks'."""
+    """Build a failure for a failed copy, or for a line that is judged with other ranks' lines."""
     codes, is_transfer = account.codes, event.kind in (Kind.COPY_ERROR, Kind.CQE)
     quoted = say("own-error", line=own_sentence(event))
     statement = (
@@ -167,7 +167,7 @@ def _as_logged(account: Account, event: Event) -> Failed:
 
 
 def stated_failures(account: Account, roster: Roster, causes: list[Event]) -> list[Failed]:
-    """One failure for each kind of fault that these lines state, the earliest first."""
+    """Return the failures that these lines state, earliest first."""
     by_kind: dict[Kind, list[Event]] = defaultdict(list)
     for event in causes:
         by_kind[event.kind].append(event)

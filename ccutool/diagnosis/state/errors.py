@@ -1,4 +1,4 @@
-"""The failure of a process whose lines state no cause: which of its errors to quote."""
+"""Builds the failure of a process whose lines state no cause, by choosing an error to quote."""
 
 from itertools import pairwise
 
@@ -17,19 +17,19 @@ _NO_REMEDY = "No remedy is on record for this error: search the framework's trac
 
 
 def _specificity(event: Event) -> tuple[bool, int, bool]:
-    """Of one failure's lines, the lowest by this says most about it."""
+    """Return a sort key that puts the most informative error line first."""
     return not event.known.has_reason, OWN_ERRORS.index(event.kind), not event.known.message
 
 
 def most_specific(errors: list[Event]) -> Event | None:
-    """The line that says most about the earliest failure among these."""
+    """Return the most informative line of the earliest failure among these errors."""
     began = errors[0].order[0] if errors else 0
     first = (event for event in errors if event.order[0] <= began + SAME_FAILURE)
     return min(first, key=_specificity, default=None)
 
 
 def _last_failure(account: Account, errors: list[Event]) -> list[Event]:
-    """The lines of the error that ended the process. Its earlier ones may have been caught."""
+    """Return the lines of the process's last error. Its earlier ones may have been caught."""
     with_reason = [event for event in errors if event.known.has_reason]
     fatal = [event for event in with_reason if event.fate == Fate.FATAL]
     exceptions = [event for event in with_reason if event.kind == Kind.EXCEPTION]
@@ -54,7 +54,7 @@ def _last_failure(account: Account, errors: list[Event]) -> list[Event]:
 
 
 def _quoting(account: Account, event: Event, lines: list[Event]) -> Statement:
-    """The line's own sentence, with what the process's code means."""
+    """Return a statement that quotes the line, with the meaning of the process's error code."""
     text, call = own_sentence(event), account.value("failed_call")
     known = [(code, entry) for code in account.values("code") if (entry := runtime_code(code))]
     code, entry = next(iter(known), (None, None))
@@ -76,7 +76,7 @@ def _quoting(account: Account, event: Event, lines: list[Event]) -> Statement:
 
 
 def own_error(account: Account) -> Failed | None:
-    """The error that a process did not outlive, if it has any."""
+    """Return a failure for the process's last error that was not set aside, or None."""
     errors = account.of(*OWN_ERRORS)
     if not errors:
         return None
@@ -99,7 +99,7 @@ def own_error(account: Account) -> Failed | None:
 
 
 def stopped_computing(account: Account) -> Failed | None:
-    """A kernel that does not communicate waits for nobody, so its stop is the process's own."""
+    """Return a failure if the process stopped only in compute kernels, which wait for no peer."""
     kernels = account.of(Kind.KERNEL)
     if not kernels or any(map(knowledge().communicates, account.values("kernel"))):
         return None

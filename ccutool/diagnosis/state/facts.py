@@ -1,4 +1,4 @@
-"""What is known of a process, whatever kind of evidence showed it."""
+"""The types of fact about a process: blocked, failed, exited and reported."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -11,27 +11,27 @@ _JOINT_KINDS = (Kind.CQE, Kind.PARAMETER, Kind.TLS_LISTS)
 
 
 def is_pairwise(operator: str) -> bool:
-    """Whether it is a send or a receive, in which the rest of the group has no part."""
+    """True for a point-to-point operator (send, receive, put or get)."""
     name = operator.lower().removeprefix("hccl").removeprefix("hcom").removeprefix("batch")
     return name.startswith(("send", "recv", "receive", "put", "get"))
 
 
 @dataclass(frozen=True, eq=False)
 class Fact:
-    """Something about one process, with the line that shows it and that gives its time."""
+    """A fact about one process, with the line that shows it."""
 
     who: Process
     line: Event
 
     @property
     def time(self) -> float:
-        """Infinite if the line has none."""
+        """The time of the line, or infinity if it has none."""
         return self.line.order[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Blocked(Fact):
-    """It waits in a call, whether or not it has timed out."""
+    """A process waits in a call, whether or not it has timed out."""
 
     stage: Stage
     group: str | None = None
@@ -45,7 +45,7 @@ class Blocked(Fact):
 
     @property
     def operator(self) -> str | None:
-        """`AllReduce`, from a tag such as `AllReduce_group_name_0` or `OpType::ALLREDUCE`."""
+        """The operator, such as `AllReduce` from the tag `AllReduce_group_name_0`."""
         name = self.call.get("tag", "")
         if self.stage in (Stage.STACK, Stage.RECORDER):
             return name or None
@@ -59,7 +59,7 @@ class Blocked(Fact):
 
 @dataclass(frozen=True, eq=False)
 class Failed(Fact):
-    """It has an error that it did not outlive. `line` is the one that says most about it."""
+    """A process has an error that it is not seen to survive. `line` says most about it."""
 
     statement: Statement
     first: Event  # the line with which the failure began
@@ -76,13 +76,13 @@ class Failed(Fact):
 
     @property
     def is_joint(self) -> bool:
-        """Whether it tells who is at fault only together with the other ranks' lines."""
+        """True if the fault can be placed only by comparing this with other ranks' lines."""
         return self.line.kind in _JOINT_KINDS
 
 
 @dataclass(frozen=True, eq=False)
 class Exited(Fact):
-    """`who`, a launcher or a shell, saw a process end."""
+    """A process ended, as seen by `who`, a launcher or a shell."""
 
     party: Party | None  # None if nothing says which
     pid: int | None
@@ -91,7 +91,7 @@ class Exited(Fact):
 
 @dataclass(frozen=True, eq=False)
 class Reported(Fact):
-    """The heartbeat of `who` named a device."""
+    """The heartbeat of `who` reported a suspect device."""
 
     suspect: str  # host/device
     party: Process | None

@@ -28,7 +28,7 @@ class RankState(Word):
 
 @dataclass(eq=False)
 class RankFacts:
-    """All that stands of one process."""
+    """One process's timeouts, waits, failures and exit, from which its state follows."""
 
     account: Account
     timeouts: list[Event] = field(default_factory=list)
@@ -72,7 +72,7 @@ class RankFacts:
 
 
 def rank_with_waits(account: Account) -> RankFacts:
-    """A process with its timeouts and waits. A task that failed prints some such lines too."""
+    """Return a process's timeouts and waits, ignoring lines that describe its own failed task."""
     timeouts = list(filter(is_timeout, account.events))
     if any(event.kind in DEVICE_FAULTS for event in cause_lines(account)):
         described = (Kind.TASK, Kind.CCU_STEP, Kind.KERNEL)
@@ -83,7 +83,7 @@ def rank_with_waits(account: Account) -> RankFacts:
 
 
 def drop_errors_of_a_waiter(rank: RankFacts, timeout: float) -> None:
-    """Set aside the errors that a waiting process outlived, or that only unwind its timeout."""
+    """Set aside the errors that a timed-out process survived, or that follow from its timeout."""
     given_up = [event for event in rank.timeouts if event.fate != Fate.DOUBTFUL]
     if not given_up:
         return

@@ -18,7 +18,7 @@ def group_key(record: CallRecord, call: RecordedCall) -> GroupKey:
 
 
 def recorded_line(sighting: Sighting, record: CallRecord, call: RecordedCall) -> Event:
-    """A call, in the form of a line of evidence."""
+    """Return an event that stands for a recorded call, so that it can be quoted like a log line."""
     inputs = f" of {call.inputs}" if call.inputs else ""
     text = f"call {call.number} of group {call.group}: {call.name}{inputs}"
     return sighting.line._replace(file=record.place.file or "", line=0, text=text)
@@ -29,7 +29,7 @@ def records_in(sightings: Mapping[Process, Sighting]) -> dict[Process, CallRecor
 
 
 class _Progress:
-    """How far each member of each group has come."""
+    """The last call number that each member of each group has reached."""
 
     def __init__(self, sightings: Mapping[Process, Sighting], roster: Roster) -> None:
         self._reached: dict[GroupKey, dict[Party, int]] = defaultdict(dict)
@@ -61,7 +61,7 @@ class _Progress:
 def recorded_waits(
     sightings: Mapping[Process, Sighting], roster: Roster, timed_out: Collection[Process]
 ) -> Iterator[Blocked]:
-    """A rank with an unfinished call waits for the members that have not reached it."""
+    """Yield a wait for each rank with an unfinished call, on the members not yet at that call."""
     progress = _Progress(sightings, roster)
     for process, record in records_in(sightings).items():
         unfinished = [call for call in record.calls if not call.finished]

@@ -1,4 +1,4 @@
-"""What stacks and samples show each process to be doing."""
+"""Works out what each process is doing from its stacks and samples."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ _FEWEST_SAMPLES = 2
 
 @dataclass(frozen=True, eq=False)
 class Sighting(Fact):
-    """A process as its snapshot shows it."""
+    """What one process is doing, according to its snapshot."""
 
     snapshot: Snapshot
     samples: tuple[Frames, ...] = ()  # of its working thread's Python frames
@@ -55,12 +55,12 @@ class Sighting(Fact):
 
     @property
     def kernel_state(self) -> str | None:
-        """The state that it had in every sample, such as T for stopped."""
+        """The kernel state that it had in every sample, such as T for stopped, or None."""
         states = [sample.state for sample in self.snapshot.samples]
         return states[0] if len(states) >= _FEWEST_SAMPLES and len(set(states)) == 1 else None
 
     def rate(self, counter: str) -> float:
-        """By how much a counter of its samples grows each second."""
+        """Return the growth per second of a counter in its samples."""
         known = [(s.time, getattr(s, counter)) for s in self.snapshot.samples]
         known = [pair for pair in known if pair[1] is not None]
         (began, first), (ended, last) = (known[0], known[-1]) if known else ((0, 0), (0, 0))
@@ -77,7 +77,7 @@ def _is_native(thread: ThreadStack) -> bool:
 
 
 def _is_whole(thread: ThreadStack, dump: StackDump, others: Iterable[ThreadStack]) -> bool:
-    """False if its file ends in it, short of the frames that the other samples begin with."""
+    """False if the stack looks cut: last in its dump, without the others' `<module>` root."""
     root = python_frames(thread.frames)[-1].function
     roots = {python_frames(other.frames)[-1].function for other in others}
     return thread is not dump.threads[-1] or root == "<module>" or "<module>" not in roots
@@ -107,7 +107,10 @@ def _sighting(process: Process, line: Event, natives: Mapping[object, Frames]) -
 
 
 def sightings_of(lines: Mapping[Process, Event]) -> dict[Process, Sighting]:
-    """Native frames are taken of one rank only, and stand for all with the same Python frames."""
+    """Return each process's sighting.
+
+    Native frames taken of one rank are used for every rank with the same Python frames.
+    """
     natives: dict[object, Frames] = {
         _path(python_frames(thread.frames)): tuple(thread.frames)
         for line in lines.values()
@@ -124,7 +127,7 @@ def sightings_of(lines: Mapping[Process, Event]) -> dict[Process, Sighting]:
 
 
 def is_moving(sightings: Iterable[Sighting]) -> bool:
-    """Whether at most half of the ranks stand still, and those are not just kept waiting."""
+    """True if at least half the sampled ranks move, and the rest are not just waiting for them."""
     sampled = [each for each in sightings if len(each.samples) >= _FEWEST_SAMPLES]
     still = [each for each in sampled if each.is_still]
     moved = (frames for each in sampled if not each.is_still for frames in each.samples)

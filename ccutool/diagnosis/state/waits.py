@@ -26,7 +26,7 @@ def ccu_status_of(event: Event) -> tuple[int, int]:
 
 
 def is_timeout(event: Event) -> bool:
-    """Whether a rank that is kept waiting prints this line."""
+    """True if this line is one that a rank prints when it has waited too long."""
     if event.kind == Kind.KERNEL:
         return knowledge().communicates(event.values["kernel"])
     if event.kind == Kind.CCU_STATUS:
@@ -35,7 +35,7 @@ def is_timeout(event: Event) -> bool:
 
 
 def _tasks(events: list[Event]) -> Iterator[list[Event]]:
-    """A failed task is told in up to four lines; a part that comes again starts the next."""
+    """Yield the lines of each failed task, up to four. A repeated part starts the next task."""
     open_tasks: dict[int | None, dict[str, Event]] = {}
     for event in events:
         part = event.values.get("part", "base").lower()
@@ -75,7 +75,7 @@ def _from_task(process: Process, lines: list[Event], on_ccu: bool) -> Blocked | 
 
 
 def _with_shared_lines(waits: list[Blocked]) -> list[Blocked]:
-    """One task may have several waits, and only one of them stands beside its other lines."""
+    """Give each wait that lacks a group the group, rank and call of a neighbour logged with it."""
     for at in (*range(1, len(waits)), *range(-2, -len(waits) - 1, -1)):
         own, beside = waits[at], waits[at - 1 if at > 0 else at + 1]
         if own.group is None and not abs(own.time - beside.time) > SAME_FAILURE:
@@ -85,7 +85,7 @@ def _with_shared_lines(waits: list[Blocked]) -> list[Blocked]:
 
 
 def stuck_step(account: Account) -> Event | None:
-    """The instruction that its CCU is stuck in. Waits that were passed print just the same."""
+    """Return the line for the instruction that the CCU is stuck in, not one that it has passed."""
     steps = account.of(Kind.CCU_STEP)
     if position := account.ccu_position:
         current = position.values["instruction"]
@@ -123,7 +123,7 @@ def _from_line(account: Account, event: Event) -> Blocked:
 
 
 def waits_in(account: Account, timeouts: list[Event]) -> list[Blocked]:
-    """The calls that these lines tell of; failing that, one wait that says only where."""
+    """Return the waits that these timeouts describe; failing that, one from the first timeout."""
     on_ccu = any(
         event.kind in (Kind.CCU_STATUS, Kind.CCU_STEP) or event.known.code == Code.CCU_FAILURE
         for event in account.events
@@ -139,7 +139,7 @@ def waits_in(account: Account, timeouts: list[Event]) -> list[Blocked]:
 
 
 def _group_of(wait: Blocked, roster: Roster, shared: set[str]) -> str | None:
-    """The group of a line that names none. `shared` are those that hold all who wait alike."""
+    """Guess the group of a wait that names none. `shared` are the groups common to such waiters."""
     groups, tag = wait.who.groups, wait.call.get("tag", "")
     if in_tag := [name for name in groups if name in tag]:
         return max(in_tag, key=len)
@@ -173,7 +173,7 @@ def _awaited(wait: Blocked, roster: Roster) -> list[Party]:
 
 
 def placed(waits: Mapping[Process, list[Blocked]], roster: Roster) -> dict[Process, list[Blocked]]:
-    """The same waits, each with its group and with whom it waits for."""
+    """Return the waits with their `group` and the parties that they wait `on` filled in."""
     alike: dict[Stage, list[Process]] = defaultdict(list)
     for process, own in waits.items():
         for wait in own:

@@ -1,4 +1,4 @@
-"""What processes say of each other: a launcher's exits, and the heartbeat's reports."""
+"""Reads what processes log about each other: exits seen by a launcher, and heartbeat reports."""
 
 import signal
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ _SIGNALS |= {"sigill": 4, "sigfpe": 8}
 
 
 def _status(event: Event) -> int:
-    """An exit status, or a signal's number made negative."""
+    """Return the exit status, or the negated signal number."""
     if name := event.get("signal"):
         return -_SIGNALS.get(name.lower(), signal.SIGTERM)
     status = int(event.values["status"])
@@ -28,7 +28,7 @@ def _status(event: Event) -> int:
 
 
 def _first_failures(events: list[Event]) -> Iterator[tuple[Event, int | None]]:
-    """The exits that a launcher saw first, each with the rank that its block gives."""
+    """Yield the first failures' exit lines, each with the rank in torchrun's block, if any."""
     heading: Event | None = None
     rank = None
     for event in sorted(events, key=lambda event: (event.file, event.line)):
@@ -44,7 +44,7 @@ def _first_failures(events: list[Event]) -> Iterator[tuple[Event, int | None]]:
 
 
 def exits_in(accounts: Mapping[Process, Account], roster: Roster) -> list[Exited]:
-    """One for each process that ended first, by a failure of its own."""
+    """Return an `Exited` for each first failure, except exits by a launcher's clean-up signals."""
     lines = [(p, event) for p, account in accounts.items() for event in account.of(Kind.EXIT)]
     writers = {event.place: process for process, event in lines}
     exits: dict[object, Exited] = {}

@@ -1,1 +1,1 @@
-"""From a verdict to findings."""
+"""Turns a verdict into findings."""

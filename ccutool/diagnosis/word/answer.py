@@ -1,4 +1,4 @@
-"""The findings of one run in order: the answer, its rivals, what follows from it, and notes."""
+"""Orders one run's findings: the root cause, its rivals, its consequences, and notes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ccutool.rules.stacks import Activity
 
 
 class Setting(NamedTuple):
-    """What else bears on a run's answer."""
+    """What affects a run's answer besides its case: the input's state, its dumps and other runs."""
 
     is_whole: bool  # all of the input could be read
     shows_a_job: bool
@@ -95,7 +95,7 @@ def _what_stacks_lack(case: Case) -> Statement:
 
 
 def _is_alive(case: Case) -> Statement | None:
-    """Why stacks show that the job is not hung, if they do."""
+    """Return a statement that the job is idle or moving, if the stacks show that."""
     seen = list(case.sightings.values())
     if seen and all(each.activity == Activity.IDLE for each in seen):
         return say("job-idle", ranks=list(case.sightings))
@@ -103,7 +103,7 @@ def _is_alive(case: Case) -> Statement | None:
 
 
 def _what_is_lacking(case: Case, setting: Setting) -> Statement:
-    """What keeps the verdict from being either `ok` or a named fault."""
+    """Return a statement of why the verdict is neither `ok` nor a named fault."""
     if setting.has_queues:
         return say("finished-with-errors" if case.has_errors else "finished-but-damaged")
     if setting.dump_verdicts:
@@ -126,7 +126,7 @@ def _what_is_lacking(case: Case, setting: Setting) -> Statement:
 
 
 def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, list[Finding]]:
-    """The verdict and the findings, the likely root cause first."""
+    """Return the verdict and the findings, the likely root cause first."""
     lead = decision.lead
     observed = symptoms(case)
     suffered = [finding_of(case, each) for each in observed]

@@ -14,7 +14,7 @@ from ccutool.diagnosis.statement import Statement, own_sentence
 
 
 def words(case: Case, template: str, values: Mapping[str, Any]) -> str:
-    """A template filled in. Where a name has a capital, its ranks get their hosts and devices."""
+    """Fill in a template. For a capitalised placeholder, ranks get their hosts and devices."""
 
     def text(value: object) -> str:
         if isinstance(value, Statement):
@@ -33,7 +33,7 @@ def words(case: Case, template: str, values: Mapping[str, Any]) -> str:
 
 
 def _ranks(case: Case, parties: Sequence[Party], group: str | None) -> Record:
-    """`ranks` count within the finding's group; with none, in the job."""
+    """Return a finding's rank fields. `ranks` count in its group if it has one, else the job."""
     in_group = [case.roster.rank_in(group, party) for party in parties]
     all_in_job = all(job_rank_of(party) is not None for party in parties)
     if group is not None and None not in in_group:
@@ -47,7 +47,7 @@ def _ranks(case: Case, parties: Sequence[Party], group: str | None) -> Record:
 
 
 def _with_context(case: Case, finding: Finding, accused: Sequence[Party]) -> Finding:
-    """A dump's own finding, with where its ranks ran and what they logged before."""
+    """Add to a dump's finding where its ranks ran, and the first failure that they logged."""
     processes = processes_in(accused)
     if len(processes) == len(finding.ranks) < len(case.ranks) and (
         where := case.names.where(processes)

@@ -1,4 +1,4 @@
-"""The known cure for a finding, by the lines around its evidence."""
+"""Adds a known remedy to a finding, chosen by the lines around its evidence."""
 
 from ccutool.core.findings import Finding
 from ccutool.core.templates import filled, places_in
@@ -34,7 +34,7 @@ def _is_near(line: Event, evidence: Event) -> bool:
 
 
 def _remedy_for(case: Case, seen: Observation) -> Event | None:
-    """Of those whose symptom the same process logged with its failure, the first in the tables."""
+    """Return the highest-priority remedy line that the same process logged near the evidence."""
     lines = list(case.lines(Kind.REMEDY))
     writers = {p for p, _ in lines if seen.support[0] in case.accounts[p].events}
     writers.update(processes_in(seen.parties))
@@ -52,7 +52,7 @@ def _credit(finding: Finding, known: KnownLine) -> None:
 
 
 def add_remedy(case: Case, seen: Observation, finding: Finding) -> None:
-    """Put the cure in the finding's advice. Advice that was worked out from values stays."""
+    """Put a known remedy in the finding's advice, keeping advice computed from values."""
     if not seen.support or isinstance(seen.statement, Finding):
         return
     own = seen.support[0].known

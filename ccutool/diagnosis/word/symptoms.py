@@ -1,4 +1,4 @@
-"""What the ranks that suffered show: stopped kernels, timeouts, codes and the servers' progress."""
+"""Describes the symptoms on waiting ranks: stopped kernels, timeouts, codes and server progress."""
 
 import math
 from collections import defaultdict
@@ -22,7 +22,7 @@ _TOLD_BY_CALL = (Stage.COLLECTIVE, Stage.CCU, Stage.WATCHDOG, Stage.LINK)
 
 
 def _folded(lines: Iterable[tuple[Hashable, _Line]]) -> Iterator[tuple[list[Process], Event]]:
-    """For each key, the processes that have such a line, and the earliest of those lines."""
+    """Group the lines by key, and yield each group's processes and earliest line."""
     alike: dict[Hashable, list[_Line]] = defaultdict(list)
     for key, line in lines:
         alike[key].append(line)
@@ -32,7 +32,7 @@ def _folded(lines: Iterable[tuple[Hashable, _Line]]) -> Iterator[tuple[list[Proc
 
 
 def _idle_servers(case: Case) -> Iterator[Observation]:
-    """Every CCU that was dumped polls for a message, so none waits for a peer."""
+    """Yield an observation if every timed-out CCU polls for a message, and so awaits no peer."""
     steps = {rank.process: stuck_step(rank.account) for rank in case.timed_out}
     polling = {p: step for p, step in steps.items() if step and step.values["step"] == "other"}
     if len(polling) == len(steps) > 1 and any(case.accounts[p].value("fused") for p in polling):
@@ -61,7 +61,7 @@ def _call_text(wait: Blocked) -> str:
 
 
 def _calls(case: Case) -> Iterator[Observation]:
-    """One for each kind of call that ranks timed out in."""
+    """Yield one observation for each kind of call that ranks timed out in."""
     alike: dict[tuple[Stage, str], list[Blocked]] = defaultdict(list)
     for rank in case.timed_out:
         for stage in _TOLD_BY_CALL:
@@ -85,7 +85,7 @@ def _calls(case: Case) -> Iterator[Observation]:
 
 
 def _with_own_words(case: Case, lines: Iterable[_Line]) -> Iterator[Observation]:
-    """Lines whose entry has a sentence. Of a process's progress, only the last line counts."""
+    """Yield observations for lines whose entry has a message. Of hints, only the last counts."""
     chosen: dict[Hashable, _Line] = {}
     for process, event in lines:
         if event.known.message and "to_server" not in event.values:
@@ -116,7 +116,7 @@ def _codes(case: Case) -> Iterator[Observation]:
 
 
 def symptoms(case: Case) -> list[Observation]:
-    """The errors of ranks that waited, the most telling first."""
+    """Return observations on the errors of ranks that waited, the most informative first."""
     timeouts = ((rank.process, event) for rank in case.timed_out for event in rank.timeouts)
     worded: dict[Code, list[Observation]] = defaultdict(list)
     for each in _with_own_words(case, timeouts):
@@ -144,7 +144,7 @@ def symptoms(case: Case) -> list[Observation]:
 
 
 def hints(case: Case) -> Iterator[Observation]:
-    """What is worth a note: the servers' progress, and the line to start reading at."""
+    """Yield observations for notes: the servers' progress, and the earliest error."""
     yield from _with_own_words(case, case.lines(Kind.HINT))
     positions = (
         ((*event.values.items(),), (process, event))
