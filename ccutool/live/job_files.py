@@ -44,7 +44,7 @@ def _under(folder: str, name: str) -> Iterator[JobFile]:
         yield from (JobFile(path, f"{name}/{os.path.relpath(path, folder)}") for path in paths)
 
 
-def _changed(file: JobFile) -> float:
+def _mtime(file: JobFile) -> float:
     """Return the file's modification time, or 0 if it is not a regular file."""
     with suppress(OSError):
         return os.path.getmtime(file.path) if os.path.isfile(file.path) else 0
@@ -91,7 +91,7 @@ def _identity(path: str) -> object:
     return path
 
 
-def _each_once(files: Iterable[JobFile]) -> list[JobFile]:
+def _deduplicated(files: Iterable[JobFile]) -> list[JobFile]:
     """Return the files without duplicates, renaming different files that share a name."""
     distinct = {_identity(file.path): file for file in reversed(list(files))}
     by_name: dict[str, JobFile] = {}
@@ -115,7 +115,7 @@ def files_of(processes: list[JobProcess]) -> list[JobFile]:
             for path, name in _places(each, each.environment or parent.environment):
                 folder, last = os.path.split(path)
                 places.setdefault((_identity(folder), last), (path, name))
-    found = [file for each in processes for file in _consoles(each) if _changed(file)]
+    found = [file for each in processes for file in _consoles(each) if _mtime(file)]
     for path, name in places.values():
         if name in ("recorder", "status"):
             matches = sorted(glob.glob(path))
@@ -123,8 +123,8 @@ def files_of(processes: list[JobProcess]) -> list[JobFile]:
         else:
             written = list(_under(path, name))
         began = min(each.started for each in processes) - 1
-        found += [file for file in written if _changed(file) >= began]
-    return _each_once(found)
+        found += [file for file in written if _mtime(file) >= began]
+    return _deduplicated(found)
 
 
 def latest_logs() -> list[JobFile]:
@@ -132,11 +132,11 @@ def latest_logs() -> list[JobFile]:
 
     The run is the newest log and those that overlap it, or one another, in time.
     """
-    files = sorted(_under(_log_folder(os.environ, os.getuid()), "ascend/log"), key=_changed)
+    files = sorted(_under(_log_folder(os.environ, os.getuid()), "ascend/log"), key=_mtime)
     taken: list[JobFile] = []
-    began = _changed(files[-1]) if files else 0
+    began = _mtime(files[-1]) if files else 0
     for file in reversed(files):
-        if (changed := _changed(file)) < began - _SAME_RUN or not changed:
+        if (changed := _mtime(file)) < began - _SAME_RUN or not changed:
             break
         stamp = _STAMP.search(file.name)
         with suppress(ValueError, OverflowError):
@@ -144,4 +144,4 @@ def latest_logs() -> list[JobFile]:
             began = min(began, changed, created)
         taken.append(file)
     dumps = _under("extra-info/data-dump", "extra-info/data-dump")
-    return taken + [file for file in dumps if taken and _changed(file) >= began]
+    return taken + [file for file in dumps if taken and _mtime(file) >= began]

@@ -79,16 +79,16 @@ class WriterTable:
         owners: dict[Hashable, list[Writer]] = defaultdict(list)
         for writer in known:
             if writer.pid is not None:
-                for key, value in _marks(writer) if nameless else ():
+                for key, value in _identifiers(writer) if nameless else ():
                     owners[writer.host, key, value].append(writer)
                 if writer.has_own_files:
                     owners[writer.pid].append(writer)
         for writer in known:
             if writer.pid is None:
-                marks = [(writer.host, key, value) for key, value in _marks(writer)]
+                marks = [(writer.host, key, value) for key, value in _identifiers(writer)]
                 # A stated pid settles it, even when no logs of that process are here.
-                telling = (owners[mark] for mark in marks if owners[mark] or mark[1] == "pid")
-                fitting = next(telling, [])
+                matches = (owners[mark] for mark in marks if owners[mark] or mark[1] == "pid")
+                fitting = next(matches, [])
                 fitting = [owner for owner in fitting if _ranks_agree(writer, owner)]
                 writer.pid = writer.stated("host_pid")
             else:  # a console log is seldom kept in the same folder as the plog of its process
@@ -103,7 +103,7 @@ class WriterTable:
         return [writer for writer in known if writer.recognised] + self.earlier
 
 
-def _marks(writer: Writer) -> list[tuple[str, int]]:
+def _identifiers(writer: Writer) -> list[tuple[str, int]]:
     """Return the (key, value) pairs that can identify a writer, the most reliable first."""
     marks = {
         "pid": first_known(writer.pid, writer.stated("host_pid")),

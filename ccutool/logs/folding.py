@@ -24,7 +24,7 @@ _MOST_DISTINCT = 16
 _HOUR_END = len("):2026-03-14-09")
 _NEVER_FOLDED = (*dumps.MARKERS, *listings.MARKERS, *listings.BODY_MARKERS, "dfx]", "*****", "==> ")
 _DUMP_MARKERS = re.compile("|".join(re.escape(marker.lower()) for marker in _NEVER_FOLDED))
-_TELLING_CONSOLE = re.compile(
+_SIGNIFICANT_CONSOLE = re.compile(
     r'pid ?:|error|exception|traceback|file "|^\S*  |\be[a-z]?\d{3}'
     r"|thread |process \d|\.py:\d+\)|\.so"
 )
@@ -55,7 +55,7 @@ class Policies(dict[bytes, _Policy]):
         if _DUMP_MARKERS.search(lowered):
             repeats = ALL
         elif is_console:
-            repeats = 1 if is_routine and not _TELLING_CONSOLE.search(lowered) else ALL
+            repeats = 1 if is_routine and not _SIGNIFICANT_CONSOLE.search(lowered) else ALL
         else:
             repeats = max([1, *(known.repeats or 1 for known in candidates)])
         # Any number of the shape may be a code on another line, whatever this line has there.

@@ -49,7 +49,7 @@ class Skipped:
             self.first_few.append(finding)
 
 
-class _Keeper:
+class _EventDeduplicator:
     """Bounds memory by keeping only the first few and the last of equivalent events."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class _Keeper:
         self._last: dict[Hashable, tuple[Writer, Event]] = {}
         self._bursts: dict[Writer, tuple[float, int]] = {}
 
-    def _burst(self, writer: Writer, event: Event) -> int:
+    def _burst_start(self, writer: Writer, event: Event) -> int:
         """Return the first line number of the burst of errors that this event belongs to."""
         if event.time is None:
             return event.line
@@ -72,7 +72,7 @@ class _Keeper:
             key: Hashable = (writer, known)
             most = limits.LINES_OF_A_KIND
         elif known.kind in OWN_ERRORS and not known.message:
-            failure = event.text if event.time is None else self._burst(writer, event)
+            failure = event.text if event.time is None else self._burst_start(writer, event)
             key, most = (writer, known, failure), _BURST_LINES
         elif known.kind == Kind.ECHO:
             key = (writer, Kind.ECHO, hour)
@@ -110,7 +110,7 @@ class LogReader:
         self.recognised = attribution.owner is not None
         self._attribution, self._policies, self._skipped = attribution, policies, skipped
         self.shows_a_job = self.recognised  # something in it can only come from a running job
-        self._dumps, self._keeper = DumpReader(), _Keeper()
+        self._dumps, self._deduplicator = DumpReader(), _EventDeduplicator()
         # CANN's own files hold one launch, and no sign of work but their calls.
         self._sequel = None if attribution.owner else Sequel()
         self._dump_writers: dict[tuple[object, ...], Writer] = {}
@@ -131,7 +131,7 @@ class LogReader:
         finally:
             self._take_dumps(final=True)
             self._take_listings()
-            self._keeper.finish()
+            self._deduplicator.finish()
             self.shows_a_job |= has_prefix(selection.head.decode(errors="replace"))
             self._attribution.finish()
             self._note_lifetime(selection, source.name)
@@ -187,7 +187,7 @@ class LogReader:
                 known, time, file, number, text, values, line.tid, dated, line.message, line.fate
             )
             events.append(event)
-            self._keeper.add(writer, event)
+            self._deduplicator.add(writer, event)
         if self._sequel:
             self._sequel.note(line, events)
             self._note_signs(events)
@@ -196,7 +196,7 @@ class LogReader:
         for event in events:
             self.shows_a_job |= event.kind in (Kind.WORK, Kind.LAUNCH, Kind.JOINING, Kind.STOP)
             if event.kind == Kind.LAUNCH:  # what follows repeats nothing, and continues nobody
-                self._keeper.finish()
+                self._deduplicator.finish()
                 self._attribution.forget_outputs()
 
     def _split_launches(self, sequel: Sequel, file: str) -> None:
@@ -229,7 +229,7 @@ class LogReader:
                 self._skipped.add(result)
             else:
                 event = _event_at(result.first, DUMPED, {"dump": result})
-                self._keeper.add_dump(self._dump_writers[result.first.thread], event)
+                self._deduplicator.add_dump(self._dump_writers[result.first.thread], event)
 
     def _take_listings(self) -> None:
         for kernel in self._listings.kernels:
@@ -270,7 +270,7 @@ def _nearest(dated: list[tuple[int, float]], line: int) -> float:
     return min(dated[max(at - 1, 0) : at + 1], key=lambda item: abs(item[0] - line))[1]
 
 
-def _without_replays(dated: list[tuple[int, float]]) -> list[tuple[int, float]]:
+def _without_old_errors(dated: list[tuple[int, float]]) -> list[tuple[int, float]]:
     """Drop the times of old errors that CANN repeats at the head of a message, even days later."""
     kept: list[tuple[int, float]] = []
     for line, time in dated:
@@ -285,7 +285,7 @@ def _borrow_times(writers: list[Writer], file: str) -> None:
     """Give each undated event the time of its writer's nearest failure, else the file's next."""
 
     def dated(events: Iterable[Event]) -> list[tuple[int, float]]:
-        return _without_replays(
+        return _without_old_errors(
             sorted(
                 (e.line, e.time)
                 for e in events

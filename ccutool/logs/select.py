@@ -18,8 +18,8 @@ from ccutool.files import text
 from ccutool.files.source import BLOCK, Source, chunk_source
 
 _QUIET = b"\n[INFO]"
-_LOUD = re.compile(rb"\n(?!\[INFO\]|\[DEBUG\])")
-_SHOUTED = re.compile(rb"\.(?:CC|CPP|C|H):\d+\]")  # a prefix's source file
+_NOT_INFO_OR_DEBUG = re.compile(rb"\n(?!\[INFO\]|\[DEBUG\])")
+_UPPER_CASE_PREFIX = re.compile(rb"\.(?:CC|CPP|C|H):\d+\]")  # a prefix's source file
 _STRETCH = 16 * 1024
 _SAMPLES = 8
 
@@ -45,7 +45,7 @@ def _survey(block: memoryview, number: int) -> tuple[list[int], list[int]]:
         numbers.append(numbers[-1] + lines)
         others = lines - stringzilla.count(block, _QUIET, low, high + overhang)
         if others:
-            found = islice(_LOUD.finditer(block, low, high + len("[DEBUG]")), others)
+            found = islice(_NOT_INFO_OR_DEBUG.finditer(block, low, high + len("[DEBUG]")), others)
             starts += [match.end() for match in found if match.start() < high]
     return starts, numbers
 
@@ -102,7 +102,7 @@ class Selection:
         self.tail = b""  # the end of what has been read
         self.cut_line = 0  # the number of the last line, if it has no line feed
         # A log in lower case has no quiet lines, so only upper case can hide markers.
-        if _SHOUTED.search(self.head):
+        if _UPPER_CASE_PREFIX.search(self.head):
             markers = Markers(*(tuple(map(str.upper, group)) + group for group in markers))
         self._markers = markers
 

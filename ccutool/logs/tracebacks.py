@@ -31,7 +31,7 @@ _ENTRY = re.compile(
     r"runpy|multiprocessing/(?:process|spawn)\.py|__main__\.py"
     r"|^(?!.*(?:site|dist)-packages).* in <module>"
 )
-_FEW_WORDS = 24  # an exception's text that is shorter says too little without its place
+_SHORT_TEXT_LENGTH = 24  # an exception's text that is shorter says too little without its place
 _DETAIL_LINES = 4
 
 
@@ -64,7 +64,7 @@ def read_exception(line: LogLine, frames: list[str]) -> bool:
     elif match:
         line.body = line.body[match.start("name") :]
     if frames and (place := _PLACE.search(frames[0])):
-        key = "frame" if len(text) < _FEW_WORDS else "raised_in"
+        key = "frame" if len(text) < _SHORT_TEXT_LENGTH else "raised_in"
         line.exception[key] = f"{place[3]} ({os.path.basename(place[1])}:{place[2]})"
     line.exception |= {"name": name} if text else {"name": name, "bare": "yes"}
     return doubled is not None

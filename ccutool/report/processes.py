@@ -19,7 +19,7 @@ _MOST_ROWS = 8
 PROCESS_HEADERS = ("host", "devices", "ranks", "kernel", "codes", "first error")
 
 
-def _both(number: int | None, other: int | None, form: str) -> str:
+def _with_other_number(number: int | None, other: int | None, form: str) -> str:
     """Format a number, followed by `other` in `form` if the two differ."""
     shown = "" if other in (None, number) else form.format(other)
     return f"{'' if number is None else number} {shown}".strip()
@@ -61,8 +61,12 @@ def process_rows(case: Case, dated: bool) -> list[list[str]]:
         devices = ranges((p.device for p in processes if p.device is not None), 4)
         ranks = ranges(job_ranks_of(processes), 4)
         if len(processes) == 1:
-            devices = _both(processes[0].device, processes[0].number("own_device"), "(Device:{})")
-            ranks = _both(processes[0].rank, processes[0].number("shown_rank"), "[Rank {}]")
+            devices = _with_other_number(
+                processes[0].device, processes[0].number("own_device"), "(Device:{})"
+            )
+            ranks = _with_other_number(
+                processes[0].rank, processes[0].number("shown_rank"), "[Rank {}]"
+            )
         when = time_text(time, dated) if time < math.inf else "" if failed else "none"
         rows.append(
             [

@@ -57,7 +57,7 @@ def _pc_offset(account: Account) -> str | None:
     return _commonest(hex(pc_offset(event)) for event in account.events if "pc" in event.values)
 
 
-def _in_general(text: object) -> str:
+def _without_varying_words(text: object) -> str:
     """Return the text without the words that vary from one occurrence to the next."""
     return " ".join(_VARYING_WORD.sub("", str(text)).split())
 
@@ -74,7 +74,9 @@ def _detail(result: RunVerdict) -> str:
     shown = places_in(statement.message) - ({"line"} if "detail" in statement.values else set())
     values = {key: statement.values[key] for key in shown if statement.values.get(key)}
     exact = [str(values[key]) for key in _EXACT_VALUES if key in values]
-    return " ".join(exact + [_in_general(values[key]) for key in _WORDED_VALUES if key in values])
+    return " ".join(
+        exact + [_without_varying_words(values[key]) for key in _WORDED_VALUES if key in values]
+    )
 
 
 def _common_parts(result: RunVerdict) -> Record:
@@ -91,7 +93,7 @@ def _common_parts(result: RunVerdict) -> Record:
     return {
         "cause": str(lead.code),
         "error": failure
-        and (_in_general(own_sentence(failure)) if is_unknown else failure.known.name),
+        and (_without_varying_words(own_sentence(failure)) if is_unknown else failure.known.name),
         "status": lead.found if lead.code == Code.CCU_FAILURE else None,
         "codes": _commonest(codes),
         "operator": _operator(result, accounts),
@@ -122,7 +124,7 @@ def former_signature_of(result: RunVerdict) -> str | None:
     parts, current = _common_parts(result), signature_of(result)
     for failure in _failures(result)[:1]:
         if failure.first.known.is_new:  # it was an error that no table knew
-            error = _in_general(own_sentence(failure.first))
+            error = _without_varying_words(own_sentence(failure.first))
             parts |= {"cause": Code.OWN_ERROR.value, "error": error}
     is_new = bool(result.case.sightings) and not result.case.has_errors  # 0.2 read no stacks
     return None if is_new or current in (None, _hashed(parts)) else _hashed(parts)

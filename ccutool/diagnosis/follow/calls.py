@@ -45,7 +45,7 @@ def _first_calls(graph: WaitGraph) -> dict[tuple[str | None, Stage], list[Blocke
     return {key: list(waits.values()) for key, waits in by_group.items() if len(waits) > 1}
 
 
-def _held_up(case: Case, graph: WaitGraph) -> bool:
+def _ends_at_non_waiter(case: Case, graph: WaitGraph) -> bool:
     """True if the waits end at a rank that is not waiting, so the others' calls may differ."""
     return any(case.state_of(end.parties[0]) != RankState.WAITING for end in graph.ends)
 
@@ -56,7 +56,7 @@ def _value(wait: Blocked, key: str) -> str | None:
     return None if key == "count" and _UNEVEN.match(wait.operator or "") else wait.call.get(key)
 
 
-def _behind(values: dict[Blocked, str]) -> list[Blocked]:
+def _in_earliest_call(values: dict[Blocked, str]) -> list[Blocked]:
     """Return the waits in the earliest call if no later call has their value, else []."""
     indexes = {wait: wait.call.get("index", "").zfill(20) for wait in values}
     lowest = min(indexes.values())
@@ -71,7 +71,7 @@ def _mismatch(case: Case, waits: list[Blocked]) -> Candidate | None:
         if len(set(values.values())) < 2:
             continue
         odd, usual = vote(values)
-        odd = odd if usual else _behind(values)
+        odd = odd if usual else _in_earliest_call(values)
         if odd:
             blamed = set(odd)
             rest = [wait for wait in values if wait not in blamed]
@@ -94,7 +94,7 @@ def call_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
         # Only in one call of a known group do ranks differ by their own doing, whoever is absent.
         indexes = {wait.call.get("index") for wait in waits}
         in_one_call = stage == Stage.COLLECTIVE and len(indexes) == 1
-        if in_one_call or not _held_up(case, graph):
+        if in_one_call or not _ends_at_non_waiter(case, graph):
             yield from filter(None, [_mismatch(case, waits)])
 
 
@@ -123,7 +123,7 @@ def _late(case: Case, waits: list[Blocked], setting: str) -> Candidate | None:
 
 
 def late_ranks(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    if _held_up(case, graph):
+    if _ends_at_non_waiter(case, graph):
         return
     compared = [
         (waits, "hccl_exec_timeout")

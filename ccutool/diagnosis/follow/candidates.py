@@ -47,7 +47,7 @@ def _confirm(case: Case, own: list[Candidate], witnesses: list[Candidate]) -> No
                 candidate.whole_job |= seen[process].whole_job
 
 
-def _may_be_behind(case: Case, end: End, failed: Process) -> bool:
+def _may_explain(case: Case, end: End, failed: Process) -> bool:
     """True if the failure of `failed` can explain waits that end at another rank.
 
     The trail may be lost there; and a launcher ends all ranks of a host when one of them dies.
@@ -73,7 +73,7 @@ def _find_explained(
     is_late = case.first_timeout + SAME_WAVE < candidate.time < math.inf
     is_proof = candidate.ground == Ground.PROOF and not is_late
     if is_proof and members:
-        ends += [end for end in graph.ends[:_MOST_ENDS] if _may_be_behind(case, end, members[0])]
+        ends += [end for end in graph.ends[:_MOST_ENDS] if _may_explain(case, end, members[0])]
     candidate.explains = list(dict.fromkeys(ends))
     candidate.explains_loose = bool(graph.loose) and (is_proof or not graph.ends)
     candidate.is_a_death = is_proof and any(not member.is_nameless for member in members)

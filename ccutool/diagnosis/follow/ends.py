@@ -25,7 +25,9 @@ def _uncommitted_message(case: Case, rank: RankFacts, waits: list[Blocked]) -> i
     return min(map(int, theirs.difference(rank.account.values("written"))), default=None)
 
 
-def _standing(case: Case, party: Party, waits: list[Blocked]) -> tuple[Statement, Statement | None]:
+def _state_and_doubt(
+    case: Case, party: Party, waits: list[Blocked]
+) -> tuple[Statement, Statement | None]:
     """Return a statement of this rank's state, and any reason to doubt that it is at fault."""
     if isinstance(party, GroupRank):
         return say("end-absent"), None
@@ -77,7 +79,9 @@ def _how_awaited(case: Case, end: End, waits: list[Blocked]) -> Statement:
     )
 
 
-def _others_as_silent(case: Case, graph: WaitGraph, end: End, waits: list[Blocked]) -> list[Party]:
+def _other_silent_ranks(
+    case: Case, graph: WaitGraph, end: End, waits: list[Blocked]
+) -> list[Party]:
     """Return other ranks that a silent end may be waiting for, if its own timeout was lost.
 
     One lost file leaves exactly one more silent rank. Several are just not part of the hang.
@@ -100,11 +104,11 @@ def _others_as_silent(case: Case, graph: WaitGraph, end: End, waits: list[Blocke
     return others
 
 
-def _chain(case: Case, graph: WaitGraph, end: End, is_first: bool) -> Candidate:
+def _chain_candidate(case: Case, graph: WaitGraph, end: End, is_first: bool) -> Candidate:
     party = end.parties[0]
     waits = sorted(graph.named_by(party), key=lambda wait: wait.stage == Stage.DUMP)
-    standing, doubt = _standing(case, party, waits)
-    if doubt is None and is_first and (others := _others_as_silent(case, graph, end, waits)):
+    standing, doubt = _state_and_doubt(case, party, waits)
+    if doubt is None and is_first and (others := _other_silent_ranks(case, graph, end, waits)):
         doubt = say("doubt-others-silent", others=others)
     name = "chain-end-absent" if isinstance(party, GroupRank) else "chain-end"
     name = "chain-end-of-a-link" if waits[0].stage == Stage.LINK else name
@@ -120,7 +124,7 @@ def _silent_members(case: Case, graph: WaitGraph, ends: list[End]) -> Candidate:
     """Return a candidate for ranks that no line names, but that are missing from a group's call."""
     parties = [end.parties[0] for end in ends]
     wait = graph.edges[graph.waiters[parties[0]][0]][parties[0]]
-    standing, doubt = _standing(case, parties[0], [])
+    standing, doubt = _state_and_doubt(case, parties[0], [])
     if len(parties) > 1:
         doubt = say("doubt-several-silent")
     if wait.stage == Stage.STACK:
@@ -151,7 +155,7 @@ def _crossed_groups(graph: WaitGraph, end: End) -> Candidate:
     return Candidate(statement, blamed, [waits[0].line], None, Ground.POSITION, is_loop=True)
 
 
-def _loop(graph: WaitGraph, end: End) -> Candidate:
+def _loop_candidate(graph: WaitGraph, end: End) -> Candidate:
     members = processes_in(end.parties)
     waits = [next(iter(graph.edges[process].values())) for process in members]
     groups = list(dict.fromkeys(wait.group for wait in waits))
@@ -177,10 +181,10 @@ def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
         if end in elsewhere:
             continue
         if end.is_loop:
-            candidates.append(_loop(graph, end))
+            candidates.append(_loop_candidate(graph, end))
         elif waits := graph.named_by(end.parties[0]):
             if any(wait.stage != Stage.DUMP for wait in waits):  # a dump has its own finding
-                candidates.append(_chain(case, graph, end, is_first=not candidates))
+                candidates.append(_chain_candidate(case, graph, end, is_first=not candidates))
         else:
             unnamed[graph.waiters[end.inside[0]][0]].append(end)
     for candidate in candidates + [_silent_members(case, graph, e) for e in unnamed.values()]:

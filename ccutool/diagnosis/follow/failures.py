@@ -24,7 +24,7 @@ _SIGNALS |= {7: "SIGBUS, often a full /dev/shm", 9: "SIGKILL, usually the host's
 _SIGNALS |= {15: "SIGTERM"}
 
 
-def _ran_on(case: Case, failure: Failed) -> bool:
+def _looks_harmless(case: Case, failure: Failed) -> bool:
     """True if a plog error looks harmless: it has no code, and the process lived on or joined."""
     process, account = failure.who, case.accounts[failure.who]
     if not process.has_own_files or failure.line.message or account.of(Kind.CODE):
@@ -48,7 +48,7 @@ def _doubt(case: Case, failure: Failed, others_wait: bool) -> Statement | None:
     known = failure.line.known
     is_grave = known.at_start or known.code == Code.PROCESS_DIED
     is_slight = failure.line.fate == Fate.DOUBTFUL and not is_grave
-    is_harmless = (is_slight and not case.exits) or _ran_on(case, failure)
+    is_harmless = (is_slight and not case.exits) or _looks_harmless(case, failure)
     return say("doubt-may-be-harmless") if is_harmless else None
 
 

@@ -175,10 +175,12 @@ class WaitGraph:
 
     def is_held_up(self, party: Party) -> bool:
         """True if the party names a peer, and its waits lead to a rank that is not waiting."""
-        return party in self._led_away and any(wait.on for wait in self.edges[party].values())
+        return party in self._held_up_by_non_waiters and any(
+            wait.on for wait in self.edges[party].values()
+        )
 
     @cached_property
-    def _led_away(self) -> set[Process]:
+    def _held_up_by_non_waiters(self) -> set[Process]:
         closed = (
             end for end in self.ends if self.case.state_of(end.parties[0]) != RankState.WAITING
         )

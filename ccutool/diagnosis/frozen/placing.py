@@ -87,7 +87,7 @@ def _one_job(snapshots: list[Snapshot], notes: list[Finding]) -> list[Snapshot]:
     return snapshots
 
 
-def _logged_as(snapshot: Snapshot, by_pid: dict[int | None, list[Process]]) -> Process | None:
+def _logged_process(snapshot: Snapshot, by_pid: dict[int | None, list[Process]]) -> Process | None:
     """Return the one logged process with this snapshot's pid and node, or None."""
     same = by_pid[snapshot.pid] + by_pid[snapshot.inner_pid]
     same = [each for each in same if snapshot.rank is None or each.rank in (None, snapshot.rank)]
@@ -117,7 +117,7 @@ def place_snapshots(run: JobRun, taken: Iterable[Snapshot]) -> list[Finding]:
     titled, by_rank = _ranks_by_title(snapshots), dict(run.roster.by_rank)
     held: dict[Process, Snapshot] = {}
     for each in sorted(snapshots, key=lambda each: each.pid is None):
-        process = _logged_as(each, by_pid)
+        process = _logged_process(each, by_pid)
         logged_rank = process.rank if process else None
         rank = first_known(each.rank, logged_rank, titled.get(each), each.path_rank)
         if rank is not None and rank == titled.get(each) and not (process or notes):

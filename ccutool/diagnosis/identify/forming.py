@@ -28,7 +28,7 @@ class _Cluster:
         self.began, self.start, self.end = span[0], span[0] - padding, span[1] + padding
         self.hosts = {process.host}
         self.own_files = process.has_own_files
-        self.seats = set(_seats(process))
+        self.devices_and_ranks = set(_devices_and_ranks(process))
         entered = {name: own for name, own in process.groups.items() if own.joining or own.joined}
         self.entered = {name: {own.rank} for name, own in entered.items()}
         self.roots = {name: own.root for name, own in entered.items() if own.root}
@@ -54,7 +54,7 @@ class _Cluster:
         self.began, self.start = min(self.began, other.began), min(self.start, other.start)
         self.end, self.size = max(self.end, other.end), max(self.size, other.size)
         self.hosts |= other.hosts
-        self.seats |= other.seats
+        self.devices_and_ranks |= other.devices_and_ranks
         self.roots |= other.roots
         for name, ranks in other.entered.items():
             self.entered.setdefault(name, set()).update(ranks)
@@ -64,10 +64,12 @@ class _Cluster:
 
     def follows(self, other: "_Cluster") -> bool:
         """True if one cluster reused a device or rank of the other after that one had ended."""
-        return self.gap(other) > 0 and not self.seats.isdisjoint(other.seats)
+        return self.gap(other) > 0 and not self.devices_and_ranks.isdisjoint(
+            other.devices_and_ranks
+        )
 
 
-def _seats(process: Process) -> Iterator[Hashable]:
+def _devices_and_ranks(process: Process) -> Iterator[Hashable]:
     if process.device is not None and (process.has_own_files or process.folder_device is not None):
         yield process.host, process.device
     if (rank := first_known(process.stated_rank, process.origin.name_rank)) is not None:
@@ -95,7 +97,7 @@ def begins_a_run(process: Process) -> bool:
     )
 
 
-def _share_group(name: str, first: _Cluster, second: _Cluster) -> bool:
+def _fit_by_group(name: str, first: _Cluster, second: _Cluster) -> bool:
     taken_twice = not first.entered.get(name, set()).isdisjoint(second.entered.get(name, ()))
     roots = {cluster.roots[name] for cluster in (first, second) if name in cluster.roots}
     return not (
@@ -114,14 +116,16 @@ def _fit_by_time(first: _Cluster, second: _Cluster) -> bool:
     same_clock = loose.own_files and not known.hosts.isdisjoint(loose.hosts)
     if loose.never_ran and loose.own_files and known.started:
         # That job's ranks all joined, so this is another attempt, unless its run log is missing.
-        has_room = len(known.members) < known.size and known.seats.isdisjoint(loose.seats)
+        has_room = len(known.members) < known.size and known.devices_and_ranks.isdisjoint(
+            loose.devices_and_ranks
+        )
         return has_room and known.gap(loose) <= 0
     if same_clock and (known.entered or loose.never_ran):
         return known.gap(loose) <= (0 if known.started else thresholds.NEAR_A_RUN)
     return known.gap(loose) <= thresholds.CLOCK_REACH
 
 
-def _live(clusters: Iterable[_Cluster]) -> list[_Cluster]:
+def _merged_clusters(clusters: Iterable[_Cluster]) -> list[_Cluster]:
     return list(dict.fromkeys(cluster.current() for cluster in clusters))
 
 
@@ -134,7 +138,7 @@ def _merge_nearest(
         return cluster.began - offsets.get(cluster.members[0].host, 0)
 
     count = math.inf
-    while 1 < len(clusters := _live(clusters)) < count:
+    while 1 < len(clusters := _merged_clusters(clusters)) < count:
         count = len(clusters)
         clusters.sort(key=position)
         at = [position(cluster) for cluster in clusters]
@@ -152,7 +156,7 @@ def _merge_nearest(
 def _matching_offsets(by_host: Mapping[str, list[_Cluster]]) -> dict[str, float]:
     """Return, for hosts with several runs, the clock offset that lines up the most starts."""
     starts = {
-        host: sorted(cluster.began for cluster in _live(own))[-_NEIGHBOURS:]
+        host: sorted(cluster.began for cluster in _merged_clusters(own))[-_NEIGHBOURS:]
         for host, own in by_host.items()
     }
     reference = max(starts.values(), key=len)
@@ -169,7 +173,7 @@ def _matching_offsets(by_host: Mapping[str, list[_Cluster]]) -> dict[str, float]
 
 def _merge(clusters: list[_Cluster], fit: Callable[[_Cluster, _Cluster], bool]) -> None:
     """Merge the clusters that fit: within each host first, then across hosts."""
-    if len(_live(clusters)) < 2:
+    if len(_merged_clusters(clusters)) < 2:
         return
     by_host: dict[str, list[_Cluster]] = defaultdict(list)
     for cluster in clusters:
@@ -188,14 +192,14 @@ def _join_groups(clusters: list[_Cluster]) -> None:
             sizes[name] = max(sizes[name], own.size or 0)
     for name in sorted(by_group, key=lambda name: (not is_unique_name(name), -sizes[name])):
         if is_unique_name(name):
-            first, *rest = _live(by_group[name])
+            first, *rest = _merged_clusters(by_group[name])
             for cluster in rest:
                 first.current().merge(cluster)
         else:
-            _merge(by_group[name], partial(_share_group, name))
+            _merge(by_group[name], partial(_fit_by_group, name))
 
 
-def _home(process: Process, clusters: list[_Cluster]) -> _Cluster | None:
+def _nearest_cluster(process: Process, clusters: list[_Cluster]) -> _Cluster | None:
     """Return the cluster nearest to a process that begins no run, or None if it is too far."""
     if (span := process.span) is None:
         return max(clusters, key=lambda cluster: cluster.end)
@@ -223,12 +227,16 @@ def form_runs(processes: list[Process]) -> tuple[list[list[Process]], list[Proce
     if not clusters:
         return [processes] if processes else [], []
     _join_groups(clusters)
-    _merge(_live(clusters), _fit_by_time)
-    clusters = _live(clusters)
-    homes = {process: _home(process, clusters) for process in processes if not spans.get(process)}
-    for process, home in homes.items():
-        if home:
-            home.members.append(process)
+    _merge(_merged_clusters(clusters), _fit_by_time)
+    clusters = _merged_clusters(clusters)
+    nearest_of = {
+        process: _nearest_cluster(process, clusters)
+        for process in processes
+        if not spans.get(process)
+    }
+    for process, nearest in nearest_of.items():
+        if nearest:
+            nearest.members.append(process)
     position = {process: index for index, process in enumerate(processes)}
     runs = [sorted(cluster.members, key=position.__getitem__) for cluster in clusters]
-    return runs, [process for process, home in homes.items() if home is None]
+    return runs, [process for process, nearest in nearest_of.items() if nearest is None]

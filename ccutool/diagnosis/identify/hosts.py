@@ -111,21 +111,21 @@ def _parts(writer: Writer) -> list[_Part]:
     return list(parts.values())
 
 
-def _stands_for_several(writer: Writer) -> bool:
+def _mixes_hosts(writer: Writer) -> bool:
     if writer.pid is None or len({event.file for event in writer.events}) < 2:
         return False
     claiming = [part for part in _parts(writer) if part.ranks][-_MOST_FILES:]
     return any(first.contradicts(second) for first, second in combinations(claiming, 2))
 
 
-def _by_file(writer: Writer) -> Iterator[Writer]:
+def _split_by_file(writer: Writer) -> Iterator[Writer]:
     """Split a writer into one per file, taking each file to be a different host's."""
     for part in _parts(writer):
         host = f"{writer.host}/{os.path.basename(part.file)}"
         yield replace(writer, host=host, events=part.events)
 
 
-def _by_rank(writer: Writer) -> Iterator[Writer]:
+def _split_by_rank(writer: Writer) -> Iterator[Writer]:
     """Split a writer's CANN files by the ranks they claim. A file that claims none stays alone."""
     processes: list[list[_Part]] = []
     for part in sorted(_parts(writer), key=lambda part: -len(part.ranks)):
@@ -142,7 +142,7 @@ def _by_rank(writer: Writer) -> Iterator[Writer]:
 
 
 def with_hosts_apart(writers: list[Writer]) -> tuple[list[Writer], Finding | None]:
-    mixed = {writer.host for writer in writers if _stands_for_several(writer)}
+    mixed = {writer.host for writer in writers if _mixes_hosts(writer)}
     if not mixed:
         return writers, None
     apart: list[Writer] = []
@@ -150,7 +150,7 @@ def with_hosts_apart(writers: list[Writer]) -> tuple[list[Writer], Finding | Non
         if writer.host not in mixed or writer.pid is None:
             apart.append(writer)
         else:
-            apart += _by_rank(writer) if writer.has_own_files else _by_file(writer)
+            apart += _split_by_rank(writer) if writer.has_own_files else _split_by_file(writer)
     text = "One folder holds several hosts' logs with equal pids, so they are told apart by file"
     advice = "Give each host's logs a folder of their own."
     return apart, note(Code.ASSUMED_RANK, text, file=min(mixed), advice=advice)

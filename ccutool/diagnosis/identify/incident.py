@@ -44,13 +44,13 @@ def _clears_all(event: Event) -> bool:
     return "only_the_last" not in event.values
 
 
-def _last_cluster(times: list[float], apart: float) -> float:
+def _last_cluster_start(times: list[float], apart: float) -> float:
     """Return the start of the last stretch of times that has no gap longer than `apart`."""
     pauses = (later for earlier, later in pairwise(times) if later - earlier > apart)
     return max(pauses, default=times[0])
 
 
-def _last_hang_left_behind(events: list[Event]) -> float | None:
+def _last_survived_hang(events: list[Event]) -> float | None:
     """Return the time of the last hang that the process got past or restarted from, or None."""
     calls = [
         (event.time, index)
@@ -81,7 +81,7 @@ class Incident:
             if e.kind == Kind.STARTUP
         }
         self._end_at_recoveries()
-        self._end_where_calls_went_on()
+        self._end_at_restarts()
         hung_hosts = self._hosts_with_a_hang()
         self._end_at_pauses()
         # With no line to set the clocks by, a pause may be just the gap between two time zones.
@@ -132,12 +132,12 @@ class Incident:
             if any(event.known.kind in _SHOWS_A_HANG for event in events)
         }
 
-    def _end_where_calls_went_on(self) -> None:
+    def _end_at_restarts(self) -> None:
         """Drop events before a restart that, without run logs, shows only in the call numbers."""
         if any(event.kind in (Kind.STARTUP, Kind.JOINED) for event in self._all()):
             return
         in_one_group = (events for p, events in self.events.items() if len(p.groups) == 1)
-        left = [time for time in map(_last_hang_left_behind, in_one_group) if time is not None]
+        left = [time for time in map(_last_survived_hang, in_one_group) if time is not None]
         for process in self.events if len(left) > 1 else ():
             self._drop_before(process, max(left) + thresholds.SAME_WAVE)
 
@@ -145,7 +145,7 @@ class Incident:
         apart = max(thresholds.INCIDENT_GAP, 2 * self.timeout("hccl_exec_timeout"))
         hangs = _times(self._all(), _SHOWS_A_HANG)
         # A hung job is often killed hours later, and what it prints then is no new incident.
-        telling = [
+        significant = [
             event
             for process, events in self.events.items()
             for event in events
@@ -153,13 +153,13 @@ class Incident:
             or event.kind == Kind.SUSPECT
             or (event.kind in OWN_ERRORS and not (hangs and process.has_own_files))
         ]
-        errors = _times(telling, FAILURES)
+        errors = _times(significant, FAILURES)
         if errors and (not hangs or errors[-1] - hangs[-1] > apart):
-            start = _last_cluster(
+            start = _last_cluster_start(
                 [time for time in errors if not hangs or time - hangs[-1] > apart], apart
             )
         elif hangs:
-            start = _last_cluster(hangs, apart)
+            start = _last_cluster_start(hangs, apart)
         else:
             return
         if min(hangs[:1] + errors[:1] + _times(self._all(), OWN_ERRORS)[:1]) < start - apart:

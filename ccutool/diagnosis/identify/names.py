@@ -25,7 +25,7 @@ def group_rank_of(party: Party) -> GroupRank | None:
     return next((GroupRank(name, own.rank) for name, own in party.groups.items()), None)
 
 
-def _without_ranks(processes: list[Process]) -> str:
+def _name_unranked(processes: list[Process]) -> str:
     """Name processes that have no rank: by label, else device, printed rank, count or pid."""
     labels = {process.label for process in processes}
     if None not in labels and len(labels) == len(processes):
@@ -59,7 +59,7 @@ class Names:
         by_group: dict[str | None, list[int]] = defaultdict(list)
         for party in parties:
             if (own := group_rank_of(party)) is None:
-                return _without_ranks(processes_in(parties))
+                return _name_unranked(processes_in(parties))
             by_group[own.group].append(own.rank)
         return joined(
             numbered("rank", ranks) + (f" of group {name}" if name else "")

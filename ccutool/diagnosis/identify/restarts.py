@@ -22,7 +22,7 @@ def _start_key(event: Event) -> str | None:
     return event.get("group") if event.kind == Kind.JOINING else None
 
 
-def _restarts(writer: Writer, events: list[Event]) -> list[float]:
+def _restart_times(writer: Writer, events: list[Event]) -> list[float]:
     """Return the times at which a new process began under this writer's pid."""
     file_starts: dict[str, float] = {}
     seen: dict[str, Event] = {}
@@ -39,14 +39,14 @@ def _restarts(writer: Writer, events: list[Event]) -> list[float]:
             rejoined = same_file and event.kind == Kind.JOINING and writer.has_own_files
             if not rejoined:
                 opened = event.time if same_file else file_starts[event.file]
-                life_began = opened if opened > before.time else event.time
-                starts.append(life_began - EARLY_DEBUG_FILE)
+                restarted_at = opened if opened > before.time else event.time
+                starts.append(restarted_at - EARLY_DEBUG_FILE)
                 seen = {}
         seen[key] = event
     return starts
 
 
-def _by_claimed_rank(writer: Writer, events: list[Event]) -> list[Process] | None:
+def _split_by_claimed_rank(writer: Writer, events: list[Event]) -> list[Process] | None:
     """Split pasted lines into a process per claimed rank. Return None if no split is needed."""
     ranks: dict[str, set[int]] = defaultdict(set)
     for claim in filter(None, map(claimed_rank, events)):
@@ -70,14 +70,14 @@ def _by_claimed_rank(writer: Writer, events: list[Event]) -> list[Process] | Non
 def processes_of(writer: Writer) -> tuple[list[Process], Finding | None]:
     """Split a writer into processes. Also return a note if some lines could not be used."""
     events = sorted(writer.events, key=attrgetter("order"))
-    starts = _restarts(writer, events)
-    lives: list[list[Event]] = [[] for _ in range(len(starts) + 1)]
+    starts = _restart_times(writer, events)
+    events_by_process: list[list[Event]] = [[] for _ in range(len(starts) + 1)]
     for event in events:
-        lives[bisect_right(starts, event.order[0])].append(event)
+        events_by_process[bisect_right(starts, event.order[0])].append(event)
     processes: list[Process] = []
     doubt = None
-    for life in lives:
-        if shared := _by_claimed_rank(writer, life):
+    for own_events in events_by_process:
+        if shared := _split_by_claimed_rank(writer, own_events):
             processes += shared
             who = "One output" if writer.pid is None else f"Pid {writer.pid}"
             text = (
@@ -88,13 +88,13 @@ def processes_of(writer: Writer) -> tuple[list[Process], Finding | None]:
                 Code.ASSUMED_RANK, text, advice="Give each host's logs as files of their own."
             )
             continue
-        process = Process(writer, life)
+        process = Process(writer, own_events)
         if (
             processes
             and not process.groups
             and process.values_of(Kind.STARTUP, "setting") == ["start"]
         ):
-            # It started afresh in order to resume, and got no further. Its seat is the one it had.
+            # It started afresh in order to resume, and got no further. It keeps its earlier ranks.
             process.restarted = True
             process.groups = {
                 name: Membership(own.rank, own.size) for name, own in processes[-1].groups.items()

@@ -22,7 +22,7 @@ class Roster:
         self.job_wide = self._job_wide_groups(processes)
         for process in processes:
             process.rank = self._rank(process)
-        self.processes = _without_doubles(processes)
+        self.processes = _merge_console_outputs(processes)
         self.by_rank = {p.rank: p for p in reversed(self.processes) if p.rank is not None}
         kept = set(self.processes)
         # A console output's rank in a group goes to the process that took its lines.
@@ -45,13 +45,15 @@ class Roster:
         if largest and largest < max(len(grouped), max(stated, default=0) + 1):
             return []
         candidates = [
-            name for name, size in self.sizes.items() if size == largest and self._agrees(name)
+            name
+            for name, size in self.sizes.items()
+            if size == largest and self._matches_stated_ranks(name)
         ]
         ranks: dict[Process, set[int]] = defaultdict(set)
         holders: dict[int, set[int | None]] = defaultdict(set)
         for name in candidates:
-            for rank, seat in self.members[name].items():
-                for process in seat:
+            for rank, rank_holders in self.members[name].items():
+                for process in rank_holders:
                     ranks[process].add(rank)
                     holders[rank].add(process.pid)
         one_rank_each = all(len(own) == 1 for own in ranks.values())
@@ -63,9 +65,13 @@ class Roster:
         ]
         return everyone[:1]
 
-    def _agrees(self, name: str) -> bool:
-        seats = self.members[name].items()
-        return all(process.stated_rank in (None, rank) for rank, seat in seats for process in seat)
+    def _matches_stated_ranks(self, name: str) -> bool:
+        by_group_rank = self.members[name].items()
+        return all(
+            process.stated_rank in (None, rank)
+            for rank, rank_holders in by_group_rank
+            for process in rank_holders
+        )
 
     def _rank(self, process: Process) -> int | None:
         in_group = next(
@@ -80,10 +86,11 @@ class Roster:
 
     def member(self, group: str | None, rank: int, near: Process | None = None) -> Process | None:
         """Return the process with this rank in the group, preferring one on `near`'s host."""
-        seat = self.members[group].get(rank, []) if group in self.members else []
-        if seat:
+        rank_holders = self.members[group].get(rank, []) if group in self.members else []
+        if rank_holders:
             return next(
-                (process for process in seat if near and process.host == near.host), seat[0]
+                (process for process in rank_holders if near and process.host == near.host),
+                rank_holders[0],
             )
         return self.by_rank.get(rank) if self.counts_job_wide(group) else None
 
@@ -150,14 +157,14 @@ class Roster:
         if process.groups or process.rank is not None or not self.job_wide:
             return False
         world = self.job_wide[0]
-        seats = self.members[world]
-        if len(seats) == self.sizes[world]:
+        by_group_rank = self.members[world]
+        if len(by_group_rank) == self.sizes[world]:
             return True
-        started = (seat[0].groups[world].joined for seat in seats.values())
+        started = (rank_holders[0].groups[world].joined for rank_holders in by_group_rank.values())
         return process.has_own_files and any(started)
 
 
-def _without_doubles(processes: list[Process]) -> list[Process]:
+def _merge_console_outputs(processes: list[Process]) -> list[Process]:
     """Return the processes, with each rank's console output merged into that rank's process."""
     owners: dict[int, Process] = {}
     for process in sorted(processes, key=lambda p: (not p.has_own_files, p.pid is None)):

@@ -10,9 +10,12 @@ from ccutool.diagnosis.queues.claims import Claim
 
 
 def _by_device(claims: list[Claim]) -> Finding:
-    seats = sorted({(claim.host, claim.device or 0) for claim in claims})
-    devices_repeat = len({device for _, device in seats}) < len(seats)
-    ranks = {seat: index if devices_repeat else seat[1] for index, seat in enumerate(seats)}
+    host_devices = sorted({(claim.host, claim.device or 0) for claim in claims})
+    devices_repeat = len({device for _, device in host_devices}) < len(host_devices)
+    ranks = {
+        host_device: index if devices_repeat else host_device[1]
+        for index, host_device in enumerate(host_devices)
+    }
     for claim in claims:
         claim.rank, claim.assumed = ranks[claim.host, claim.device or 0], True
     how = (
@@ -20,7 +23,7 @@ def _by_device(claims: list[Claim]) -> Finding:
     )
     return note(
         Code.ASSUMED_RANK,
-        f"No rank is stated for {counted(len(seats), 'device')}; assumed that {how}",
+        f"No rank is stated for {counted(len(host_devices), 'device')}; assumed that {how}",
     )
 
 

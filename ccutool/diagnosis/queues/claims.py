@@ -52,7 +52,7 @@ class Claim:
     assumed: bool = False
 
 
-def _standing_dumps(events: list[Event]) -> list[Dump]:
+def _best_dumps(events: list[Event]) -> list[Dump]:
     """Return the best dump of each area, in order of appearance: usually the last complete one."""
     dumps: list[Dump] = [event.values["dump"] for event in events if event.kind == Kind.DUMP]
     best: dict[int | None, Dump] = {}
@@ -63,7 +63,7 @@ def _standing_dumps(events: list[Event]) -> list[Dump]:
     return [dump for address, dump in best.items() if address is not None or len(best) == 1]
 
 
-class _Names:
+class _GroupNames:
     """Finds the group name and size for each dump from one process's lines."""
 
     def __init__(self, events: list[Event], dumps: list[Dump]) -> None:
@@ -107,7 +107,7 @@ def _server(process: Process, events: list[Event]) -> ServerLog:
     retries = [event.place for event in rejections if not event.values]
     return ServerLog(
         process,
-        _standing_dumps(events),
+        _best_dumps(events),
         messages[-1] if messages else None,
         retries[-1] if retries else None,
     )
@@ -115,7 +115,7 @@ def _server(process: Process, events: list[Event]) -> ServerLog:
 
 def log_claims(process: Process, events: list[Event]) -> Iterator[Claim]:
     server = _server(process, events)
-    names, only_dump = _Names(events, server.dumps), len(server.dumps) == 1
+    names, only_dump = _GroupNames(events, server.dumps), len(server.dumps) == 1
     for order, dump in enumerate(server.dumps):
         area = dump.area
         size = first_known(

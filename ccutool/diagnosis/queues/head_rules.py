@@ -20,7 +20,7 @@ def usual_message(standing: Standing, ranks: Collection[int], slot: int) -> Mess
     return commonest([msg for rank in ranks if (msg := standing.ranks[rank].collective(slot))])
 
 
-def _add(finding: Finding, doubt: str) -> Finding:
+def _with_caveat(finding: Finding, doubt: str) -> Finding:
     finding.message += f". {doubt}"
     return finding
 
@@ -51,10 +51,10 @@ def _some_ahead(standing: Standing) -> Finding:
         names=standing.names,
     )
     if not standing.exact and not standing.first_launch:
-        _add(
+        _with_caveat(
             finding, "Without statistics, a missing finalize on the waiting ranks can look the same"
         )
-    return _add(finding, "The launch was finalized there instead")
+    return _with_caveat(finding, "The launch was finalized there instead")
 
 
 def _not_started(standing: Standing, started: list[int]) -> list[Finding]:
@@ -90,7 +90,11 @@ def _uncommitted(standing: Standing, ranks: list[int], waiting: list[int]) -> Fi
     finding = causes.missing_commit(
         ranks, head, call.name, state.finished[head] + 1, waiting, names=standing.names
     )
-    return finding if standing.first_launch or state.finished[head] else _add(finding, _LEFTOVER)
+    return (
+        finding
+        if standing.first_launch or state.finished[head]
+        else _with_caveat(finding, _LEFTOVER)
+    )
 
 
 def _counts(state: QueueState, slot: int) -> Counts:
@@ -129,7 +133,9 @@ def _all_started(standing: Standing) -> Finding:
     finding = causes.transport_stall(states, head, call.name, turn, names=standing.names)
     certain = standing.first_launch and (standing.exact or first.area.size)
     if turn == 1 and not certain and not any(state.commit[head] for state in states.values()):
-        _add(finding, "It may also be that no rank committed it: the counters look the same")
+        _with_caveat(
+            finding, "It may also be that no rank committed it: the counters look the same"
+        )
     return finding
 
 
@@ -180,8 +186,8 @@ def head_findings(standing: Standing) -> list[Finding]:
     if holding := [rank for rank, state in states.items() if state.collective(head)]:
         finding = _uncommitted(standing, holding, [])
         finding.ranks = list(states)
-        return [_add(finding, _IN_COMPUTE)]
-    return [_add(causes.missing_finalize(states, head, names=standing.names), _IN_COMPUTE)]
+        return [_with_caveat(finding, _IN_COMPUTE)]
+    return [_with_caveat(causes.missing_finalize(states, head, names=standing.names), _IN_COMPUTE)]
 
 
 def add_evidence(finding: Finding, standing: Standing) -> None:

@@ -41,7 +41,7 @@ def gaps(area: Area) -> list[int]:
     return sorted({*area.unreadable, *(slot for slot in range(last + 1) if not area.message(slot))})
 
 
-def _unlisted(area: Area, server: ServerLog | None) -> tuple[int, Finding] | None:
+def _skipped_damaged_slot(area: Area, server: ServerLog | None) -> tuple[int, Finding] | None:
     """Return the slot and finding for a damaged message that the dump skips but the server logs."""
     if server is None or area.size is not None or area.multi_queue or len(server.dumps) > 1:
         return None
@@ -70,7 +70,7 @@ def _damages(group: Group) -> Iterator[_Damage]:
                     found := damage("The HcclMsgExt", extension.cut(group.size or len(group.areas)))
                 ):
                     yield _Damage(slot, rank, "HcclMsgExt", found.at(place))
-        if unlisted := _unlisted(area, group.servers.get(rank)):
+        if unlisted := _skipped_damaged_slot(area, group.servers.get(rank)):
             yield _Damage(unlisted[0], rank, "message", unlisted[1])
 
 

@@ -41,22 +41,22 @@ class Case:
             self._drop_survived()
         self.ranks = {p: rank_with_waits(account) for p, account in self.accounts.items()}
         self._add_waits(dump_waits)
-        gave_up = [
+        first_timeouts = [
             event
             for rank in self.ranks.values()
             for event in rank.timeouts[:1]
             if event.dated and event.known.stage != Stage.HOST
         ]
-        self.first_timeout = min((event.order[0] for event in gave_up), default=math.inf)
+        self.first_timeout = min((event.order[0] for event in first_timeouts), default=math.inf)
         for rank in self.ranks.values():
             self._add_failures(rank)
-        self._mend_parted_exceptions()
+        self._restore_exception_texts()
         self.exits = list(filter(self._is_own_exit, exits_in(self.accounts, self.roster)))
         for fact in self.exits:
             if isinstance(fact.party, Process):
                 self.ranks[fact.party].exit = fact
-        self.reports = list(filter(self._stands, list(reports_in(self.accounts, self.roster))))
-        self._follow_echoes()
+        self.reports = list(filter(self._keep_report, list(reports_in(self.accounts, self.roster))))
+        self._turn_echoes_into_waits()
         self._add_sightings()
         self._note_gaps()
 
@@ -124,7 +124,7 @@ class Case:
             failure = (None if rank.timeouts else stopped_computing(account)) or own_error(account)
             rank.failures = [failure] if failure else []
 
-    def _mend_parted_exceptions(self) -> None:
+    def _restore_exception_texts(self) -> None:
         """Replace an exception that lost its text with another rank's intact one of that name."""
         failures = [rank.failure for rank in self.ranks.values() if rank.failure]
         intact = {f.line.get("name"): f for f in failures if not f.line.get("bare")}
@@ -137,7 +137,7 @@ class Case:
         """True unless the rank had timed out, in which case its exit is only a consequence."""
         return not (isinstance(fact.party, Process) and self.ranks[fact.party].timeouts)
 
-    def _stands(self, report: Reported) -> bool:
+    def _keep_report(self, report: Reported) -> bool:
         """True if a heartbeat report counts. Set it aside if a timeout before it explains it."""
         timeouts = self.ranks[report.party].timeouts if report.party else []
         gone = timeouts[0].order[0] if timeouts else math.inf
@@ -154,7 +154,7 @@ class Case:
         by_place = self.roster.at(line.get("peer_address")) or self.roster.at(location)
         return by_place or next(iter(named), None)
 
-    def _went_before(self, failure: Failed, ends: list[Fact]) -> Party | None:
+    def _peer_that_ended_first(self, failure: Failed, ends: list[Fact]) -> Party | None:
         """Return the peer whose earlier exit, failure or timeout explains a failed transfer."""
         peer = self.other_end(failure)
         for end in ends:
@@ -170,7 +170,7 @@ class Case:
                 return party
         return None
 
-    def _follow_echoes(self) -> None:
+    def _turn_echoes_into_waits(self) -> None:
         """Turn each transfer that failed after its peer had ended into a wait for that peer."""
         failures = [failure for rank in self.ranks.values() for failure in rank.failures]
         transfers = [f for f in failures if f.peer_can_cause and f.fatal and f.has_reason]
@@ -178,7 +178,7 @@ class Case:
         ends += [rank.waits[0] for rank in self.ranks.values() if transfers and rank.timeouts]
         ends.sort(key=lambda end: (isinstance(end, Blocked), end.time))
         for failure in transfers:
-            if peer := self._went_before(failure, ends):
+            if peer := self._peer_that_ended_first(failure, ends):
                 rank = self.ranks[failure.who]
                 rank.failures.remove(failure)
                 rank.waits.append(Blocked(failure.who, failure.line, Stage.DEVICE, on=(peer,)))
@@ -201,10 +201,12 @@ class Case:
 
     def is_stale(self, failure: Failed) -> bool:
         """True if the error is not fatal, and is cut off or came well before the stuck call."""
-        return not failure.fatal and (failure.line.fate == Fate.CUT or failure.time < self._fresh)
+        return not failure.fatal and (
+            failure.line.fate == Fate.CUT or failure.time < self._stale_before
+        )
 
     @cached_property
-    def _fresh(self) -> float:
+    def _stale_before(self) -> float:
         """The time one timeout before the stuck call, or before the first heartbeat report."""
         timeout = self.incident.timeout("hccl_exec_timeout")
         noticed = min([self.first_timeout - timeout, *(report.time for report in self.reports)])

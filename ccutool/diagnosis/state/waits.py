@@ -74,7 +74,7 @@ def _from_task(process: Process, lines: list[Event], on_ccu: bool) -> Blocked | 
     return replace(wait, local=local, call=call, called=called and called - process.clock_offset)
 
 
-def _with_shared_lines(waits: list[Blocked]) -> list[Blocked]:
+def _fill_from_neighbours(waits: list[Blocked]) -> list[Blocked]:
     """Give each wait that lacks a group the group, rank and call of a neighbour logged with it."""
     for at in (*range(1, len(waits)), *range(-2, -len(waits) - 1, -1)):
         own, beside = waits[at], waits[at - 1 if at > 0 else at + 1]
@@ -130,7 +130,7 @@ def waits_in(account: Account, timeouts: list[Event]) -> list[Blocked]:
     )
     tasks = _tasks([event for event in timeouts if event.kind == Kind.TASK])
     waits = [wait for lines in tasks if (wait := _from_task(account.process, lines, on_ccu))]
-    waits = _with_shared_lines(waits)
+    waits = _fill_from_neighbours(waits)
     if on_ccu and (step := stuck_step(account)) and step in timeouts:
         waits = [_from_ccu(account.process, step, waits), *(wait for wait in waits if wait.peers)]
     waits += [_from_line(account, e) for e in timeouts if e.kind in (Kind.WAIT, Kind.LINK_WAIT)]

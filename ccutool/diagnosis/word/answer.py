@@ -94,7 +94,7 @@ def _what_stacks_lack(case: Case) -> Statement:
     return say(name, ranks=[each.who for each in seen], site=seen[0].site, call=seen[0].call)
 
 
-def _is_alive(case: Case) -> Statement | None:
+def _why_not_hung(case: Case) -> Statement | None:
     """Return a statement that the job is idle or moving, if the stacks show that."""
     seen = list(case.sightings.values())
     if seen and all(each.activity == Activity.IDLE for each in seen):
@@ -129,7 +129,7 @@ def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, l
     """Return the verdict and the findings, the likely root cause first."""
     lead = decision.lead
     observed = symptoms(case)
-    suffered = [finding_of(case, each) for each in observed]
+    symptom_findings = [finding_of(case, each) for each in observed]
     lead_code = lead.statement.code if lead else None
     rest = [_unrelated(case, candidate) for candidate in decision.unrelated]
     notes = (each for each in hints(case) if each.statement.code != lead_code)
@@ -137,22 +137,22 @@ def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, l
     if setting.dump_verdicts == {Verdict.OK} and setting.is_whole and not (case.has_errors or lead):
         return Verdict.OK, [*setting.of_dumps, *rest]
     is_clean = not (case.has_errors or lead) and setting.dump_verdicts <= {Verdict.OK}
-    if is_clean and (alive := _is_alive(case)):
+    if is_clean and (alive := _why_not_hung(case)):
         return Verdict.OK, [finding_of(case, Observation(alive), Severity.NOTE), *rest]
     of_dumps = sorted(setting.of_dumps, key=lambda finding: not finding.is_error)
     dumps_lead = Verdict.UNKNOWN in setting.dump_verdicts
     if lead and not (dumps_lead and lead.ground == Ground.SUSPICION):
-        for finding in suffered:
+        for finding in symptom_findings:
             finding.consequence = decision.is_fault
-        found = [*_of_candidates(case, decision, lead), *of_dumps, *suffered, *rest]
+        found = [*_of_candidates(case, decision, lead), *of_dumps, *symptom_findings, *rest]
         return Verdict.FAULT if decision.is_fault else Verdict.UNKNOWN, found
     if dumps_lead:
         suspected = _of_candidates(case, decision, lead) if lead else ()
-        return Verdict.UNKNOWN, [*of_dumps, *suspected, *suffered, *rest]
+        return Verdict.UNKNOWN, [*of_dumps, *suspected, *symptom_findings, *rest]
     lacking = finding_of(case, Observation(_what_is_lacking(case, setting)))
-    if of_dumps or not suffered:
-        return Verdict.UNKNOWN, [lacking, *of_dumps, *suffered, *rest]
+    if of_dumps or not symptom_findings:
+        return Verdict.UNKNOWN, [lacking, *of_dumps, *symptom_findings, *rest]
     # The most telling symptom leads. Its ranks only waited, and a first finding's are at fault.
-    first = replace(suffered[0], ranks=[], mapped_ranks=None)
+    first = replace(symptom_findings[0], ranks=[], mapped_ranks=None)
     add_remedy(case, observed[0], first)
-    return Verdict.UNKNOWN, [first, lacking, *suffered[1:], *rest]
+    return Verdict.UNKNOWN, [first, lacking, *symptom_findings[1:], *rest]

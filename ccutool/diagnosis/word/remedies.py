@@ -8,7 +8,7 @@ from ccutool.diagnosis.identify.process import processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.logs.events import Event, Kind, KnownLine
 
-_WORKED_OUT = {
+_COMPUTED_VALUES = {
     "found",
     "setting",
     "expected",
@@ -60,7 +60,7 @@ def add_remedy(case: Case, seen: Observation, finding: Finding) -> None:
         _credit(finding, own)
     elif remedy := _remedy_for(case, seen):
         cure = filled(remedy.known.advice, remedy.values)
-        is_specific = places_in(seen.statement.advice) & _WORKED_OUT
+        is_specific = places_in(seen.statement.advice) & _COMPUTED_VALUES
         if not is_specific:
             finding.advice = cure
         elif not (own.advice and remedy.known.certainty == "line"):

@@ -18,7 +18,7 @@ from ccutool.logs.clock import duration_text, time_text
 from ccutool.logs.events import FAILURES, Event, Fate, Kind, Stage, pooled_values
 
 _Line = tuple[Process, Event]
-_TOLD_BY_CALL = (Stage.COLLECTIVE, Stage.CCU, Stage.WATCHDOG, Stage.LINK)
+_STAGES_WITH_CALLS = (Stage.COLLECTIVE, Stage.CCU, Stage.WATCHDOG, Stage.LINK)
 
 
 def _folded(lines: Iterable[tuple[Hashable, _Line]]) -> Iterator[tuple[list[Process], Event]]:
@@ -64,7 +64,7 @@ def _calls(case: Case) -> Iterator[Observation]:
     """Yield one observation for each kind of call that ranks timed out in."""
     alike: dict[tuple[Stage, str], list[Blocked]] = defaultdict(list)
     for rank in case.timed_out:
-        for stage in _TOLD_BY_CALL:
+        for stage in _STAGES_WITH_CALLS:
             if waits := [wait for wait in rank.waits if wait.stage == stage]:
                 wait = max(waits, key=lambda wait: bool(wait.operator))
                 alike[stage, _call_text(wait)].append(wait)
@@ -84,7 +84,7 @@ def _calls(case: Case) -> Iterator[Observation]:
         yield Observation(statement, waiters, [first.line])
 
 
-def _with_own_words(case: Case, lines: Iterable[_Line]) -> Iterator[Observation]:
+def _from_known_messages(case: Case, lines: Iterable[_Line]) -> Iterator[Observation]:
     """Yield observations for lines whose entry has a message. Of hints, only the last counts."""
     chosen: dict[Hashable, _Line] = {}
     for process, event in lines:
@@ -119,7 +119,7 @@ def symptoms(case: Case) -> list[Observation]:
     """Return observations on the errors of ranks that waited, the most informative first."""
     timeouts = ((rank.process, event) for rank in case.timed_out for event in rank.timeouts)
     worded: dict[Code, list[Observation]] = defaultdict(list)
-    for each in _with_own_words(case, timeouts):
+    for each in _from_known_messages(case, timeouts):
         worded[each.statement.code].append(each)
     of_links = [*worded.pop(Code.RETRY_FAILED, []), *worded.pop(Code.RESOURCE_FAILURE, [])]
     of_links += worded.pop(Code.LINK_FAILURE, [])
@@ -145,7 +145,7 @@ def symptoms(case: Case) -> list[Observation]:
 
 def hints(case: Case) -> Iterator[Observation]:
     """Yield observations for notes: the servers' progress, and the earliest error."""
-    yield from _with_own_words(case, case.lines(Kind.HINT))
+    yield from _from_known_messages(case, case.lines(Kind.HINT))
     positions = (
         ((*event.values.items(),), (process, event))
         for process, event in case.lines(Kind.CCU_MESSAGE)
