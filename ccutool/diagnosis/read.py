@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ccutool.codec.items import Found
 from ccutool.codec.kinds.dumps import is_window_file
 from ccutool.codec.text_input import from_hex, may_hold_queue, text_kind
 from ccutool.core import limits
@@ -160,11 +161,12 @@ class _Reading:
         self.evidence.dump_files.append(file)
         head = source.peek(area_layout.SIZE + 1)
         is_exception = resembles_exception_dump(head)
-        for found in (
-            self.evidence.device_dumps.add_exception(source)
-            if is_exception
-            else scan(source, loose=False)
-        ):
+        items: Iterable[Found]
+        if is_exception:
+            items = self.evidence.device_dumps.add_exception(source)
+        else:
+            items = scan(source, loose=False)
+        for found in items:
             if isinstance(found.value, Area):
                 exts = found.value.exts
                 exts |= {slot: (ext.compact(), place) for slot, (ext, place) in exts.items()}

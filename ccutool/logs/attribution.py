@@ -79,8 +79,9 @@ class WriterTable:
         owners: dict[Hashable, list[Writer]] = defaultdict(list)
         for writer in known:
             if writer.pid is not None:
-                for key, value in _identifiers(writer) if nameless else ():
-                    owners[writer.host, key, value].append(writer)
+                if nameless:
+                    for key, value in _identifiers(writer):
+                        owners[writer.host, key, value].append(writer)
                 if writer.has_own_files:
                     owners[writer.pid].append(writer)
         for writer in known:

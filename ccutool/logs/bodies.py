@@ -71,7 +71,9 @@ class Modified(NamedTuple):
 
 
 def _number(text: str) -> int:
-    return 0 if text[0] == "(" else int(text, 16 if "x" in text.lower() else 10)
+    if text[0] == "(":  # (nil)
+        return 0
+    return int(text, 16 if "x" in text.lower() else 10)
 
 
 def _message(values: dict[str, int]) -> Message:

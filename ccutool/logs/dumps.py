@@ -127,8 +127,9 @@ class DumpReader:
             self._results.append(dump)
 
     def results(self, final: bool = False) -> Iterator[Dump | Finding]:
-        for thread in list(self._open) if final else ():
-            self._close(thread)
+        if final:
+            for thread in list(self._open):
+                self._close(thread)
         results, self._results = self._results, []
         return iter(results)
 

@@ -256,8 +256,9 @@ class LogReader:
         known = [time for time in times if time is not None]
         if origin.created is not None and (not known or origin.created <= known[0]):
             known.append(origin.created)
-        for time in {min(known), max(known)} if known else ():
-            owner.events.append(Event(ALIVE, time, file, 0))
+        if known:
+            for time in {min(known), max(known)}:
+                owner.events.append(Event(ALIVE, time, file, 0))
 
 
 def _event_at(line: LogLine, known: KnownLine, values: dict[str, object]) -> Event:
@@ -294,10 +295,11 @@ def _borrow_times(writers: list[Writer], file: str) -> None:
         )
 
     in_file = dated(event for writer in writers for event in writer.events)
-    for writer in writers if in_file else ():
-        own = dated(writer.events)
-        for index, event in enumerate(writer.events):
-            if event.file == file and event.time is None:
-                following = min(bisect_left(in_file, (event.line, -math.inf)), len(in_file) - 1)
-                time = _nearest(own, event.line) if own else in_file[following][1]
-                writer.events[index] = event._replace(time=time)
+    if in_file:
+        for writer in writers:
+            own = dated(writer.events)
+            for index, event in enumerate(writer.events):
+                if event.file == file and event.time is None:
+                    following = min(bisect_left(in_file, (event.line, -math.inf)), len(in_file) - 1)
+                    time = _nearest(own, event.line) if own else in_file[following][1]
+                    writer.events[index] = event._replace(time=time)

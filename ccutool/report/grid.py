@@ -57,7 +57,12 @@ def _cell(verdict: GroupVerdict, cause: Finding, rank: int, slot: int) -> str:
     started = (
         standing.has_started(state) if slot == standing.head else state.commit[slot] > finished
     )
-    progress = "started" if started else "NOT COMMITTED" if blamed else "ready"
+    if started:
+        progress = "started"
+    elif blamed:
+        progress = "NOT COMMITTED"
+    else:
+        progress = "ready"
     return f"{msg.name} {finished + 1}/{turns} {progress}"
 
 

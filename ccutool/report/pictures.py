@@ -88,11 +88,10 @@ def lanes(result: RunVerdict) -> Record | None:
 
 def _box(names: list[str], culprits: list[int], remark: str = "") -> Record:
     numbers = [int(name) for name in names if name.isdigit()]
-    label = (
-        ranges(numbers, 3 if len(numbers) < 20 else 2)
-        if len(numbers) == len(names)
-        else joined(names, 2)
-    )
+    if len(numbers) == len(names):
+        label = ranges(numbers, 3 if len(numbers) < 20 else 2)
+    else:
+        label = joined(names, 2)
     guilty = sorted(set(numbers) & set(culprits))
     if guilty:
         remark = joined(
@@ -151,11 +150,12 @@ def towers(result: RunVerdict) -> Iterator[list[Record]]:
         ),
     )
     yield from (_tower(graph, end, culprits) for end in ends[:_MOST_ENDS])
-    for group in result.groups[:1] if culprits and not ends else ():
-        others = [
-            str(group.job_ranks.get(rank, rank))
-            for rank in group.group.areas
-            if rank not in lead.ranks
-        ]
-        if others and lead in group.findings:
-            yield [_box(list(map(str, culprits)), culprits), _box(others, [])]
+    if culprits and not ends:
+        for group in result.groups[:1]:
+            others = [
+                str(group.job_ranks.get(rank, rank))
+                for rank in group.group.areas
+                if rank not in lead.ranks
+            ]
+            if others and lead in group.findings:
+                yield [_box(list(map(str, culprits)), culprits), _box(others, [])]

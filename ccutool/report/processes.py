@@ -67,7 +67,12 @@ def process_rows(case: Case, dated: bool) -> list[list[str]]:
             ranks = _with_other_number(
                 processes[0].rank, processes[0].number("shown_rank"), "[Rank {}]"
             )
-        when = time_text(time, dated) if time < math.inf else "" if failed else "none"
+        if time < math.inf:
+            when = time_text(time, dated)
+        elif failed:
+            when = ""
+        else:
+            when = "none"
         rows.append(
             [
                 counted(len(hosts), "host") if len(hosts) > 1 else "".join(hosts),

@@ -65,8 +65,9 @@ class WaitGraph:
                     self._add(rank.process, peer, wait)
         for group, waits in self._unnamed_waits().items():
             missing = self._missing_from(group) if group else self._not_waiting()
-            for wait in waits if missing else ():
-                self._add(wait.who, Gathering(group), wait)
+            if missing:
+                for wait in waits:
+                    self._add(wait.who, Gathering(group), wait)
             for party in missing:
                 self._add(Gathering(group), party, waits[0])
 

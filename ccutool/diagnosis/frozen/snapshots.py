@@ -103,7 +103,13 @@ class Snapshots:
         folder, origin = _KIND_FOLDER.sub("", os.path.dirname(name)), origin_of(name)
         path_rank = origin.folder_rank if origin.name_rank is None else origin.name_rank
         known = path_rank if rank is None else rank
-        key = (folder, pid) if pid is not None else known if known is not None else (name, *other)
+        key: Hashable
+        if pid is not None:
+            key = (folder, pid)
+        elif known is not None:
+            key = known
+        else:
+            key = (name, *other)
         if key not in self.by_key:
             if len(self.by_key) >= limits.PROCESSES:
                 raise CcuToolError(f"more than the limit of {limits.PROCESSES:,} processes")

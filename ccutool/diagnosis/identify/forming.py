@@ -161,13 +161,15 @@ def _matching_offsets(by_host: Mapping[str, list[_Cluster]]) -> dict[str, float]
     }
     reference = max(starts.values(), key=len)
     offsets = {}
-    for host, own in starts.items() if len(reference) > 1 else ():
-        shifts = sorted((mine - theirs for mine in own for theirs in reference), key=abs)
-        support = [
-            sum(abs(other - shift) <= thresholds.SAME_WAVE for other in shifts) for shift in shifts
-        ]
-        if max(support) > 1:
-            offsets[host] = shifts[support.index(max(support))]
+    if len(reference) > 1:
+        for host, own in starts.items():
+            shifts = sorted((mine - theirs for mine in own for theirs in reference), key=abs)
+            support = [
+                sum(abs(other - shift) <= thresholds.SAME_WAVE for other in shifts)
+                for shift in shifts
+            ]
+            if max(support) > 1:
+                offsets[host] = shifts[support.index(max(support))]
     return offsets
 
 

@@ -138,8 +138,9 @@ class Incident:
             return
         in_one_group = (events for p, events in self.events.items() if len(p.groups) == 1)
         left = [time for time in map(_last_survived_hang, in_one_group) if time is not None]
-        for process in self.events if len(left) > 1 else ():
-            self._drop_before(process, max(left) + thresholds.SAME_WAVE)
+        if len(left) > 1:
+            for process in self.events:
+                self._drop_before(process, max(left) + thresholds.SAME_WAVE)
 
     def _end_at_pauses(self) -> None:
         apart = max(thresholds.INCIDENT_GAP, 2 * self.timeout("hccl_exec_timeout"))

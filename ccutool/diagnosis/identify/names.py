@@ -76,7 +76,9 @@ class Names:
             return ""
         hosts = list(dict.fromkeys(filter(None, map(self.host, processes))))
         devices = {process.device for process in processes if process.device is not None}
-        parts = [joined(hosts) if len(hosts) <= 2 else counted(len(hosts), "host")] if hosts else []
+        parts = []
+        if hosts:
+            parts.append(joined(hosts) if len(hosts) <= 2 else counted(len(hosts), "host"))
         if devices and len(hosts) <= 1 and not self.brief(parties).startswith("device"):
             parts.append(numbered("device", devices))
         return ", ".join(parts)

@@ -131,11 +131,8 @@ class DumpFolders:
             and own_file.window
             and not (partner and exception and exception is not partner and exception.window)
         ):
-            own_file.window.ids = (
-                partner.inputs.get(2 if (own_file.operator or "").endswith("V3") else 1)
-                if partner
-                else None
-            )
+            ids_input = 2 if (own_file.operator or "").endswith("V3") else 1
+            own_file.window.ids = partner.inputs.get(ids_input) if partner else None
             return (
                 replace(own_file, time=partner.time, is_utc=partner.is_utc) if partner else own_file
             )

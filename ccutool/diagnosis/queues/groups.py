@@ -89,16 +89,18 @@ def drop_shared_folder_ranks(processes: list[Process], files: list[DumpFile]) ->
 
 def _claims(incident: Incident, files: list[DumpFile]) -> list[Claim]:
     on_device: dict[tuple[str, int | None], list[int | None]] = defaultdict(list)
-    for process in incident.events if files else ():
-        if process.device is not None:
-            on_device[process.host, process.device].append(process.rank)
+    if files:
+        for process in incident.events:
+            if process.device is not None:
+                on_device[process.host, process.device].append(process.rank)
     only_file = sum(bool(file.areas) for file in files) == 1
     claims = []
     for file in files:
         ranks = on_device[file.origin.host, file.origin.device]
         claims += file_claims(file, ranks[0] if len(ranks) == 1 else None, only_file)
-    for process, events in incident.events.items() if Kind.DUMP in incident.kinds else ():
-        claims += log_claims(process, events)
+    if Kind.DUMP in incident.kinds:
+        for process, events in incident.events.items():
+            claims += log_claims(process, events)
     return claims
 
 

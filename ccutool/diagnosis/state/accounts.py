@@ -116,8 +116,9 @@ def _drop_noise(accounts: Collection[Account], incident: Incident) -> None:
             writers[shape_of(event.text)].add(account.process)
     enough = max(2, NOISE_SHARE * len(accounts))
     noise = {shape for shape, processes in writers.items() if len(processes) >= enough}
-    for account in accounts if noise else ():
-        account.drop_if(lambda e: is_early(e) and shape_of(e.text) in noise, Fate.NOISE)
+    if noise:
+        for account in accounts:
+            account.drop_if(lambda e: is_early(e) and shape_of(e.text) in noise, Fate.NOISE)
 
 
 def accounts_of(incident: Incident) -> dict[Process, Account]:

@@ -102,8 +102,9 @@ class Case:
             for process, events in codes.items()
             for event in [event for event in events if event.get("code") == AICPU_FAILED][:1]
         ]
-        for wait in aicpu if len(aicpu) > 1 else ():  # the earliest of them is no likelier
-            self.ranks[wait.who].waits, self.ranks[wait.who].timeouts = [wait], [wait.line]
+        if len(aicpu) > 1:  # the earliest of them is no likelier
+            for wait in aicpu:
+                self.ranks[wait.who].waits, self.ranks[wait.who].timeouts = [wait], [wait.line]
         waits = {process: rank.waits for process, rank in self.ranks.items() if rank.waits}
         for process, own in placed(waits, self.roster).items():
             self.ranks[process].waits = own
