@@ -105,6 +105,7 @@ def _other_silent_ranks(
 
 
 def _chain_candidate(case: Case, graph: WaitGraph, end: End, is_first: bool) -> Candidate:
+    """Return a candidate that accuses the rank at this end, whom others' lines name."""
     party = end.parties[0]
     waits = sorted(graph.named_by(party), key=lambda wait: wait.stage == Stage.DUMP)
     standing, doubt = _state_and_doubt(case, party, waits)

@@ -70,6 +70,7 @@ class _Cluster:
 
 
 def _devices_and_ranks(process: Process) -> Iterator[Hashable]:
+    """Yield keys for the device and ranks that it holds, which no two processes of a run share."""
     if process.device is not None and (process.has_own_files or process.folder_device is not None):
         yield process.host, process.device
     if (rank := first_known(process.stated_rank, process.origin.name_rank)) is not None:
@@ -126,6 +127,7 @@ def _fit_by_time(first: _Cluster, second: _Cluster) -> bool:
 
 
 def _merged_clusters(clusters: Iterable[_Cluster]) -> list[_Cluster]:
+    """Return the distinct clusters that these are now part of."""
     return list(dict.fromkeys(cluster.current() for cluster in clusters))
 
 

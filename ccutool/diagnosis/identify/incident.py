@@ -107,7 +107,11 @@ class Incident:
         self.events[process] = kept
 
     def _end_at_recoveries(self) -> None:
-        """Drop events before a resume or a cancel: for its process, or after a hang for all."""
+        """Drop the events before the last resume or cancel.
+
+        A resume, or a cancel between two hangs, applies to the whole job. Any other cancel
+        applies only to its own process.
+        """
         ends = {
             p: times[-1]
             for p, events in self.events.items()

@@ -62,6 +62,7 @@ def exits_in(accounts: Mapping[Process, Account], roster: Roster) -> list[Exited
 
 
 def reports_in(accounts: Mapping[Process, Account], roster: Roster) -> Iterator[Reported]:
+    """Yield a `Reported` for each heartbeat line that names a suspect device."""
     for process, account in accounts.items():
         for event in account.of(Kind.SUSPECT):
             words, suspect = (event.get("state") or "").lower(), event.values["suspect"]
