@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.steps import CcuStep, CcuTask, RankProgram, default_xn_base, vendor_tasks
 from ccutool.sim.memory.buffers import BufferSpec
 from ccutool.sim.memory.data import Array
 from ccutool.source.assembling import LoweredKernel
-from ccutool.source.resources import LOOPBACK, RankResources
+from ccutool.source.resources import LOOPBACK, SLOTS, RankResources
 
 HCCL_BUFFER = "hccl_buffer"
 FIRST_ADDRESS, RANK_SPACING = 0x2000_0000_0000, 1 << 38
@@ -55,6 +56,11 @@ class Device:
 
     def program(self, is_running: bool) -> RankProgram:
         channels = {end.number: (end.peer, 0) for end in self.resources.channels.values()}
+        flag_names = {
+            end.slot(Space.CKE, index).id: f"notify {index} from rank {end.peer}"
+            for end in self.resources.channels.values()
+            for index in range(SLOTS)
+        }
         return RankProgram(
             self.rank,
             0,
@@ -63,4 +69,5 @@ class Device:
             default_xn_base(0),
             {LOOPBACK: (self.rank, 0)} | channels,
             {name: buffer.address for name, buffer in self.buffers.items()},
+            flag_names,
         )

@@ -108,16 +108,18 @@ class Lowering:
             self._try(self._flow.close_finished_block)
         self._try((self._statements.get(name) or self._structure[name]), *message.numbers)
 
-    def _check_argument_ids(self) -> None:
-        ids = sorted(id_ for id_, _ in self._loads)
-        wrong = [load for at, load in enumerate(self._loads) if load[0] != at]
-        if wrong:
+    def _argument_count(self) -> int:
+        """How many arguments the kernel loads. Their ids must have no gap."""
+        ids = sorted({id_ for id_, _ in self._loads})
+        past_a_gap = [line for id_, line in self._loads if id_ != ids.index(id_)]
+        if past_a_gap:
             shown = ", ".join(map(str, ids[:30]))
-            text = (
-                f"{self._start.name} loads the arguments {shown}: it must load each of 0 to "
-                f"{ids[-1]} once"
-            )
-            raise Misuse(Code.ARGUMENT_COUNT, text, wrong[0][1].statement.site)
+            text = f"{self._start.name} loads the arguments {shown}: their ids must have no gap"
+            raise Misuse(Code.ARGUMENT_COUNT, text, past_a_gap[0].statement.site)
+        if len(self._loads) > len(ids) > ARG_WORDS:  # tasks are cut after every 13 loads
+            text = f"with over {ARG_WORDS} arguments, {self._start.name} must load each just once"
+            raise Misuse(Code.ARGUMENT_COUNT, text)
+        return len(ids)
 
     def finish(self, registered_at: Site) -> LoweredKernel | None:
         """Return the kernel, or None if a statement was refused.
@@ -130,7 +132,7 @@ class Lowering:
         if self._has_failed:
             return None
         self._loads.sort(key=lambda load: load[0])
-        self._check_argument_ids()
+        arg_count = self._argument_count()
         writer.statement = self._start
         writer.label(JumpTarget())
         prologue = (f"{writer.zero} = 0", f"{writer.zero_address} = 0", f"set {writer.ones}:0xffff")
@@ -140,4 +142,4 @@ class Lowering:
             *self._flow.sections[FUNCTION],
         ]
         sections = [*bodies, CodeSection(lines, [(entry, 0)]), writer.scope.section]
-        return laid_out(self._start.name, writer.resources, sections, entry, len(self._loads))
+        return laid_out(self._start.name, writer.resources, sections, entry, arg_count)

@@ -227,7 +227,11 @@ class ProgramRun:
             names = joined(self._syncs.buffers[0], 20)
             raise CcuToolError(f"expect: not every rank had those buffers; rank 0 had {names}")
         for name in self._request.params.keys() - self._calls.params_read:
-            yield warning(Code.NOT_CHECKED, f"The driver never reads the param {name}")
+            yield warning(
+                Code.NOT_CHECKED,
+                f"The driver never reads the param {name}",
+                advice="Check its name.",
+            )
 
     def result(self) -> Simulation:
         total, expect = self._syncs.total, self._syncs.expect

@@ -65,6 +65,8 @@ class Syncs:
             return self._actors.setdefault(actor.label, actor)
 
         for span in sorted(result.spans, key=lambda span: span.end):
+            if span.blocked:
+                span = span._replace(name=f"BLOCKED: {span.actor.line}")
             total.spans.append(
                 span._replace(
                     actor=same(span.actor), start=start + span.start, end=start + span.end

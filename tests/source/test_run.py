@@ -83,6 +83,13 @@ def test_how_a_program_ends(built_once, monkeypatch, case, expect, found):
     assert codes(ccutool.run(PROGRAMS, expect=expect)) == found
 
 
+def test_a_rank_that_launches_nothing_is_named(built_once, monkeypatch):
+    monkeypatch.setenv("CASE", "4")
+    (finding,) = ccutool.run(PROGRAMS).findings
+    assert "of notify 0 from rank 0" in finding.message
+    assert finding.message.endswith("rank 0 launched nothing")
+
+
 def have_ended(text):
     def is_running(pid):
         status = Path(f"/proc/{pid}/stat")

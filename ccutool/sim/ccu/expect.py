@@ -59,7 +59,9 @@ class Expectation:
         if name in REDUCING and not can_reduce(self._dtype, self._op):
             raise CcuToolError(f"cannot reduce {DTYPE.name(self._dtype)} with {OP.name(self._op)}")
         pieces = ranks if name in _SPLITTING else 1
-        if not send.size or send.size % (pieces * ELEMENT_BYTES[self._dtype]):
+        if not send.size:
+            raise CcuToolError(f"{self.send} is empty, so there is nothing to check")
+        if send.size % (pieces * ELEMENT_BYTES[self._dtype]):
             raise CcuToolError(f"{self.send} does not split into {pieces} equal runs of elements")
         sizes = {"allgather": send.size * ranks, "alltoall": send.size}
         self._size = sizes.get(name, send.size // pieces)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Record, error
-from ccutool.core.wording import sentence
+from ccutool.core.wording import numbered, sentence
 from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.mission import Mission
@@ -95,14 +95,21 @@ class Stalls:
         setters.sort(
             key=lambda s: ((s.rank, s.step.id) in self._machine.reached, s.rank in self._blocked)
         )
+        flag = program.flag_names.get(cke, f"cke{cke}")
+        peers = {rank for rank, _ in program.channels.values()}
+        idle = sorted(rank for rank in peers if not self._programs[rank].tasks)
         text = (
-            f"{actor_names([mission])}, {step}: waiting for bits {missing:#x} of cke{cke}, which "
+            f"{actor_names([mission])}, {step}: waiting for bits {missing:#x} of {flag}, which "
             f"holds {value:#x}. "
         )
         if setters:
             text += (
                 f"{sentence(str(setters[0]))} should set {setters[0].mask & missing:#x}; "
                 f"{self._why_not_set(setters[0], mission)}"
+            )
+        elif idle and not same_flag:
+            text += (
+                f"No instruction that runs sets them, and {numbered('rank', idle)} launched nothing"
             )
         else:
             text += "No instruction of any rank sets them"
@@ -112,7 +119,7 @@ class Stalls:
             text += (
                 f"; {same_flag[-1]} sets {same_flag[-1].mask:#x} there"
                 if same_flag
-                else ": check the peer's flag id and `channels`"
+                else ": check the peer's flag and channel"
             )
         evidence = [
             f"{setter} also sets {setter.mask & missing:#x}: {self._why_not_set(setter, mission)}"

@@ -142,3 +142,4 @@ class RankProgram:
     xn_base: int
     channels: dict[int, tuple[int, int]] = field(default_factory=dict)  # to a rank and a die
     addresses: dict[str, int] = field(default_factory=dict)
+    flag_names: dict[int, str] = field(default_factory=dict)  # where the source has other words
