@@ -5,7 +5,7 @@ import gzip
 import pytest
 from answers import SYNC_TIMEOUT, answer, cqe, exit_report, link_timeout, said
 from dumps import a3_context, header, window
-from frozen import LOADING, waiting, write_job
+from frozen import LOADING, MAIN, waiting, write_job
 from jobs import Job
 from support import CALL, GOOD, areas, codes, hang, hccl, logs
 
@@ -318,6 +318,15 @@ def test_a_rank_that_reads_only_a_trickle_is_stuck(tmp_path, rate, verdict):
     write_job(tmp_path, stacks, rchar={2: lambda sample: 2 * rate * sample})
     diagnosis = ccutool.diagnose(tmp_path)
     assert (diagnosis.verdict, answer(diagnosis).ranks) == (verdict, [2])
+
+
+def test_a_rank_in_the_kernel_whose_stack_moves_is_not_blocked(tmp_path):
+    def working(sample):
+        return [f"step (train.py:{40 + sample})", *MAIN]
+
+    write_job(tmp_path, [working] * 4, state={2: "D"})
+    diagnosis = ccutool.diagnose(tmp_path)
+    assert (diagnosis.verdict, "blocked-io" in codes(diagnosis)) == ("ok", False)
 
 
 def test_one_ranks_resume_ends_the_whole_jobs_incident(judge):
