@@ -1,20 +1,18 @@
 """The lines with which a core reads and writes global memory."""
 
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated, NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.formats.enums import ELEMENT_BYTES
 from ccutool.sim.cores.core import Core, OnPipe
+from ccutool.sim.cores.device import DeviceState
 from ccutool.sim.engine.calls import Call, any_number
 from ccutool.sim.memory.accesses import BufferName, RangeCall, SizedDtype, access
 from ccutool.sim.memory.guarded import Buffer
 from ccutool.sim.memory.races import Manner
 from ccutool.sim.memory.shadow import Sharing
-
-if TYPE_CHECKING:
-    from ccutool.sim.cores.kernel import Kernel
 
 
 class TouchesMemory(Call):
@@ -48,8 +46,8 @@ class OnPeer(Call):
     def offset_from(self, own: int) -> int:
         return int(vars(self)["offset"]) + (self.per_rank or 0) * own
 
-    def owner(self, core: Core) -> "Kernel | None":
-        peers = core.kernel.peers
+    def owner(self, core: Core) -> DeviceState | None:
+        peers = core.device.peers
         if 0 <= (rank := self.target(core.rank or 0, len(peers))) < len(peers):
             return peers[rank]
         core.error(Code.BAD_ARGUMENT, f"there is no rank {rank}: the last is {len(peers) - 1}")
@@ -73,7 +71,7 @@ def _store(
             data.store(buffer, start, length, value, dtype)
         except CcuToolError as error:
             core.error(Code.BAD_ARGUMENT, error.cause)
-    owner = core.kernel.peers[buffer.rank or 0]
+    owner = core.device.peers[buffer.rank or 0]
     for words in (
         (owner.workspaces.get(buffer.name), owner.signal_words(buffer.name)) if length else ()
     ):
@@ -92,7 +90,7 @@ class Read(TouchesMemory, OnPipe, OnPeer, RangeCall, word="read"):
     def access(self, core: Core) -> tuple[Buffer, int, int | None]:
         """The buffer, the start, and the length unless the access was refused."""
         owner = self.owner(core)
-        buffer, hint = (owner or core.kernel).memory.buffers[self.buffer], ""
+        buffer, hint = (owner or core.device).memory.buffers[self.buffer], ""
         start = self.offset_from(core.rank or 0) + (self.per_core or 0) * core.id.number
         if self.per_core is not None and core.id.number >= core.topology.blocks:
             hint = "in a mix kernel the AIV index runs to twice GetBlockNum"
@@ -135,7 +133,7 @@ class InitOutput(TouchesMemory, word="init_output"):
     def run(self, core: Core) -> None:
         if core.id.kind == "aic":
             return
-        buffer = core.kernel.memory.buffers[self.buffer]
+        buffer = core.device.memory.buffers[self.buffer]
         count = self.count * (buffer.element if self.dtype is None else 1)
         length = access(core.run, core, buffer, self.offset, count, True, self.dtype)
         if length is not None:

@@ -2,22 +2,16 @@
 
 from collections import deque
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
-from ccutool.core.codes import Code
 from ccutool.core.spelling import choose
-from ccutool.sim.cores.pipe_writes import PipeWrites
+from ccutool.sim.cores.actor import CoreActor
+from ccutool.sim.cores.device import DeviceState
 from ccutool.sim.cores.topology import PIPES, CoreId
-from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.calls import Call
 from ccutool.sim.engine.ordering import Clock
 from ccutool.sim.engine.program import Line
 from ccutool.sim.engine.scheduler import Signal
-
-if TYPE_CHECKING:
-    from ccutool.sim.cores.kernel import Kernel
-
-Programs = dict[CoreId, list[Line]]
 
 
 def _pipe_name(text: str, key: str, scope: object) -> str:
@@ -27,30 +21,21 @@ def _pipe_name(text: str, key: str, scope: object) -> str:
 PipeName = Annotated[str, _pipe_name]
 
 
-class Core(Actor):
-    def __init__(self, kernel: "Kernel", id_: CoreId, name: str, rank: int | None) -> None:
-        super().__init__(name, rank)
-        self.kernel, self.run, self.topology = kernel, kernel.run, kernel.topology
-        self.id = id_
+class Core(CoreActor):
+    """A core of a device. The handler of each core call is given one."""
+
+    def __init__(self, device: DeviceState, id_: CoreId, name: str, rank: int | None) -> None:
+        super().__init__(device.run, id_, name, rank)
+        self.device, self.topology = device, device.topology
         self.pipes: dict[str, Pipe] = {}
-        self.writes = PipeWrites(self)
         self.launches = 0  # how many it has finished
-
-    def heard(self, clock: Clock) -> None:
-        self.writes.confirm(clock)
-
-    def error(self, code: Code, text: str, **details: Any) -> None:
-        self.run.error(code, self, text, **details)
-
-    def warn(self, code: Code, text: str, **details: Any) -> None:
-        self.run.warn(code, self, text, **details)
 
 
 class Pipe(Core):
     """On 3510 a wait stalls one pipe, so each pipe in use runs its lines as its own actor."""
 
     def __init__(self, core: Core, pipe: str) -> None:
-        super().__init__(core.kernel, core.id, f"{core.name or core.id}:{pipe.upper()}", core.rank)
+        super().__init__(core.device, core.id, f"{core.name or core.id}:{pipe.upper()}", core.rank)
         self.owner = core.owner
         self.queue: deque[tuple[Line, Clock]] = deque()
         self.changed = Signal()

@@ -1,27 +1,17 @@
 """The lines that order one core's pipes: SetFlag, WaitFlag and PipeBarrier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Annotated
 
 from ccutool.core.codes import Code
 from ccutool.core.spelling import choose
 from ccutool.sim.cores.core import Core, Draining, Piped
-from ccutool.sim.cores.pipe_writes import Seen
+from ccutool.sim.cores.registers import PipeEvent
 from ccutool.sim.cores.topology import PIPES
-from ccutool.sim.engine.ordering import Moment, acquire, now, release, unordered
-from ccutool.sim.engine.scheduler import Body, Reason, Signal, Wait
+from ccutool.sim.engine.ordering import acquire, now, release, unordered
+from ccutool.sim.engine.scheduler import Body, Reason, Wait
 
 _LAST_ID = 7
-
-
-@dataclass
-class PipeEvent:
-    """One bit."""
-
-    changed: Signal = field(default_factory=Signal)
-    held: tuple[Moment, Seen] | None = None
-    last_wait: Moment | None = None
 
 
 def _pipe_pair(text: str, key: str, scope: object) -> tuple[str, str]:
@@ -38,7 +28,7 @@ class EventCall(Piped):
         if not 0 <= self.id <= _LAST_ID:
             core.error(Code.BAD_ARGUMENT, f"the id is 0-{_LAST_ID}")
         elif all(map(core.id.has_pipe, self.event)):
-            return core.kernel.pipe_events[core.id][self.event[0], self.event[1], self.id]
+            return core.device.pipe_events[core.id][self.event[0], self.event[1], self.id]
         return None
 
 

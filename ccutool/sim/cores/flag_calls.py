@@ -38,7 +38,7 @@ def _doubt(core: Core, mode: int, flag: int) -> str | None:
         return f"only the low 4 bits count, so {flag} is flag {flag % IDS}"
     if mode == ONE_AIV and flag % IDS > _LAST_FREE_ID:
         return f"in mode 4, ids should be 0-{_LAST_FREE_ID}"
-    if flag in _RESERVED and (core.topology.super_kernel or core.kernel.uses(SyncAll)):
+    if flag in _RESERVED and (core.topology.super_kernel or core.device.uses(SyncAll)):
         return f"SyncAll and SuperKernels use flag {flag} themselves"
     if flag % IDS < matmul_flags:
         return f"the Matmul objects use flags 0-{matmul_flags - 1}"
@@ -69,7 +69,7 @@ class CrossSet(HardwareSync, OnPipe, word="cross_set"):
         return self.mode
 
     def run(self, core: Core) -> None:
-        flags, mode = core.kernel.flags, self.mode_on(core.topology)
+        flags, mode = core.device.flags, self.mode_on(core.topology)
         if refusal := _refusal(core, mode, self.pipe):
             core.error(Code.BAD_ARGUMENT, refusal)
             return
@@ -106,7 +106,7 @@ class CrossWait(HardwareSync, OnPipe, word="cross_wait"):
         if not shares_counters and (refusal := _refusal(core, mode, None)):
             core.error(Code.BAD_ARGUMENT, refusal)
         elif (flag := _issued_id(core, mode, self.flag, self.pipe)) is not None:
-            yield from core.kernel.flags.wait(core, mode, flag)
+            yield from core.device.flags.wait(core, mode, flag)
 
 
 class WaitEvent(CrossWait, word="wait_event"):
@@ -120,7 +120,7 @@ class SyncAll(HardwareSync, Draining, word="sync_all"):
     wait: PipeName | None = None
 
     def run(self, core: Core) -> Body:
-        flags, topology, kind = core.kernel.flags, core.topology, core.id.kind
+        flags, topology, kind = core.device.flags, core.topology, core.id.kind
         for pipe in filter(None, (self.trigger, self.wait)):
             if topology.arch != 3510 or pipe not in ("mte2", "mte3", "all"):
                 core.error(Code.BAD_ARGUMENT, "only 3510 takes pipes here: MTE2, MTE3 or ALL")

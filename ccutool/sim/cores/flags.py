@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.wording import fold_names
-from ccutool.sim.cores.core import Core
+from ccutool.sim.cores.actor import CoreActor
 from ccutool.sim.cores.topology import CoreId, Topology
 from ccutool.sim.engine.ordering import Clock, Moment, acquire, merged, now, release, unordered
 from ccutool.sim.engine.program import Line
@@ -43,7 +43,7 @@ class FlagChannel:
     senders: tuple[CoreId, ...]
     receivers: tuple[FlagCounter, ...]
     pending: dict[CoreId, deque[Clock]] = field(default_factory=dict)
-    last_setter: tuple[Core, Line | None] | None = None
+    last_setter: tuple[CoreActor, Line | None] | None = None
 
 
 class Flags:
@@ -89,7 +89,7 @@ class Flags:
         """The receivers that have credits which they have not waited for."""
         return [str(counter.core) for counter in channel.receivers if self._credits[counter]]
 
-    def _warn_of_rival(self, core: Core, rival: Moment, flag: int) -> None:
+    def _warn_of_rival(self, core: CoreActor, rival: Moment, flag: int) -> None:
         text = (
             f"{rival} sets flag {flag} for the same core, and nothing orders the two: either can "
             f"satisfy a wait"
@@ -97,7 +97,12 @@ class Flags:
         core.warn(Code.EITHER_SETTER, text, key=f"flag {flag}")
 
     def _check_credit(
-        self, core: Core, channel: FlagChannel, counter: FlagCounter, clock: Clock, moment: Moment
+        self,
+        core: CoreActor,
+        channel: FlagChannel,
+        counter: FlagCounter,
+        clock: Clock,
+        moment: Moment,
     ) -> None:
         """Credits from one channel come in order. Those from two may not."""
         other, rival, earlier = self._last_credits.get(counter, (channel, moment, clock))
@@ -105,7 +110,7 @@ class Flags:
             self._warn_of_rival(core, rival, counter.flag)
         self._last_credits[counter] = channel, moment, clock
 
-    def set(self, core: Core, mode: int, flag: int, pipe: str | None = None) -> None:
+    def set(self, core: CoreActor, mode: int, flag: int, pipe: str | None = None) -> None:
         channel, moment = self.channel(core.id, mode, flag), now(core)
         on_other_pipe = self._last_sets.get((channel, core.id))
         if on_other_pipe and unordered(on_other_pipe, core):
@@ -136,7 +141,7 @@ class Flags:
             self._credits[counter].append(clock)
             self._run.scheduler.fire(self._changed[counter.core])
 
-    def wait(self, core: Core, mode: int, flag: int, barrier: Setter | None = None) -> Body:
+    def wait(self, core: CoreActor, mode: int, flag: int, barrier: Setter | None = None) -> Body:
         counter = FlagCounter(core.id, mode == ONE_AIV, flag)
         credits = self._credits[counter]
         yield Wait(self._changed[core.id], credits.__len__, lambda: self._why(counter, barrier))

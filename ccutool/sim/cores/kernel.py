@@ -1,20 +1,17 @@
 """One device's cores running their programs, launch after launch."""
 
 import operator
-from collections import defaultdict
-from collections.abc import Sequence
 from functools import partial
 
 from ccutool.core.codes import Code
 from ccutool.sim.cores.access_calls import TouchesMemory, Write
-from ccutool.sim.cores.core import Core, Draining, OnPipe, Pipe, Piped, Programs, Synchronising
-from ccutool.sim.cores.event_calls import EventCall, PipeEvent
+from ccutool.sim.cores.core import Core, Draining, OnPipe, Pipe, Piped, Synchronising
+from ccutool.sim.cores.device import DeviceState, Programs
+from ccutool.sim.cores.event_calls import EventCall
 from ccutool.sim.cores.flag_calls import CrossSet, HardwareSync
-from ccutool.sim.cores.flags import IDS, Flags
-from ccutool.sim.cores.signal_words import SignalWords
-from ccutool.sim.cores.state_calls import CoreState, SetNextTaskStart, WaitPreTaskEnd
+from ccutool.sim.cores.flags import IDS
+from ccutool.sim.cores.state_calls import SetNextTaskStart, WaitPreTaskEnd
 from ccutool.sim.cores.topology import PIPES, CoreId, Topology
-from ccutool.sim.cores.window_calls import AwaitWord
 from ccutool.sim.cores.workspace import Workspace
 from ccutool.sim.cores.workspace_calls import IbCall, ThroughWorkspace
 from ccutool.sim.engine.actor import Actor
@@ -28,7 +25,9 @@ from ccutool.sim.memory.guarded import Memory
 _DONE = 1 << 62
 
 
-class Kernel:
+class Kernel(DeviceState):
+    """A device with its cores, which it takes through their programs."""
+
     def __init__(
         self,
         run: Run,
@@ -39,31 +38,31 @@ class Kernel:
         lone: bool = False,
     ) -> None:
         """`lone` is for a plain list of lines, whose one core goes without a name."""
-        self.run, self.topology, self.programs, self.memory = run, topology, programs, memory
-        self.launch = 0
-        self.peers: Sequence[Kernel] = [self]  # by rank
-        self._signal_words: dict[str, SignalWords] = {}
-        self.cores = {id_: Core(self, id_, "" if lone else str(id_), rank) for id_ in programs}
         calls = {line.call for lines in programs.values() for line in lines}
-        self._kinds = {kind for own in set(map(type, calls)) for kind in own.__mro__}
+        super().__init__(run, topology, programs, memory, calls)
+        self.launch = 0
+        self.cores = {id_: Core(self, id_, "" if lone else str(id_), rank) for id_ in programs}
         names = {call.gm for call in calls if isinstance(call, ThroughWorkspace) and call.gm}
         self.workspaces = {name: Workspace(memory.buffers[name]) for name in names}
         self._arrived, self._boundary = Signal(), merged(())
         self._exits: list[Clock] = []
-        self._planned_sets = {
-            id_: {(call.mode, call.flag % IDS) for call in calls_of(CrossSet, lines)}
-            for id_, lines in (programs.items() if self.uses(CrossSet) else ())
-        }
-        for id_, core in self.cores.items() if self.uses(Piped) else ():
+        if self.uses(CrossSet):
+            self._planned_sets = {
+                id_: {(call.mode, call.flag % IDS) for call in calls_of(CrossSet, lines)}
+                for id_, lines in programs.items()
+            }
+        if self.uses(Piped):
+            self._add_pipes()
+
+    def _add_pipes(self) -> None:
+        programs, topology = self.programs, self.topology
+        for id_, core in self.cores.items():
             used = {pipe for line in programs[id_] if (pipe := self._own_pipe(id_, line.call))}
             core.pipes = {pipe: Pipe(core, pipe) for pipe in sorted(used)}
             written = {
                 call.pipe for call in calls_of(Write, programs[id_]) if topology.arch != 3510
             }
             core.writes.entries = {pipe: Actor(pipe) for pipe in PIPES[1:-1] if pipe in written}
-
-    def uses(self, kind: type[Call]) -> bool:
-        return kind in self._kinds
 
     @property
     def actors(self) -> list[Actor]:
@@ -78,15 +77,6 @@ class Kernel:
     def needs_order(self) -> bool:
         return any(map(self.uses, (TouchesMemory, CrossSet, IbCall, EventCall)))
 
-    def signal_words(self, buffer: str) -> SignalWords:
-        if buffer not in self._signal_words:
-            self._signal_words[buffer] = SignalWords(self.memory.buffers[buffer])
-        return self._signal_words[buffer]
-
-    def signallers(self, awaited: AwaitWord) -> list[int]:
-        """The ranks that should store that word. One device has no others to name."""
-        return []
-
     def start(self) -> None:
         self.begin_launch()
         self._check_device()
@@ -94,14 +84,6 @@ class Kernel:
             self.run.scheduler.spawn(core, self._core_body(core, self.programs[id_]))
             for pipe in core.pipes.values():
                 self.run.scheduler.spawn(pipe, self._pipe_body(pipe))
-
-    def begin_launch(self) -> None:
-        self.flags = Flags(self.run, self.topology, self._planned_sets)
-        self.states: dict[CoreId, CoreState] = defaultdict(lambda: CoreState(self.topology.arch))
-        self.pipe_events: dict[CoreId, dict[tuple[str, str, int], PipeEvent]] = defaultdict(
-            lambda: defaultdict(PipeEvent)
-        )
-        self.implicit_workspaces: dict[str, Workspace] = defaultdict(Workspace)
 
     def _check_device(self) -> None:
         """Kernels that run here, but that the scenario says the device cannot synchronise."""

@@ -12,7 +12,7 @@ from ccutool.sim.cores import (
     window_calls,
     workspace_calls,
 )
-from ccutool.sim.cores.core import Programs
+from ccutool.sim.cores.device import Programs
 from ccutool.sim.cores.topology import Topology
 from ccutool.sim.engine.calls import calls_in
 from ccutool.sim.engine.program import Language, Line

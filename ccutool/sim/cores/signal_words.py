@@ -5,10 +5,23 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
-from ccutool.sim.cores.core import Core
+from ccutool.sim.cores.actor import CoreActor
 from ccutool.sim.cores.workspace import Workspace
 from ccutool.sim.engine.ordering import Moment, acquire, now, release, unordered
 from ccutool.sim.memory.guarded import Buffer
+
+
+class AwaitedWord(NamedTuple):
+    """The word that an await polls, and the value that it waits for."""
+
+    rank: int  # whose copy of the buffer
+    buffer: str
+    offset: int
+    value: int
+    at_least: bool
+
+    def accepts(self, value: int) -> bool:
+        return value >= self.value if self.at_least else value == self.value
 
 
 class WordStore(NamedTuple):
@@ -41,7 +54,7 @@ class SignalWords:
             del self._stores[offset]
             self._seen.pop(offset, None)
 
-    def signal(self, core: Core, offset: int, value: int) -> None:
+    def signal(self, core: CoreActor, offset: int, value: int) -> None:
         stores, word = self._stores[offset], f"{self._name}[{offset}]"
         if stores and unordered(stores[-1].moment, core):
             other = f"{stores[-1].moment} also signals {word}, and nothing orders the two"
@@ -62,7 +75,7 @@ class SignalWords:
         release(core)
         core.run.scheduler.fire(self.changed)
 
-    def observe(self, core: Core, offset: int, accepts: Callable[[int], bool]) -> None:
+    def observe(self, core: CoreActor, offset: int, accepts: Callable[[int], bool]) -> None:
         """An await is sure only of the first fitting store that it could have met."""
         earliest = None
         for store in reversed(self._stores[offset]):

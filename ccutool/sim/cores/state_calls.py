@@ -1,15 +1,13 @@
 """The lines that only check their arguments, and store or return a value."""
 
-from collections import Counter
-
 from ccutool.core.codes import Code
 from ccutool.core.spelling import squash
 from ccutool.sim.cores.core import Core
+from ccutool.sim.cores.registers import CTRL_DEFAULTS, CoreState
 from ccutool.sim.engine.calls import Call
 from ccutool.sim.engine.scheduler import Body, Reason, Signal, Wait
 
 _ATOMIC_TYPES = ("none", "f32", "f16", "s16", "s32", "s8", "bf16")
-_CTRL_DEFAULTS = {2201: 0, 3510: 0x1000000000000008}
 _SATURATE_BIT = 48
 _WRITABLE_BITS = (45, 48, 50, 53, 59, 60)
 _EVENT_MEMORIES = {
@@ -22,17 +20,6 @@ _ACCESS_KINDS = tuple(
     f"{unit}_{way}" for unit in ("scalar", "vector", "mte") for way in ("read", "write")
 )
 _UB_UNIT = 32
-
-
-class CoreState:
-    """One core's registers, for one launch."""
-
-    def __init__(self, arch: int) -> None:
-        self.calls: Counter[type[Call]] = Counter()
-        self.ctrl = _CTRL_DEFAULTS[arch]
-        self.atomic = 0
-        self.hard_flags: Counter[tuple[str, int]] = Counter()  # HSetFlags not yet awaited
-        self.watches: dict[int, tuple[int, int, list[str]]] = {}
 
 
 class _BadArgument(Exception):
@@ -50,7 +37,7 @@ class StateCall(Call):
         return None
 
     def run(self, core: Core) -> Body | None:
-        state = core.kernel.states[core.id]
+        state = core.device.states[core.id]
         state.calls[type(self)] += 1
         try:
             if (value := self.apply(core, state)) is not None:
@@ -181,14 +168,14 @@ class ResetCtrlSpr(CtrlCall, word="reset_ctrl_spr"):
     def apply(self, core: Core, state: CoreState) -> None:
         _require(core.topology.arch == 3510, "arch 2201 can set and get CTRL, but not reset it")
         mask = self.mask(core, writing=True)
-        state.ctrl = state.ctrl & ~mask | _CTRL_DEFAULTS[3510] & mask
+        state.ctrl = state.ctrl & ~mask | CTRL_DEFAULTS[3510] & mask
 
 
 class InitSocState(StateCall, word="init_soc_state"):
     def apply(self, core: Core, state: CoreState) -> None:
         state.atomic = 0
         if core.topology.arch == 3510:
-            state.ctrl = _CTRL_DEFAULTS[3510] | state.ctrl & 1 << _SATURATE_BIT
+            state.ctrl = CTRL_DEFAULTS[3510] | state.ctrl & 1 << _SATURATE_BIT
 
 
 class HsetFlag(StateCall, word="hset_flag"):
@@ -214,7 +201,7 @@ class HwaitFlag(HsetFlag, word="hwait_flag"):
 
     def run(self, core: Core) -> Body:
         super().run(core)
-        if core.kernel.states[core.id].hard_flags[squash(self.event), self.id] < 0:
+        if core.device.states[core.id].hard_flags[squash(self.event), self.id] < 0:
             what = f"an hset_flag {self.event.upper()} {self.id} of its own core"
             yield Wait(Signal(), lambda: False, lambda: Reason(what))
 

@@ -1,17 +1,15 @@
 """The lines with which cores of different ranks order their accesses to each other's windows."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from ccutool.core.values import U32, integer
 from ccutool.sim.cores.access_calls import OnPeer, TouchesMemory
 from ccutool.sim.cores.core import Core, Synchronising
-from ccutool.sim.cores.signal_words import SignalWords
+from ccutool.sim.cores.device import DeviceState
+from ccutool.sim.cores.signal_words import AwaitedWord, SignalWords
 from ccutool.sim.engine.scheduler import Body, Reason, Wait
 from ccutool.sim.memory.accesses import BufferName
 from ccutool.sim.memory.guarded import in_bounds, touch
-
-if TYPE_CHECKING:
-    from ccutool.sim.cores.kernel import Kernel
 
 _WORD = 4
 
@@ -26,7 +24,7 @@ class OnWord(Synchronising, TouchesMemory):
     offset: int
     value: Annotated[int, _word_value]
 
-    def reach(self, core: Core, owner: "Kernel", offset: int) -> SignalWords | None:
+    def reach(self, core: Core, owner: DeviceState, offset: int) -> SignalWords | None:
         buffer = owner.memory.buffers[self.buffer]
         if not in_bounds(core.run, core, buffer, offset, _WORD, f"the {self.word}"):
             return None
@@ -51,23 +49,26 @@ class SignalWord(OnWord, OnPeer, word="signal"):
 class AwaitWord(OnWord, OnPeer, word="await"):
     at_least: bool = False
 
-    def accepts(self, value: int) -> bool:
-        return value >= self.value if self.at_least else value == self.value
+    def awaited(self, own: int, ranks: int) -> AwaitedWord:
+        """Return what this line waits for when rank `own` runs it."""
+        rank, offset = self.target(own, ranks), self.offset_from(own)
+        return AwaitedWord(rank, self.buffer, offset, self.value, self.at_least)
 
     def run(self, core: Core) -> Body:
         owner, offset = self.owner(core), self.offset_from(core.rank or 0)
         if not (owner and (words := self.reach(core, owner, offset))):
             return
         buffer = owner.memory.buffers[self.buffer]
+        word = self.awaited(core.rank or 0, len(core.device.peers))
 
         def why() -> Reason:
-            whose = "" if owner is core.kernel else f"rank {buffer.rank}'s "
+            whose = "" if owner is core.device else f"rank {buffer.rank}'s "
             what = (
                 f"{whose}{self.buffer}[{offset}] to be {'at least ' * self.at_least}{self.value} "
                 f"(it holds {words.value(offset)})"
             )
-            return Reason(what, [f"rank{rank}" for rank in core.kernel.signallers(self)])
+            return Reason(what, [f"rank{rank}" for rank in core.device.signallers(word)])
 
-        yield Wait(words.changed, lambda: self.accepts(words.value(offset)), why)
-        words.observe(core, offset, self.accepts)
+        yield Wait(words.changed, lambda: word.accepts(words.value(offset)), why)
+        words.observe(core, offset, word.accepts)
         touch(core.run, core, buffer, offset, _WORD, writes=False, needs_value=False)

@@ -4,7 +4,7 @@ import struct
 from collections import defaultdict
 
 from ccutool.formats.enums import DTYPE, ELEMENT_BYTES
-from ccutool.sim.cores.core import Core
+from ccutool.sim.cores.actor import CoreActor
 from ccutool.sim.engine.ordering import Clock, Moment, merged, release
 from ccutool.sim.engine.scheduler import Signal
 from ccutool.sim.memory.guarded import Buffer
@@ -65,7 +65,7 @@ class Workspace:
             self._totals[used] = sum(self[slot] for slot in range(used))
         return self._totals[used]
 
-    def store(self, core: Core, slot: int, value: int) -> None:
+    def store(self, core: CoreActor, slot: int, value: int) -> None:
         change = value - self[slot]
         self._totals = {
             used: total + change * (slot < used) for used, total in self._totals.items()

@@ -24,8 +24,8 @@ class ThroughWorkspace(Synchronising):
         if self.ub is not None and self.ub < length:
             core.error(Code.BAD_ARGUMENT, f"the ub workspace needs {length} bytes")
             return None
-        kernel = core.kernel
-        workspace = kernel.workspaces[self.gm] if self.gm else kernel.implicit_workspaces[implicit]
+        device = core.device
+        workspace = device.workspaces[self.gm] if self.gm else device.implicit_workspaces[implicit]
         if buffer := workspace.buffer:
             what, hint = "the sync slots' access", "the workspace is too small"
             if not in_bounds(core.run, core, buffer, start, length, what, hint):
@@ -120,7 +120,7 @@ class IbCall(ThroughWorkspace):
             return Reason(f"{what}, which holds {workspace[slot]}: the workspace was not zeroed")
         suppliers = [
             str(other)
-            for other, lines in core.kernel.programs.items()
+            for other, lines in core.device.programs.items()
             if other.kind == "aiv"
             and any(
                 (call.slot(core.topology), call.gm) == (slot, self.gm)

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated, cast
 
 from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
@@ -18,12 +18,11 @@ from ccutool.sim.cores.core import Core, Draining
 from ccutool.sim.engine.calls import Call, within
 from ccutool.sim.engine.program import Pointer
 from ccutool.sim.engine.scheduler import Body
+from ccutool.sim.hccl.client import Client
+from ccutool.sim.hccl.prepared import Prepared
+from ccutool.sim.hccl.rank import Rank
 from ccutool.sim.memory.accesses import BufferPointer
 from ccutool.sim.memory.buffers import Scope
-
-if TYPE_CHECKING:
-    from ccutool.sim.hccl.client import Client
-    from ccutool.sim.hccl.rank import Rank
 
 _MESSAGE_KEYS = ("send", "recv", "count", "dtype", "op", "stride", "repeat", "tiling")
 
@@ -51,13 +50,13 @@ AnyDtype = Annotated[int, lambda text, key, scope: DTYPE.parse(text)]
 ReduceOp = Annotated[int, lambda text, key, scope: OP.parse(text)]
 
 
-def _rank(core: Core) -> "Rank":
-    return cast("Rank", core.kernel)
+def _rank(core: Core) -> Rank:
+    return cast(Rank, core.device)
 
 
 class NextLaunch(Draining, word="launch"):
     def run(self, core: Core) -> Body:
-        return core.kernel.next_launch(core)
+        return _rank(core).next_launch(core)
 
 
 class QueueCall(Call):
@@ -66,7 +65,7 @@ class QueueCall(Call):
 
     queue = 0
 
-    def client(self, core: Core) -> "Client":
+    def client(self, core: Core) -> Client:
         return _rank(core).client(core, self.group)
 
 
@@ -97,19 +96,24 @@ class Prepare(QueueCall):
 
     def settle(self, scope: Scope) -> None:
         values, fixed = self.given(scope), self.fixed()
-        self.ignored = [key for key, value in fixed.items() if values.get(key, value) != value]
-        self.message, extension = assemble(TYPE[self.word], values | fixed)
-        self.ext = extension.sealed() if extension else None
-        self.oddities = [
-            found for found in oddities(self.message) if found.code != Code.ZERO_REPEAT
-        ]
-
-    def turns(self, ranks: int) -> int:
-        """Each step of a stepped alltoallv is a turn, and there is a step for every rank."""
-        return self.message.repeat * (ranks if self.step else 1)
+        message, extension = assemble(TYPE[self.word], values | fixed)
+        self.prepared = Prepared(
+            word=self.word,
+            message=message,
+            ext=extension.sealed() if extension else None,
+            name=self.name,
+            commit=self.commit,
+            queue=self.queue,
+            step=self.step,
+            is_collective=isinstance(self, Collective),
+            send=self.send,
+            recv=self.recv if isinstance(self, Collective) else None,
+            ignored=[key for key, value in fixed.items() if values.get(key, value) != value],
+            oddities=[found for found in oddities(message) if found.code != Code.ZERO_REPEAT],
+        )
 
     def run(self, core: Core) -> Body:
-        return self.client(core).prepare(core, self)
+        return self.client(core).prepare(core, self.prepared)
 
 
 class BatchWrite(Prepare, word="batch_write"):
@@ -125,16 +129,11 @@ class Collective(Prepare):
     stride: int | None = None
     repeat: int | None = None
 
-    @property
-    def named_sides(self) -> dict[str, Pointer]:
-        """Those of `send` and `recv` that point into a declared buffer."""
-        sides = {"send": self.send, "recv": self.recv}
-        return {side: at for side, at in sides.items() if at and at.name}
-
     def given(self, scope: Scope) -> dict[str, object]:
         values = super().given(scope)
-        for at in self.named_sides.values():
-            values.setdefault("dtype", scope.buffers.specs[at.name or ""].dtype)
+        for at in (self.send, self.recv):
+            if at and at.name:
+                values.setdefault("dtype", scope.buffers.specs[at.name].dtype)
         return values
 
 

@@ -12,8 +12,8 @@ from ccutool.sim.engine.ordering import Moment, acquire, now, release, unordered
 from ccutool.sim.engine.run import Run
 from ccutool.sim.engine.scheduler import Body, Reason, Wait
 from ccutool.sim.hccl import footprint
-from ccutool.sim.hccl.calls import Prepare
 from ccutool.sim.hccl.port import Sent
+from ccutool.sim.hccl.prepared import Prepared
 from ccutool.sim.hccl.sender import Sender
 
 
@@ -52,7 +52,7 @@ class Client:
         full = self._sender.next_slot[queue] >= SLOTS - 1
         return f"a launch has {SLOTS} slots, and the last is finalize's" if full else None
 
-    def _refusal(self, call: Prepare) -> str | None:
+    def _refusal(self, call: Prepared) -> str | None:
         if not call.message.repeat:
             return "repeat is 0"
         if len(self._handles) > LAST_HANDLE:
@@ -61,7 +61,7 @@ class Client:
             return f"a debug build checks this: {call.oddities[0].message}"
         return self._no_room(call.queue)
 
-    def _check(self, actor: Actor, call: Prepare) -> list[str]:
+    def _check(self, actor: Actor, call: Prepared) -> list[str]:
         """Warn of what is odd about a call. Gives the sides on which it may touch a buffer."""
         for oddity in call.oddities:
             self._run.warn(oddity.code, actor, oddity.message, key=actor.line and actor.line.number)
@@ -70,7 +70,7 @@ class Client:
             self._run.warn(Code.BAD_ARGUMENT, actor, text)
         return footprint.check_call(self._run, actor, self._port, call)
 
-    def prepare(self, actor: Actor, call: Prepare) -> Body:
+    def prepare(self, actor: Actor, call: Prepared) -> Body:
         handle = None
         if refusal := self._refusal(call):
             self._refuse(actor, refusal)

@@ -15,8 +15,8 @@ from ccutool.rules.checks import receive_overlap
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.ordering import Moment
 from ccutool.sim.engine.run import Run
-from ccutool.sim.hccl.calls import Collective, Prepare
 from ccutool.sim.hccl.port import Port, Work
+from ccutool.sim.hccl.prepared import Prepared
 from ccutool.sim.memory.guarded import Buffer, in_bounds, touch
 from ccutool.sim.memory.races import Turn
 
@@ -62,7 +62,7 @@ def peers(port: Port, work: Work, side: str, turn: int) -> tuple[int, range]:
     return turn - 1, range(size if work.ext or work.message.type in _STRIDED[side] else 1)
 
 
-def _addresses(call: Prepare, side: str, peers: Iterable[int]) -> list[tuple[int, int]]:
+def _addresses(call: Prepared, side: str, peers: Iterable[int]) -> list[tuple[int, int]]:
     """What all the call's turns cover for these peers, as ranges of addresses."""
     msg, element = call.message, ELEMENT_BYTES[call.message.dtype]
     spans = {_elements(msg, call.ext, side, peer) for peer in peers}
@@ -92,7 +92,7 @@ def _is_in_place(msg: Message, own: int) -> bool:
     return distances.get(msg.type) == msg.send - msg.recv
 
 
-def _check_send_and_recv(run: Run, actor: Actor, port: Port, call: Collective) -> None:
+def _check_send_and_recv(run: Run, actor: Actor, port: Port, call: Prepared) -> None:
     msg, size = call.message, len(port.members)
     if not (msg.send and msg.recv) or len({at and at.name for at in (call.send, call.recv)}) > 1:
         return
@@ -109,16 +109,11 @@ def _check_send_and_recv(run: Run, actor: Actor, port: Port, call: Collective) -
 def receive_clash(port: Port, work: Work, commit: Moment, start: int, end: int) -> str | None:
     """Whether these bytes of the call's receive buffer also belong to an earlier collective."""
     call, everyone = work.sent.call, range(len(port.members))
-    assert isinstance(call, Collective) and call.recv
+    assert call and call.recv
     base = call.message.recv - call.recv.offset
     for slot in reversed(range(work.slot)):
         sent = port.sent[0, slot]
-        if not (
-            isinstance(earlier := sent.call, Collective)
-            and earlier.recv
-            and sent.line
-            and "recv" in sent.tracked
-        ):
+        if not ((earlier := sent.call) and earlier.recv and sent.line and "recv" in sent.tracked):
             continue
         theirs = _addresses(earlier, "recv", everyone)
         was_awaited = bool(sent.finishes) and all(map(operator.le, sent.finishes[-1], commit.clock))
@@ -132,17 +127,17 @@ def receive_clash(port: Port, work: Work, commit: Moment, start: int, end: int) 
     return None
 
 
-def _placing(call: Collective) -> str:
+def _placing(call: Prepared) -> str:
     strided = call.message.type in _STRIDED["recv"]
     return f"offset {call.recv and call.recv.offset}" + (
         f", stride {_stride(call.message)}" if strided else ""
     )
 
 
-def check_call(run: Run, actor: Actor, port: Port, call: Prepare) -> list[str]:
+def check_call(run: Run, actor: Actor, port: Port, call: Prepared) -> list[str]:
     """Report a call that leaves its buffers or overwrites itself. Gives the sides to track."""
     msg, ext, size = call.message, call.ext, len(port.members)
-    if not isinstance(call, Collective):
+    if not call.is_collective:
         return []
     named = call.named_sides if msg.dtype in ELEMENT_BYTES else {}
     if port.memory.buffers and len(named) < 2:

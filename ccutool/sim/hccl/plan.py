@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ccutool.core import limits
 from ccutool.core.errors import CcuToolError, located
@@ -12,13 +12,14 @@ from ccutool.core.values import boolean, integer, native
 from ccutool.core.wording import quote
 from ccutool.formats.queue import area_layout, message
 from ccutool.sim.cores import topology
-from ccutool.sim.cores.core import Programs
+from ccutool.sim.cores.device import Programs
 from ccutool.sim.cores.language import CORE_CALLS, read_core_programs
 from ccutool.sim.cores.topology import CoreId, Topology
 from ccutool.sim.engine.calls import calls_in
 from ccutool.sim.engine.program import Language, calls_of, check_size, pointer
 from ccutool.sim.hccl import calls
 from ccutool.sim.hccl.calls import BatchWrite
+from ccutool.sim.hccl.port import Fault
 from ccutool.sim.memory.buffers import Buffers, Options, Scope
 
 HCCL_CALLS = CORE_CALLS | calls_in(calls)
@@ -35,17 +36,6 @@ KEYS = (
     "working_core",
 )
 _FAULT_KEYS = {"flip-bit": ("rank", "bit"), "stall-server": ("rank",), "stall-link": ()}
-
-
-class Fault(NamedTuple):
-    name: str
-    group: int
-    launch: int
-    slot: int
-    rank: int | None
-    bit: int
-    queue: int | None
-    turn: int
 
 
 @dataclass

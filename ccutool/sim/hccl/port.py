@@ -12,9 +12,19 @@ from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.ordering import Clock, Moment
 from ccutool.sim.engine.program import Line
 from ccutool.sim.engine.scheduler import Signal
-from ccutool.sim.hccl.calls import Prepare
-from ccutool.sim.hccl.plan import Fault
+from ccutool.sim.hccl.prepared import Prepared
 from ccutool.sim.memory.guarded import Memory
+
+
+class Fault(NamedTuple):
+    name: str
+    group: int
+    launch: int
+    slot: int
+    rank: int | None
+    bit: int
+    queue: int | None
+    turn: int
 
 
 @dataclass(eq=False)
@@ -22,7 +32,7 @@ class Sent:
     """What the simulator knows of a message beyond its bytes."""
 
     line: Line | None
-    call: Prepare | None = None
+    call: Prepared | None = None
     tracked: Sequence[str] = ()  # those of `send` and `recv` that stay inside a named buffer
     commits: list[tuple[int, Moment]] = field(default_factory=list)  # with the total after each
     finishes: list[Clock] = field(default_factory=list)  # one a turn

@@ -81,12 +81,12 @@ def _check_call(plan: Plan, rank: RankPlan, call: QueueCall) -> int:
         raise CcuToolError(f"there is no queue {call.queue}: `queues` is {plan.queues}")
     if not isinstance(call, Prepare):
         return 0
-    size = len(rank.groups[call.group])
-    if call.ext and call.ext.ranks != size:
-        raise CcuToolError(f"each list needs {size} numbers, one a rank, not {call.ext.ranks}")
+    prepared, size = call.prepared, len(rank.groups[call.group])
+    if prepared.ext and prepared.ext.ranks != size:
+        raise CcuToolError(f"each list needs {size} numbers, one a rank, not {prepared.ext.ranks}")
     if call.step and size % call.step:
         raise CcuToolError(f"step {call.step} does not divide the {size} ranks")
-    return call.turns(size)
+    return prepared.turns(size)
 
 
 def _handles_group(call: QueueCall) -> int:

@@ -18,7 +18,7 @@ from ccutool.sim.hccl.communicator import Communicator
 from ccutool.sim.hccl.plan import Plan
 from ccutool.sim.hccl.port import Port
 from ccutool.sim.hccl.preflight import check_plan
-from ccutool.sim.hccl.rank import Rank
+from ccutool.sim.hccl.rank_kernel import RankKernel
 from ccutool.sim.hccl.server import Server
 from ccutool.sim.hccl.stalls import Servers, stall_causes
 from ccutool.sim.hccl.windows import Windows, uses_windows
@@ -37,7 +37,7 @@ class HcclScenario:
         check_plan(self.plan)
         self._windows, self._across_ranks = Windows(self.plan), uses_windows(self.plan)
 
-    def _track(self, run: Run, ranks: list[Rank]) -> None:
+    def _track(self, run: Run, ranks: list[RankKernel]) -> None:
         if not self._across_ranks:
             for rank in ranks:
                 track(rank.actors if rank.needs_order else [])
@@ -50,7 +50,7 @@ class HcclScenario:
             )
             run.note(Code.NOT_CHECKED, Actor(""), text)
 
-    def _connect(self, run: Run, ranks: list[Rank], memories: list[Memory]) -> list[Servers]:
+    def _connect(self, run: Run, ranks: list[RankKernel], memories: list[Memory]) -> list[Servers]:
         plan, groups = self.plan, []
         for index, (name, parts) in enumerate(plan.groups.items()):
             faults = [fault for fault in plan.faults if fault.group == index]
@@ -75,7 +75,8 @@ class HcclScenario:
             return conclude(run, [])
         memories = plan.buffers.memories()
         ranks = [
-            Rank(run, plan, number, memory, self._windows) for number, memory in enumerate(memories)
+            RankKernel(run, plan, number, memory, self._windows)
+            for number, memory in enumerate(memories)
         ]
         # A kernel that only uses windows has no server to finalize.
         only_windows = self._across_ranks and not any(rank.uses(QueueCall) for rank in ranks)
@@ -113,7 +114,7 @@ class HcclScenario:
         ]
 
 
-def _lead_with_early_finalize(result: Simulation, ranks: list[Rank]) -> None:
+def _lead_with_early_finalize(result: Simulation, ranks: list[RankKernel]) -> None:
     """If a wait has lost to a finalize, whatever else is stuck follows from that."""
     if any(rank.lost_to_finalize for rank in ranks):
         result.findings.sort(key=lambda finding: finding.code != Code.WAIT_AFTER_FINALIZE)
@@ -122,7 +123,7 @@ def _lead_with_early_finalize(result: Simulation, ranks: list[Rank]) -> None:
 
 
 def _causes(
-    run: Run, windows: Windows, ranks: list[Rank], groups: list[Servers], blocked: Blocked
+    run: Run, windows: Windows, ranks: list[RankKernel], groups: list[Servers], blocked: Blocked
 ) -> list[Finding]:
     """Cores stuck on each other come first; what the queues then lack follows from that."""
     held = {number for number, rank in enumerate(ranks) if rank.held_by_queue}

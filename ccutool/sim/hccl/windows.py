@@ -8,6 +8,7 @@ from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, error
 from ccutool.core.wording import numbered, sentence
 from ccutool.sim.cores.access_calls import OnPeer, Write
+from ccutool.sim.cores.signal_words import AwaitedWord
 from ccutool.sim.cores.window_calls import AwaitWord, SignalWord
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.program import calls_of
@@ -39,21 +40,22 @@ class Windows:
                 ].add(own)
         return signals
 
-    def _fitting(self, rank: int, call: AwaitWord) -> list[dict[int, set[int]]]:
-        """The signals that would satisfy a rank's await, on whichever rank they are made."""
-        word = call.buffer, call.offset_from(rank)
-        if not call.at_least:
-            return [self._signals[word[0], word[1], call.value]]
-        return [by for key, by in self._signals.items() if key[:2] == word and call.accepts(key[2])]
+    def _fitting(self, word: AwaitedWord) -> list[dict[int, set[int]]]:
+        """Return the signals that store an accepted value at the word's offset, on any rank."""
+        place = word.buffer, word.offset
+        if not word.at_least:
+            return [self._signals[word.buffer, word.offset, word.value]]
+        return [
+            by for key, by in self._signals.items() if key[:2] == place and word.accepts(key[2])
+        ]
 
-    def signallers(self, rank: int, call: AwaitWord) -> list[int]:
-        owner = call.target(rank, self._plan.size)
-        return sorted({sender for by in self._fitting(rank, call) for sender in by[owner]})
+    def signallers(self, word: AwaitedWord) -> list[int]:
+        return sorted({sender for by in self._fitting(word) for sender in by[word.rank]})
 
-    def _likely(self, waiter: int, call: AwaitWord) -> tuple[list[int], str]:
+    def _likely(self, waiter: int, awaited: AwaitedWord) -> tuple[list[int], str]:
         """For a word that nobody signals here: the ranks that probably should, and why."""
-        rank = call.target(waiter, self._plan.size)
-        groups = (senders for by in self._fitting(waiter, call) for senders in by.values())
+        rank = awaited.rank
+        groups = (senders for by in self._fitting(awaited) for senders in by.values())
         elsewhere = set().union(*groups) - {waiter}
         if len(elsewhere) == 1:
             return sorted(elsewhere), "it signals that word on other ranks only"
@@ -63,7 +65,7 @@ class Windows:
             if by_target.get(rank)
         ]
         for (buffer, offset, value), senders in here:
-            if (buffer, offset) == (call.buffer, call.offset_from(waiter)):
+            if (buffer, offset) == (awaited.buffer, awaited.offset):
                 return sorted(senders), f"it stores {value} there"
         if rank != waiter:
             return [rank], "the word is its own"
@@ -89,7 +91,8 @@ class Windows:
             if not (isinstance(call, AwaitWord) and actor.line) or len(findings) >= MOST_OF_A_CODE:
                 continue
             awaits = f"{actor_names([actor])}, {actor.line}"
-            if planned := self.signallers(rank, call):
+            word = call.awaited(rank, self._plan.size)
+            if planned := self.signallers(word):
                 if any(peer in held for peer in planned):
                     continue
                 text = (
@@ -98,7 +101,7 @@ class Windows:
                 )
                 finding = error(Code.SIGNAL_OVERWRITTEN, text, ranks=planned)
             else:
-                peers, why = self._likely(rank, call)
+                peers, why = self._likely(rank, word)
                 who = (
                     f"{sentence(numbered('rank', peers))} never signals"
                     if peers

@@ -15,7 +15,7 @@ def _prepares(rank: RankPlan, core: CoreId, group: int) -> list[Prepare]:
 
 
 def _shape(call: Prepare) -> tuple[int, int, int]:
-    return call.message.type, call.message.repeat, call.step
+    return call.prepared.message.type, call.prepared.message.repeat, call.step
 
 
 def check_working_core(run: Run, plan: Plan, number: int, group: int, cores: list[CoreId]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 from ccutool.core.findings import Record
 from ccutool.core.spelling import suggestion
@@ -12,9 +12,6 @@ from ccutool.sim.engine.run import Run
 from ccutool.sim.engine.scheduler import Body
 from ccutool.sim.memory.guarded import Memory
 from ccutool.sim.threads.registry import CallFailed, Thread
-
-if TYPE_CHECKING:
-    from ccutool.sim.threads.tasks import Task
 
 
 class Worker(NamedTuple):
@@ -47,20 +44,7 @@ class TaskQueues:
             raise CallFailed("PTR", f"{found} is freed, and a device would use freed memory")
         return self._threads[found]
 
-    def accept(self, thread: Thread, line: Line) -> bool:
-        """Arguments are checked when a task is queued, whether or not it is ever reached."""
-        self.programs[thread].append(line)
-        thread.line = line
-        try:
-            cast("Task", line.call).check(Worker(thread, self))
-            if not thread.has_callback and self._is_reported(thread):
-                raise CallFailed("PTR", "the thread has no callback to report to")
-        except CallFailed as failure:
-            failure.report(self.run, thread)
-            return False
-        return True
-
-    def _is_reported(self, thread: Thread) -> bool:
+    def is_reported(self, thread: Thread) -> bool:
         return self._aicpu_reports or not thread.on_aicpu
 
     def body(self, thread: Thread) -> Body:
@@ -74,7 +58,7 @@ class TaskQueues:
 
     def report(self, thread: Thread, details: Record) -> None:
         """What the task that is ending tells the thread's callback."""
-        if not self._is_reported(thread):
+        if not self.is_reported(thread):
             return
         own: Record = {"queue_id": thread.handle}
         if not thread.on_aicpu:

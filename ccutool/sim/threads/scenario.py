@@ -1,7 +1,7 @@
 """`kind: "threads"`: set-up steps, then each thread's tasks."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from ccutool.core import limits
 from ccutool.core.codes import Code
@@ -12,14 +12,15 @@ from ccutool.core.wording import ranges
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.calls import calls_in
 from ccutool.sim.engine.ordering import track
-from ccutool.sim.engine.program import Language, calls_of
+from ccutool.sim.engine.program import Language, Line, calls_of
 from ccutool.sim.engine.result import Simulation, conclude
 from ccutool.sim.engine.run import Run
 from ccutool.sim.memory.buffers import Buffers, Options, Scope
 from ccutool.sim.threads import steps, tasks
-from ccutool.sim.threads.queues import TaskQueues
-from ccutool.sim.threads.registry import MOST_THREADS, CallFailed
+from ccutool.sim.threads.queues import TaskQueues, Worker
+from ccutool.sim.threads.registry import MOST_THREADS, CallFailed, Thread
 from ccutool.sim.threads.steps import AllocStream, Setup
+from ccutool.sim.threads.tasks import Task
 
 THREAD_STEPS, THREAD_TASKS = calls_in(steps), calls_in(tasks)
 KEYS = ("steps", "programs", "buffers", "aicpu_reports")
@@ -54,7 +55,7 @@ class ThreadsScenario:
                 continue
             queued.programs.setdefault(thread, [])
             for line in lines:
-                accepted &= queued.accept(thread, line)
+                accepted &= _accept(queued, thread, line)
         return accepted
 
     def run(self, seed: int | None) -> Simulation:
@@ -83,6 +84,20 @@ class ThreadsScenario:
         result.extra = {"results": setup.results, "reports": queued.reports}
         result.read_arrays = lambda: self.buffers.arrays(memories, by_rank=False)
         return result
+
+
+def _accept(queued: TaskQueues, thread: Thread, line: Line) -> bool:
+    """Arguments are checked when a task is queued, whether or not it is ever reached."""
+    queued.programs[thread].append(line)
+    thread.line = line
+    try:
+        cast(Task, line.call).check(Worker(thread, queued))
+        if not thread.has_callback and queued.is_reported(thread):
+            raise CallFailed("PTR", "the thread has no callback to report to")
+    except CallFailed as failure:
+        failure.report(queued.run, thread)
+        return False
+    return True
 
 
 def _check_leftovers(run: Run, setup: Setup, deadlocked: bool) -> None:
