@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import ccutool
+from ccutool.sim.builder.argument_types import Address, Key, Number, Numbers
 from ccutool.sim.builder.recorder import LANGUAGES
+from ccutool.sim.builder.stubs import STUB, stub_text
 from ccutool.sim.engine.calls import syntax_of
 
 WORDS = sorted({word for calls in LANGUAGES for word in calls})
@@ -32,6 +34,33 @@ def test_each_method_has_its_lines_arguments(word):
         assert by_position == declared[0].positional
     elif not variadic:
         assert len(by_position) == max(len(s.positional) for s in declared)
+
+
+def test_the_stub_is_current():
+    """To renew it: python -m ccutool.sim.builder.stubs"""
+    assert STUB.read_text() == stub_text()
+
+
+@pytest.mark.parametrize("word", WORDS)
+def test_each_method_has_a_description(word):
+    assert getattr(ccutool.Program, word.replace("await", "await_")).__doc__
+
+
+@pytest.mark.parametrize(
+    ("method", "parameter", "annotation", "default"),
+    [
+        ("allreduce", "count", Number | None, None),
+        ("allreduce", "dtype", Key | None, None),
+        ("allreduce", "commit", bool, False),
+        ("alltoallv", "send_counts", Numbers | None, None),
+        ("cross_set", "mode", Number, inspect.Parameter.empty),
+        ("free", "names", Address, inspect.Parameter.empty),
+        ("alloc", "size", Number | None, None),
+    ],
+)
+def test_parameters_have_types_and_defaults(method, parameter, annotation, default):
+    found = inspect.signature(getattr(ccutool.Program, method)).parameters[parameter]
+    assert (found.annotation, found.default) == (annotation, default)
 
 
 def test_mistakes_are_refused_at_once():

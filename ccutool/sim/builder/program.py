@@ -1,21 +1,19 @@
 """The public `Program`."""
 
-import keyword
 from typing import TYPE_CHECKING, Any
 
 from ccutool.core.errors import CcuToolError
 from ccutool.core.spelling import squash, unknown
-from ccutool.sim.builder.core_lines import CoreLines
-from ccutool.sim.builder.host_lines import HostLines
-from ccutool.sim.builder.queue_lines import QueueLines
+from ccutool.sim.builder.lines import LineMethods
 from ccutool.sim.builder.recorder import LANGUAGES
+from ccutool.sim.builder.signatures import method_name
 
 
 class _UnknownLine(CcuToolError, AttributeError):
     pass
 
 
-class Program(QueueLines, CoreLines, HostLines):
+class Program(LineMethods):
     """Collects one rank's or one core's lines. Every call of the scenario language is a method.
 
     `p.allreduce(send="x", recv="y", count=8, commit=True)` adds that line, and returns the
@@ -44,5 +42,4 @@ class Program(QueueLines, CoreLines, HostLines):
             words = {squash(word): word for calls in LANGUAGES for word in calls}
             if name.startswith("_") or squash(name) not in words:
                 raise _UnknownLine(unknown("line", name, words.values()).cause)
-            word = words[squash(name)]
-            return getattr(self, f"{word}_" if keyword.iskeyword(word) else word)
+            return getattr(self, method_name(words[squash(name)]))

@@ -1,9 +1,7 @@
-"""Turns a method call into a line. A test holds each method equal to its line's declaration."""
+"""Turns a method call into a line."""
 
 import sys
-from collections.abc import Callable, Iterable
-from functools import wraps
-from typing import ParamSpec, SupportsIndex, cast
+from collections.abc import Iterable
 
 from ccutool.core.call_lines import bind, split_words
 from ccutool.core.errors import CcuToolError
@@ -14,13 +12,6 @@ from ccutool.sim.hccl.calls import Prepare
 from ccutool.sim.hccl.plan import HCCL_CALLS
 from ccutool.sim.memory.scenario import MEMORY_STEPS
 from ccutool.sim.threads.scenario import THREAD_STEPS, THREAD_TASKS
-
-Number = SupportsIndex  # Python's integers and numpy's
-Numbers = Iterable[SupportsIndex]
-Key = str | SupportsIndex  # a name, or its number
-Address = str | SupportsIndex  # `x`, `x+128`, or a plain address
-
-_Parameters = ParamSpec("_Parameters")
 
 LANGUAGES = (HCCL_CALLS, MEMORY_STEPS, THREAD_STEPS, THREAD_TASKS)
 
@@ -49,13 +40,19 @@ def _check(word: str, words: list[str]) -> None:
     raise _BadArguments("; or ".join(refusals))
 
 
+def returns_handle(word: str) -> bool:
+    return issubclass(HCCL_CALLS.get(word, Call), Prepare)
+
+
 class Recorder:
+    """Collects lines, each with the place in the Python source that added it."""
+
     def __init__(self) -> None:
         self._lines: list[str] = []
 
     def _add(self, word: str, arguments: Iterable[object], keys: dict[str, object]) -> str:
         keys = {key: native(value) for key, value in keys.items() if value is not None}
-        if issubclass(HCCL_CALLS.get(word, Call), Prepare):
+        if returns_handle(word):
             keys.setdefault("name", f"h{len(self._lines)}")
         words = [_text(native(value)) for value in arguments if value is not None]
         for key, value in keys.items():
@@ -68,13 +65,3 @@ class Recorder:
         line.file, line.number = caller.f_code.co_filename, caller.f_lineno
         self._lines.append(line)
         return str(keys.get("name", ""))
-
-
-def line_method(declared: Callable[_Parameters, None]) -> Callable[_Parameters, str]:
-    """The method that adds the line of the same name. It returns the handle, if there is one."""
-
-    @wraps(declared)
-    def method(self: Recorder, *arguments: object, **keys: object) -> str:
-        return self._add(declared.__name__.rstrip("_"), arguments, keys)
-
-    return cast(Callable[_Parameters, str], method)

@@ -81,6 +81,8 @@ def _store(
 
 
 class Read(TouchesMemory, OnPipe, OnPeer, RangeCall, word="read"):
+    """Read a range of a buffer."""
+
     _: KW_ONLY
     per_core: int | None = None
 
@@ -108,6 +110,8 @@ class Read(TouchesMemory, OnPipe, OnPeer, RangeCall, word="read"):
 
 
 class Write(Read, word="write"):
+    """Write a range of a buffer."""
+
     _: KW_ONLY
     value: float | None = None
 
@@ -123,6 +127,8 @@ class Write(Read, word="write"):
 
 
 class InitOutput(TouchesMemory, word="init_output"):
+    """Fill elements with a value."""
+
     buffer: BufferName
     count: int
     value: float

@@ -33,6 +33,8 @@ class EventCall(Piped):
 
 
 class SetFlag(EventCall, word="set_flag"):
+    """SetFlag, from one pipe of the core to another."""
+
     def pipe_name(self) -> str:
         return self.event[0]
 
@@ -49,6 +51,8 @@ class SetFlag(EventCall, word="set_flag"):
 
 
 class WaitFlag(EventCall, word="wait_flag"):
+    """WaitFlag: wait for a `set_flag` from another pipe of the core."""
+
     def pipe_name(self) -> str:
         return self.event[1]
 
@@ -65,7 +69,7 @@ class WaitFlag(EventCall, word="wait_flag"):
 
 
 class PipeBarrier(Draining, word="pipe_barrier"):
-    """Of all pipes. One pipe's own lines are already in order here."""
+    """Wait until all of the core's pipes are idle. Each pipe is already in order here."""
 
     def run(self, core: Core) -> None:
         """The draining is all that it does."""

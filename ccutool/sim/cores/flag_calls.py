@@ -62,6 +62,8 @@ def _issued_id(core: Core, mode: int, flag: int, pipe: str | None) -> int | None
 
 
 class CrossSet(HardwareSync, OnPipe, word="cross_set"):
+    """CrossCoreSetFlag: set a hardware flag for other cores."""
+
     mode: int
     flag: int
 
@@ -88,6 +90,8 @@ class CrossSet(HardwareSync, OnPipe, word="cross_set"):
 
 
 class NotifyEvent(CrossSet, word="notify_event"):
+    """NotifyEvent: set a hardware flag, in mode 2 by default."""
+
     _: KW_ONLY
     mode: int = AIC_AND_AIVS
 
@@ -96,6 +100,8 @@ class NotifyEvent(CrossSet, word="notify_event"):
 
 
 class CrossWait(HardwareSync, OnPipe, word="cross_wait"):
+    """CrossCoreWaitFlag: wait for a hardware flag."""
+
     flag: int
     _: KW_ONLY
     mode: int = ALL_OF_A_KIND
@@ -110,10 +116,12 @@ class CrossWait(HardwareSync, OnPipe, word="cross_wait"):
 
 
 class WaitEvent(CrossWait, word="wait_event"):
-    pass
+    """WaitEvent: wait for a hardware flag."""
 
 
 class SyncAll(HardwareSync, Draining, word="sync_all"):
+    """The hard barrier of the AIVs, or with `mix` of all cores."""
+
     _: KW_ONLY
     mix: bool = False
     trigger: PipeName | None = None

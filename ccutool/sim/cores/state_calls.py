@@ -48,38 +48,48 @@ class StateCall(Call):
 
 
 class GetBlockIdx(StateCall, word="get_block_idx"):
+    """Report the core's index."""
+
     def apply(self, core: Core, state: CoreState) -> int:
         return core.id.number
 
 
 class GetBlockNum(StateCall, word="get_block_num"):
+    """Report the block count."""
+
     def apply(self, core: Core, state: CoreState) -> int:
         return core.topology.block_num or core.topology.blocks
 
 
 class GetSubBlockIdx(StateCall, word="get_sub_block_idx"):
+    """Report the AIV's index within its block."""
+
     def apply(self, core: Core, state: CoreState) -> int:
         return core.id.number % core.topology.ratio(core.id.kind)
 
 
 class GetTaskRatio(StateCall, word="get_task_ratio"):
+    """Report the number of AIVs in a block, or 1 on an AIC."""
+
     def apply(self, core: Core, state: CoreState) -> int:
         return core.topology.ratio(core.id.kind)
 
 
 class GetTaskRation(GetTaskRatio, word="get_task_ration"):
-    """The vendor's older spelling."""
+    """The vendor's older spelling of `get_task_ratio`."""
 
 
 class SetNextTaskStart(StateCall, word="set_next_task_start"):
-    pass
+    """Let the next sub-kernel of a SuperKernel start."""
 
 
 class WaitPreTaskEnd(StateCall, word="wait_pre_task_end"):
-    pass
+    """Wait for the previous sub-kernel of a SuperKernel."""
 
 
 class DataCachePreload(StateCall, word="data_cache_preload"):
+    """Preload the data cache, which has no effect here."""
+
     offset: int = 0
 
     def apply(self, core: Core, state: CoreState) -> None:
@@ -87,6 +97,8 @@ class DataCachePreload(StateCall, word="data_cache_preload"):
 
 
 class IcachePreload(StateCall, word="icache_preload"):
+    """Preload the instruction cache, which has no effect here."""
+
     length: int = 0
 
     def apply(self, core: Core, state: CoreState) -> None:
@@ -94,27 +106,35 @@ class IcachePreload(StateCall, word="icache_preload"):
 
 
 class GetIcachePreloadStatus(StateCall, word="get_icache_preload_status"):
+    """Report whether a preload is busy: always 0 here."""
+
     def apply(self, core: Core, state: CoreState) -> int:
         return 0  # a preload takes no time here, so it is never busy
 
 
 class Nop(StateCall, word="nop"):
+    """Do nothing (3510)."""
+
     def apply(self, core: Core, state: CoreState) -> object:
         _require(core.topology.arch == 3510, "only arch 3510 has this call")
         return None
 
 
 class ClearSpr(Nop, word="clear_spr"):
-    pass
+    """Zero register AR (3510)."""
 
 
 class GetSpr(Nop, word="get_spr"):
+    """Read register AR (3510)."""
+
     def apply(self, core: Core, state: CoreState) -> int:
         super().apply(core, state)
         return 0  # only vector instructions, which are not modelled, change AR
 
 
 class SetStoreAtomicConfig(StateCall, word="set_store_atomic_config"):
+    """Set the atomic type and op."""
+
     type: str
     op: str = "sum"
 
@@ -129,6 +149,8 @@ class SetStoreAtomicConfig(StateCall, word="set_store_atomic_config"):
 
 
 class GetStoreAtomicConfig(StateCall, word="get_store_atomic_config"):
+    """Read the atomic type and op."""
+
     def apply(self, core: Core, state: CoreState) -> dict[str, object]:
         return {"type": _ATOMIC_TYPES[state.atomic], "op": "sum", "register": state.atomic}
 
@@ -151,6 +173,8 @@ class CtrlCall(StateCall):
 
 
 class SetCtrlSpr(CtrlCall, word="set_ctrl_spr"):
+    """Write a field of CTRL."""
+
     bits: int
 
     def apply(self, core: Core, state: CoreState) -> None:
@@ -160,11 +184,15 @@ class SetCtrlSpr(CtrlCall, word="set_ctrl_spr"):
 
 
 class GetCtrlSpr(CtrlCall, word="get_ctrl_spr"):
+    """Read a field of CTRL."""
+
     def apply(self, core: Core, state: CoreState) -> int:
         return (state.ctrl & self.mask(core, writing=False)) >> self.low
 
 
 class ResetCtrlSpr(CtrlCall, word="reset_ctrl_spr"):
+    """Put a field of CTRL back to its default."""
+
     def apply(self, core: Core, state: CoreState) -> None:
         _require(core.topology.arch == 3510, "arch 2201 can set and get CTRL, but not reset it")
         mask = self.mask(core, writing=True)
@@ -172,6 +200,8 @@ class ResetCtrlSpr(CtrlCall, word="reset_ctrl_spr"):
 
 
 class InitSocState(StateCall, word="init_soc_state"):
+    """Reset the atomics and CTRL."""
+
     def apply(self, core: Core, state: CoreState) -> None:
         state.atomic = 0
         if core.topology.arch == 3510:
@@ -179,6 +209,8 @@ class InitSocState(StateCall, word="init_soc_state"):
 
 
 class HsetFlag(StateCall, word="hset_flag"):
+    """HSetFlag, whose arguments are checked."""
+
     event: str
     id: int
     memory: str
@@ -197,6 +229,8 @@ class HsetFlag(StateCall, word="hset_flag"):
 
 
 class HwaitFlag(HsetFlag, word="hwait_flag"):
+    """HWaitFlag, which blocks if there was no HSetFlag."""
+
     change = -1
 
     def run(self, core: Core) -> Body:
@@ -212,6 +246,8 @@ def _access_kind(text: str) -> str:
 
 
 class CheckLocalMemoryIa(StateCall, word="check_local_memory_ia"):
+    """Watch a range of UB."""
+
     entry: int
     start: int
     end: int
@@ -226,7 +262,7 @@ class CheckLocalMemoryIa(StateCall, word="check_local_memory_ia"):
 
 
 class LocalAccess(StateCall, word="local_access"):
-    """Stands for any instruction that touches these bytes of UB."""
+    """Touch a range of UB, as any instruction on those bytes would."""
 
     kind: str
     offset: int

@@ -32,6 +32,8 @@ class OnWord(Synchronising, TouchesMemory):
 
 
 class SignalWord(OnWord, OnPeer, word="signal"):
+    """Store a word in a rank's window, after this core's earlier accesses."""
+
     def run(self, core: Core) -> None:
         owner, offset = self.owner(core), self.offset_from(core.rank or 0)
         if not (owner and (words := self.reach(core, owner, offset))):
@@ -47,6 +49,8 @@ class SignalWord(OnWord, OnPeer, word="signal"):
 
 
 class AwaitWord(OnWord, OnPeer, word="await"):
+    """Poll a word of this rank's window, or of a peer's."""
+
     at_least: bool = False
 
     def awaited(self, own: int, ranks: int) -> AwaitedWord:

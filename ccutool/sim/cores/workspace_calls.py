@@ -36,6 +36,8 @@ class ThroughWorkspace(Synchronising):
 
 
 class SoftSync(ThroughWorkspace, Draining, word="soft_sync"):
+    """The barrier through global memory."""
+
     used: int = 0
 
     def run(self, core: Core) -> Body:
@@ -131,8 +133,10 @@ class IbCall(ThroughWorkspace):
 
 
 class IbSet(IbCall, word="ib_set"):
-    pass
+    """IBSet: wait for 0 in a slot, and store 1."""
 
 
 class IbWait(IbCall, word="ib_wait"):
+    """IBWait: wait for 1 in a slot, and store 0."""
+
     awaited = 1

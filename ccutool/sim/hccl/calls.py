@@ -55,6 +55,8 @@ def _rank(core: Core) -> Rank:
 
 
 class NextLaunch(Draining, word="launch"):
+    """Start the next launch."""
+
     def run(self, core: Core) -> Body:
         return _rank(core).next_launch(core)
 
@@ -117,6 +119,8 @@ class Prepare(QueueCall):
 
 
 class BatchWrite(Prepare, word="batch_write"):
+    """Prepare a batch write on one of several queues."""
+
     _: KW_ONLY
     queue: QueueIndex = 0
 
@@ -138,24 +142,30 @@ class Collective(Prepare):
 
 
 class Allreduce(Collective, word="allreduce"):
+    """Prepare an allreduce."""
+
     def fixed(self) -> dict[str, int]:
         return {"stride": 0}
 
 
 class ReduceScatter(Collective, word="reduce_scatter"):
-    pass
+    """Prepare a reduce_scatter."""
 
 
 class Allgather(Collective, word="allgather"):
+    """Prepare an allgather."""
+
     def fixed(self) -> dict[str, int]:
         return {"op": enums.NO_OP}
 
 
 class Alltoall(Allgather, word="alltoall"):
-    pass
+    """Prepare an alltoall."""
 
 
 class Alltoallv(Collective, word="alltoallv"):
+    """Prepare an alltoallv."""
+
     _: KW_ONLY
     step: Annotated[int, within(0, 255)] = 0
     send_counts: str | None = None
@@ -172,24 +182,32 @@ class OnHandle(QueueCall):
 
 
 class Commit(OnHandle, word="commit"):
+    """Release the handle's next turn."""
+
     def run(self, core: Core) -> Body:
         client = self.client(core)
         return client.use_handle(core, self.handle, client.commit)
 
 
 class WaitTurn(OnHandle, word="wait"):
+    """Wait for the handle's next turn."""
+
     def run(self, core: Core) -> Body:
         client = self.client(core)
         return client.use_handle(core, self.handle, client.wait)
 
 
 class Query(OnHandle, word="query"):
+    """Read the finished counter."""
+
     def run(self, core: Core) -> Body:
         client = self.client(core)
         return client.use_handle(core, self.handle, client.query)
 
 
 class Iterate(OnHandle, word="iterate"):
+    """Report the peers of a stepped alltoallv's next steps."""
+
     slices: Annotated[int, within(1, 0xFFFF)] | None = None
     _: KW_ONLY
     no_wait: bool = False
@@ -202,11 +220,15 @@ class Iterate(OnHandle, word="iterate"):
 
 
 class Finalize(QueueCall, word="finalize"):
+    """Wait for the last handle, and end the launch."""
+
     def run(self, core: Core) -> Body:
         return self.client(core).finalize(core)
 
 
 class InterGroupSync(QueueCall, word="inter_group_sync"):
+    """Hold later messages until another group's handle has finished."""
+
     other: GroupIndex
     handle: HandleKey
 
@@ -222,6 +244,8 @@ class InterGroupSync(QueueCall, word="inter_group_sync"):
 
 
 class Barrier(QueueCall, word="barrier"):
+    """Put a barrier on a batch-write queue."""
+
     _: KW_ONLY
     queue: QueueIndex = 0
 
@@ -230,5 +254,7 @@ class Barrier(QueueCall, word="barrier"):
 
 
 class ResetSeq(QueueCall, word="reset_seq"):
+    """Set `resetSeq` in the control block."""
+
     def run(self, core: Core) -> None:
         self.client(core).reset_seq()

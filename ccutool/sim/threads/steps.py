@@ -74,6 +74,8 @@ class Setup(Actor):
 
 
 class SetDevice(Call, word="device"):
+    """Make a device current."""
+
     number: Annotated[int, within(0)]
 
     def run(self, setup: Setup) -> None:
@@ -81,6 +83,8 @@ class SetDevice(Call, word="device"):
 
 
 class AllocStream(Call, word="alloc_stream"):
+    """Wrap a caller's stream in a thread."""
+
     prefix: str
     _: KW_ONLY
     engine: Engine = "cpu_ts"
@@ -113,6 +117,8 @@ class AllocStream(Call, word="alloc_stream"):
 
 
 class AllocThreads(AllocStream, word="alloc"):
+    """Allocate threads, named by the prefix and a number."""
+
     _: KW_ONLY
     count: int = 1
     type: Annotated[str, _enum(TYPES, "thread_type_")] | None = None
@@ -125,6 +131,8 @@ class AllocThreads(AllocStream, word="alloc"):
 
 
 class FreeThreads(Call, word="free"):
+    """Free threads."""
+
     names: tuple[str, ...]
     _: KW_ONLY
     fail: Annotated[str, lambda text, key, scope: choose(text, key, ["launch"])] | None = None
@@ -152,6 +160,8 @@ class FreeThreads(Call, word="free"):
 
 
 class MapHandle(Call, word="map"):
+    """Give a thread its handle on another engine."""
+
     thread: str
     engine: Engine
     handle: int
@@ -164,6 +174,8 @@ class MapHandle(Call, word="map"):
 
 
 class Lookup(Call, word="lookup"):
+    """Report the thread's handle on that engine."""
+
     thread: str
     engine: Engine
 
@@ -172,6 +184,8 @@ class Lookup(Call, word="lookup"):
 
 
 class Callback(Call, word="callback"):
+    """Set or remove the thread's report callback."""
+
     thread: str
     present: Annotated[bool, lambda text, key, scope: boolean(text, key)]
 

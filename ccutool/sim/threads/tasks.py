@@ -42,6 +42,8 @@ def _notify_report(task: str, owner: Thread, index: int) -> Record:
 
 
 class RecordNotify(Task, word="record"):
+    """Set one of a thread's notifies."""
+
     thread: str
     index: int
 
@@ -88,6 +90,8 @@ class RecordNotify(Task, word="record"):
 
 
 class WaitNotify(Task, word="wait"):
+    """In a thread, wait for its notify of that index."""
+
     index: int
     timeout: int = 0
 
@@ -142,6 +146,8 @@ class LocalTask(Task):
 
 
 class LocalCopy(LocalTask, word="copy"):
+    """Copy bytes within the device."""
+
     bytes: int
 
     def check(self, worker: Worker) -> None:
@@ -161,6 +167,8 @@ class LocalCopy(LocalTask, word="copy"):
 
 
 class LocalReduce(LocalTask, word="reduce"):
+    """Reduce `src` into `dst` within the device."""
+
     count: int
     type: Annotated[int, lambda text, key, scope: DTYPE.parse(text)]
     op: Annotated[int, lambda text, key, scope: OP.parse(text)]
