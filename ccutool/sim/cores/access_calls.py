@@ -16,16 +16,18 @@ from ccutool.sim.memory.shadow import Sharing
 
 
 class TouchesMemory(Call):
-    pass
+    """A call that accesses global memory, so the run must track ordering."""
 
 
 class PeerRank(NamedTuple):
+    """A `rank=` argument: a rank, or a distance from the caller's own."""
+
     number: int
     relative: bool
 
 
 def _peer_rank(text: str, key: str, scope: object) -> PeerRank:
-    """A rank, or `self+N`, which wraps round."""
+    """Parse a rank, or `self+N`, which wraps round."""
     if text.lower().startswith("self"):
         return PeerRank(any_number(text[len("self") :] or "0", key), True)
     return PeerRank(any_number(text, key), False)
@@ -55,7 +57,7 @@ class OnPeer(Call):
 
 
 def _stored_value(buffer: Buffer, start: int, value: float, dtype: int | None) -> Sharing:
-    """Equal for stores that put the same byte in each place. Zero is zero in any type."""
+    """Return a key that is equal for stores of the same bytes. Zero is zero in any type."""
     dtype = buffer.dtype if dtype is None else dtype
     return Sharing(value and (value, dtype, start % ELEMENT_BYTES[dtype]), is_repeatable=True)
 
@@ -63,7 +65,7 @@ def _stored_value(buffer: Buffer, start: int, value: float, dtype: int | None) -
 def _store(
     core: Core, buffer: Buffer, start: int, length: int, value: float, dtype: int | None
 ) -> None:
-    """Put a written value where it can be seen: in the data, and in any sync slots."""
+    """Store a written value in the buffer's data, sync slots and signal words."""
     if buffer.data is not None:
         from ccutool.sim.memory import data
 
@@ -71,10 +73,10 @@ def _store(
             data.store(buffer, start, length, value, dtype)
         except CcuToolError as error:
             core.error(Code.BAD_ARGUMENT, error.cause)
+    if not length:
+        return
     owner = core.device.peers[buffer.rank or 0]
-    for words in (
-        (owner.workspaces.get(buffer.name), owner.signal_words(buffer.name)) if length else ()
-    ):
+    for words in (owner.workspaces.get(buffer.name), owner.signal_words(buffer.name)):
         if words:
             words.fill(start, start + length, value, buffer.dtype if dtype is None else dtype)
             core.run.scheduler.fire(words.changed)
@@ -90,7 +92,7 @@ class Read(TouchesMemory, OnPipe, OnPeer, RangeCall, word="read"):
         return None
 
     def access(self, core: Core) -> tuple[Buffer, int, int | None]:
-        """The buffer, the start, and the length unless the access was refused."""
+        """Make the access. Return its buffer, start and length (None if it was refused)."""
         owner = self.owner(core)
         buffer, hint = (owner or core.device).memory.buffers[self.buffer], ""
         start = self.offset_from(core.rank or 0) + (self.per_core or 0) * core.id.number

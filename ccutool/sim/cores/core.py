@@ -1,4 +1,4 @@
-"""A core as an actor, the pipes on which it can leave work behind, and what its calls share."""
+"""A core, its pipes, and the base classes of its calls."""
 
 from collections import deque
 from dataclasses import KW_ONLY
@@ -32,7 +32,7 @@ class Core(CoreActor):
 
 
 class Pipe(Core):
-    """On 3510 a wait stalls one pipe, so each pipe in use runs its lines as its own actor."""
+    """One pipe of a core, as an actor of its own: on 3510 a wait stalls only its pipe."""
 
     def __init__(self, core: Core, pipe: str) -> None:
         super().__init__(core.device, core.id, f"{core.name or core.id}:{pipe.upper()}", core.rank)

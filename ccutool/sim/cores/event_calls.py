@@ -20,11 +20,13 @@ def _pipe_pair(text: str, key: str, scope: object) -> tuple[str, str]:
 
 
 class EventCall(Piped):
+    """A call on the event with this id between two pipes of a core."""
+
     event: Annotated[Sequence[str], _pipe_pair]
     id: int
 
     def bit(self, core: Core) -> PipeEvent | None:
-        """None if the call has no effect: the vendor drops those for pipes that the core lacks."""
+        """Return the event; None for a bad id, or if the core lacks a pipe (a no-op call)."""
         if not 0 <= self.id <= _LAST_ID:
             core.error(Code.BAD_ARGUMENT, f"the id is 0-{_LAST_ID}")
         elif all(map(core.id.has_pipe, self.event)):
@@ -72,4 +74,4 @@ class PipeBarrier(Draining, word="pipe_barrier"):
     """Wait until all of the core's pipes are idle. Each pipe is already in order here."""
 
     def run(self, core: Core) -> None:
-        """The draining is all that it does."""
+        """Do nothing: the pipes are drained before any `Draining` call runs."""

@@ -14,7 +14,7 @@ _AICS_MEET, _AIVS_ARRIVE, _AIVS_GO, _ONE_KIND_MEETS = _RESERVED
 
 
 class HardwareSync(Synchronising):
-    pass
+    """A call that synchronises cores through hardware flags."""
 
 
 def _refusal(core: Core, mode: int, pipe: str | None) -> str | None:
@@ -32,7 +32,7 @@ def _refusal(core: Core, mode: int, pipe: str | None) -> str | None:
     return None
 
 
-def _doubt(core: Core, mode: int, flag: int) -> str | None:
+def _id_warning(core: Core, mode: int, flag: int) -> str | None:
     matmul_flags = 2 * core.topology.matmuls
     if mode != ONE_AIV and flag >= IDS:
         return f"only the low 4 bits count, so {flag} is flag {flag % IDS}"
@@ -46,7 +46,7 @@ def _doubt(core: Core, mode: int, flag: int) -> str | None:
 
 
 def _issued_id(core: Core, mode: int, flag: int, pipe: str | None) -> int | None:
-    """The id that the hardware would use; None if nothing is issued."""
+    """Return the id that the hardware would use, or None if nothing is issued."""
     if core.topology.arch == 3510 and pipe and pipe != "all" and not core.id.has_pipe(pipe):
         core.warn(
             Code.DROPPED_CALL, f"an {core.id.kind.upper()} has no such pipe, so nothing is issued"
@@ -56,8 +56,8 @@ def _issued_id(core: Core, mode: int, flag: int, pipe: str | None) -> int | None
     if flag < 0 or (mode == ONE_AIV and flag >= ids):
         core.error(Code.BAD_ARGUMENT, f"flag {flag} is outside 0-{ids - 1}")
         return None
-    if doubt := _doubt(core, mode, flag):
-        core.warn(Code.FLAG_MISUSE, doubt)
+    if warning := _id_warning(core, mode, flag):
+        core.warn(Code.FLAG_MISUSE, warning)
     return flag % ids
 
 

@@ -22,6 +22,8 @@ ALL_OF_A_KIND, BLOCK_AIVS, AIC_AND_AIVS, ONE_AIV = 0, 1, 2, 4  # the modes
 
 
 class FlagCounter(NamedTuple):
+    """Identifies one core's counter for one flag."""
+
     core: CoreId
     separate: bool  # one of mode 4's own
     flag: int
@@ -36,7 +38,7 @@ class Setter(NamedTuple):
 
 @dataclass(eq=False)
 class FlagChannel:
-    """Once every sender has a set pending, every receiver's counter gains one."""
+    """A route for sets: once every sender has one pending, each receiver's counter gains one."""
 
     mode: int
     flag: int
@@ -47,6 +49,8 @@ class FlagChannel:
 
 
 class Flags:
+    """One device's cross-core flags: pending sets, and the credits that waits take."""
+
     def __init__(
         self, run: Run, topology: Topology, planned: Mapping[CoreId, Collection[tuple[int, int]]]
     ) -> None:
@@ -89,7 +93,7 @@ class Flags:
         """The receivers that have credits which they have not waited for."""
         return [str(counter.core) for counter in channel.receivers if self._credits[counter]]
 
-    def _warn_of_rival(self, core: CoreActor, rival: Moment, flag: int) -> None:
+    def _warn_of_unordered_set(self, core: CoreActor, rival: Moment, flag: int) -> None:
         text = (
             f"{rival} sets flag {flag} for the same core, and nothing orders the two: either can "
             f"satisfy a wait"
@@ -104,17 +108,17 @@ class Flags:
         clock: Clock,
         moment: Moment,
     ) -> None:
-        """Credits from one channel come in order. Those from two may not."""
+        """Warn if this credit and the last come from different channels, in no fixed order."""
         other, rival, earlier = self._last_credits.get(counter, (channel, moment, clock))
         if other is not channel and any(map(operator.gt, earlier, clock)):
-            self._warn_of_rival(core, rival, counter.flag)
+            self._warn_of_unordered_set(core, rival, counter.flag)
         self._last_credits[counter] = channel, moment, clock
 
     def set(self, core: CoreActor, mode: int, flag: int, pipe: str | None = None) -> None:
         channel, moment = self.channel(core.id, mode, flag), now(core)
         on_other_pipe = self._last_sets.get((channel, core.id))
         if on_other_pipe and unordered(on_other_pipe, core):
-            self._warn_of_rival(core, on_other_pipe, flag)
+            self._warn_of_unordered_set(core, on_other_pipe, flag)
         self._last_sets[channel, core.id] = moment
         channel.pending.setdefault(core.id, deque()).append(
             core.writes.as_seen_by(pipe, release(core))
@@ -147,7 +151,7 @@ class Flags:
         yield Wait(self._changed[core.id], credits.__len__, lambda: self._why(counter, barrier))
         acquire(core, credits.popleft())
 
-    def _feeding(self, counter: FlagCounter, barrier: Setter | None) -> Iterator[FlagChannel]:
+    def _channels_into(self, counter: FlagCounter, barrier: Setter | None) -> Iterator[FlagChannel]:
         """Every channel through which a set could reach this counter."""
         modes = (ONE_AIV,) if counter.separate else (ALL_OF_A_KIND, BLOCK_AIVS, AIC_AND_AIVS)
         low_id = counter.flag % IDS
@@ -166,7 +170,7 @@ class Flags:
 
     def _why(self, counter: FlagCounter, barrier: Setter | None) -> Reason:
         what = f"flag {counter.flag}" + (" of SyncAll" if barrier else "")
-        feeding = list(self._feeding(counter, barrier))
+        feeding = list(self._channels_into(counter, barrier))
         begun = [channel for channel in feeding if channel.pending]
         likely = begun or [channel for channel in feeding if barrier or self._is_planned(channel)]
         if likely:
@@ -179,7 +183,7 @@ class Flags:
         return Reason(f"{what}, which no core that reaches it ever sets")
 
     def check_drained(self) -> None:
-        """What is left at the end of a launch is undefined on a device."""
+        """Warn of flags still set at the end of a launch, which is undefined on a device."""
         for channel in self._channels.values():
             holders = self.holders(channel)
             if channel.last_setter and (channel.pending or holders):

@@ -66,7 +66,7 @@ class Kernel(DeviceState):
 
     @property
     def actors(self) -> list[Actor]:
-        """All that have an entry in the clocks."""
+        """The actors that have an entry in the vector clocks."""
         return [
             actor
             for core in self.cores.values()
@@ -86,7 +86,7 @@ class Kernel(DeviceState):
                 self.run.scheduler.spawn(pipe, self._pipe_body(pipe))
 
     def _check_device(self) -> None:
-        """Kernels that run here, but that the scenario says the device cannot synchronise."""
+        """Report a kernel that runs here, but would hang on the device described."""
         if not self.uses(Synchronising):
             return
         topology, core = self.topology, next(iter(self.cores.values()))
@@ -102,7 +102,7 @@ class Kernel(DeviceState):
             )
 
     def _own_pipe(self, core: CoreId, call: Call) -> str | None:
-        """The pipe that runs this call apart from the core, if one does."""
+        """Return the pipe that runs this call as a separate actor, or None."""
         if self.topology.arch != 3510 or not isinstance(call, Piped):
             return None
         pipe = call.pipe_name()
@@ -121,7 +121,7 @@ class Kernel(DeviceState):
                     yield from self._drain(core)
             yield from self.run.perform(core, line)
         yield from self._drain(core)
-        self._leave(core, _DONE)
+        self._end_launch(core, _DONE)
         if all(other.launches == _DONE for other in self.cores.values()):
             self.flags.check_drained()
 
@@ -141,14 +141,15 @@ class Kernel(DeviceState):
             yield Wait(pipe.changed, partial(operator.not_, pipe.queue), lambda: None)
             acquire(core, release(pipe))
 
-    def _leave(self, core: Core, launches: int) -> None:
-        for call in (SetNextTaskStart, WaitPreTaskEnd) if self.topology.super_kernel else ():
-            if (times := self.states[core.id].calls[call]) != 1:
-                core.error(
-                    Code.SYNC_MISUSE,
-                    f"in a SuperKernel each core calls {call.word} once, not {times} times",
-                    key=call.word,
-                )
+    def _end_launch(self, core: Core, launches: int) -> None:
+        if self.topology.super_kernel:
+            for call in (SetNextTaskStart, WaitPreTaskEnd):
+                if (times := self.states[core.id].calls[call]) != 1:
+                    core.error(
+                        Code.SYNC_MISUSE,
+                        f"in a SuperKernel each core calls {call.word} once, not {times} times",
+                        key=call.word,
+                    )
         for (source, target, number), bit in self.pipe_events.pop(core.id, {}).items():
             if bit.held:
                 core.warn(
@@ -161,8 +162,8 @@ class Kernel(DeviceState):
         self.run.scheduler.fire(self._arrived)
 
     def next_launch(self, core: Core) -> Body:
-        """A launch starts only when every core has ended the one before."""
-        self._leave(core, core.launches + 1)
+        """End this core's launch, and wait until every other core has ended it too."""
+        self._end_launch(core, core.launches + 1)
 
         def late() -> list[str]:
             return [other.name for other in self.cores.values() if other.launches < core.launches]

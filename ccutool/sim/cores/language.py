@@ -25,7 +25,7 @@ CORE_CALLS = calls_in(
 def read_core_programs(
     value: object, topology: Topology, language: Language, where: str = ""
 ) -> Programs:
-    """Each core's lines. Its own name wins over its kind, and that over `all`."""
+    """Return each core's lines: those under its own name, else its kind, else `all`."""
     names = ["all", "aiv", "aic", *map(str, topology.cores)]
     given: dict[str, list[Line]] = {}
     for key, program in mapping(value, f"{where}programs").items():

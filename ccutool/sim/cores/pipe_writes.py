@@ -13,6 +13,8 @@ Seen = dict[Actor, int]  # how many writes of each pipe
 
 
 class PipeWrites:
+    """Tracks which of a core's writes each of its pipes is ordered after."""
+
     def __init__(self, core: Actor) -> None:
         self.entries: dict[str, Actor] = {}
         self._core = core
@@ -39,7 +41,7 @@ class PipeWrites:
         self._add(pipe, seen)
 
     def confirm(self, clock: Clock) -> None:
-        """The writes that this clock holds have ended, for every pipe."""
+        """Mark the writes that this clock covers as complete for every pipe."""
         if clock and self.entries:
             self._add("s", {entry: clock[entry.index] for entry in self.entries.values()})
 
@@ -47,7 +49,7 @@ class PipeWrites:
         self.confirm(self._core.clock)
 
     def as_seen_by(self, pipe: str | None, clock: Clock) -> Clock:
-        """A clock of this core, less the writes that the pipe may overtake."""
+        """Return the clock without the writes that this pipe may overtake."""
         if pipe is None or not (self.entries and clock):
             return clock
         seen, masked = self.seen_by(pipe), list(clock)

@@ -24,7 +24,7 @@ class CoreState:
 
 @dataclass
 class PipeEvent:
-    """One bit."""
+    """The one-bit event that SetFlag sets and WaitFlag clears."""
 
     changed: Signal = field(default_factory=Signal)
     held: tuple[Moment, Seen] | None = None

@@ -19,6 +19,8 @@ KEYS = (*topology.KEYS, "programs", "buffers")
 
 
 class CoresScenario:
+    """A parsed `cores` scenario, which can be run with any seed."""
+
     def __init__(self, values: Mapping[str, Any], options: Options) -> None:
         self.options = options
         required(values, "mode"), required(values, "blocks")

@@ -25,6 +25,8 @@ class AwaitedWord(NamedTuple):
 
 
 class WordStore(NamedTuple):
+    """A value that a signal stored, and when."""
+
     value: int
     moment: Moment
 
@@ -37,6 +39,8 @@ class PassedAwait(NamedTuple):
 
 
 class SignalWords:
+    """The history of one buffer's signal words, used to order awaits and find lost signals."""
+
     def __init__(self, buffer: Buffer) -> None:
         self._unsignalled = Workspace(buffer, slot_bytes=1)
         self.changed = self._unsignalled.changed
@@ -76,7 +80,7 @@ class SignalWords:
         core.run.scheduler.fire(self.changed)
 
     def observe(self, core: CoreActor, offset: int, accepts: Callable[[int], bool]) -> None:
-        """An await is sure only of the first fitting store that it could have met."""
+        """Order the core after the earliest store that could have satisfied its wait."""
         earliest = None
         for store in reversed(self._stores[offset]):
             earliest = store if accepts(store.value) else earliest

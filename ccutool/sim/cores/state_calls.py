@@ -32,6 +32,8 @@ def _require(holds: object, otherwise: str) -> None:
 
 
 class StateCall(Call):
+    """A call that reads or changes only its own core's registers."""
+
     def apply(self, core: Core, state: CoreState) -> object:
         """The call's value, if it has one."""
         return None
@@ -156,6 +158,8 @@ class GetStoreAtomicConfig(StateCall, word="get_store_atomic_config"):
 
 
 class CtrlCall(StateCall):
+    """A call on bits `low` to `high` of the CTRL register."""
+
     low: int
     high: int
 

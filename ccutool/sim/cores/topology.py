@@ -46,6 +46,8 @@ def launch_refusal(arch: int, mode: str, blocks: int) -> str | None:
 
 
 class CoreId(NamedTuple):
+    """A core's kind (`aiv` or `aic`), and its index among those of that kind."""
+
     kind: str
     number: int
 
@@ -58,6 +60,8 @@ class CoreId(NamedTuple):
 
 @dataclass
 class Topology:
+    """A launch's architecture, kernel mode and block count, and the cores that they give."""
+
     arch: int
     mode: str
     blocks: int

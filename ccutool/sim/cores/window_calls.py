@@ -15,11 +15,13 @@ _WORD = 4
 
 
 def _word_value(text: str, key: str, scope: object) -> int:
-    """As the int32 that a workspace holds."""
+    """Parse a 32-bit value, and return it as the signed int32 that a workspace holds."""
     return (integer(text, key, -(1 << 31), U32) + (1 << 31) & U32) - (1 << 31)
 
 
 class OnWord(Synchronising, TouchesMemory):
+    """A call on one 32-bit word of a buffer."""
+
     buffer: BufferName
     offset: int
     value: Annotated[int, _word_value]

@@ -28,7 +28,7 @@ def _as_int32(value: float, dtype: int) -> int:
 
 
 class Workspace:
-    """32-byte slots that each hold an int32, and what each store made known."""
+    """32-byte slots that each hold an int32, with the clock that each store released."""
 
     def __init__(self, buffer: Buffer | None = None, slot_bytes: int = SLOT) -> None:
         self.buffer, self._slot_bytes = buffer, slot_bytes
@@ -60,7 +60,7 @@ class Workspace:
         return 1 if isinstance(value, str) else _as_int32(value, self.buffer.dtype)
 
     def total(self, used: int) -> int:
-        """The sum of the first slots, kept up to date: every waiter asks at every store."""
+        """Return the sum of the first slots. It is cached: every waiter asks at every store."""
         if used not in self._totals:
             self._totals[used] = sum(self[slot] for slot in range(used))
         return self._totals[used]
@@ -74,7 +74,7 @@ class Workspace:
         self.published[slot].append(release(core))
 
     def round_clock(self, count: int, used: int) -> Clock:
-        """What each slot's `count`th store made known; a peer's later ones are not promised."""
+        """Return the merged clocks of each slot's `count`th store, ignoring later stores."""
         if (count, used) in self._rounds:
             return self._rounds[count, used]
         stores = [self.published[slot] for slot in range(used)]

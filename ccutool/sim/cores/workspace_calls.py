@@ -14,6 +14,8 @@ from ccutool.sim.memory.guarded import in_bounds, touch
 
 
 class ThroughWorkspace(Synchronising):
+    """A call that synchronises cores through slots in global memory."""
+
     _: KW_ONLY
     gm: BufferName | None = None
     ub: int | None = None

@@ -62,6 +62,8 @@ class NextLaunch(Draining, word="launch"):
 
 
 class QueueCall(Call):
+    """A call on the message queue of one group."""
+
     _: KW_ONLY
     group: GroupIndex = 0
 
@@ -72,6 +74,8 @@ class QueueCall(Call):
 
 
 class Prepare(QueueCall):
+    """A call that sends a message and gives a handle for it."""
+
     _: KW_ONLY
     send: BufferPointer | None = None
     count: int | None = None
@@ -82,7 +86,7 @@ class Prepare(QueueCall):
     step = 0
 
     def fixed(self) -> dict[str, int]:
-        """Arguments that the client's own call does not have, and what it writes for them."""
+        """Return the message fields that this call sets itself, whatever the line says."""
         return {}
 
     def given(self, scope: Scope) -> dict[str, object]:
@@ -126,6 +130,8 @@ class BatchWrite(Prepare, word="batch_write"):
 
 
 class Collective(Prepare):
+    """A prepare in which every rank of the group takes part."""
+
     _: KW_ONLY
     recv: BufferPointer | None = None
     dtype: AnyDtype | None = None
@@ -178,6 +184,8 @@ class Alltoallv(Collective, word="alltoallv"):
 
 
 class OnHandle(QueueCall):
+    """A call on the handle that an earlier prepare gave."""
+
     handle: HandleKey
 
 

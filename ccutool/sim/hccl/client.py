@@ -19,6 +19,8 @@ from ccutool.sim.hccl.sender import Sender
 
 @dataclass(eq=False)
 class Handle:
+    """A prepared call, with its counts of commits and waits."""
+
     number: int
     slot: int
     message: Message
@@ -31,22 +33,22 @@ class Handle:
 
 
 class Client:
-    """One core's state, for one launch and one group. Only the working core's touches the area."""
+    """One core's queue state for one launch and group. Only a writing core changes the area."""
 
     def __init__(
-        self, run: Run, sender: Sender, debug: bool, holdup: Callable[[], list[str]]
+        self, run: Run, sender: Sender, debug: bool, blockers: Callable[[], list[str]]
     ) -> None:
         self.names: dict[int | str, Handle | None] = {}  # None: its prepare was refused
         self._run, self._sender, self._port = run, sender, sender.port
-        self._debug, self._holdup = debug, holdup
+        self._debug, self._blockers = debug, blockers
         self._handles: list[Handle] = []
         self._finalized = False
-        self._counts = sender.writes and not sender.queues
+        self._uses_counters = sender.writes and not sender.queues
 
     def _refuse(self, actor: Actor, text: str, slot: int | None = None) -> None:
         self._run.error(Code.REFUSED_CALL, actor, f"refused: {text}", slot=slot)
 
-    def _no_room(self, queue: int) -> str | None:
+    def _slot_refusal(self, queue: int) -> str | None:
         if self._finalized:
             return "this launch is already finalized; a `launch` line starts the next"
         full = self._sender.next_slot[queue] >= SLOTS - 1
@@ -59,10 +61,10 @@ class Client:
             return f"a launch has {LAST_HANDLE + 1} handles"
         if self._debug and call.oddities:
             return f"a debug build checks this: {call.oddities[0].message}"
-        return self._no_room(call.queue)
+        return self._slot_refusal(call.queue)
 
     def _check(self, actor: Actor, call: Prepared) -> list[str]:
-        """Warn of what is odd about a call. Gives the sides on which it may touch a buffer."""
+        """Warn of suspect arguments. Return the sides (`send`, `recv`) to track."""
         for oddity in call.oddities:
             self._run.warn(oddity.code, actor, oddity.message, key=actor.line and actor.line.number)
         if call.ignored:
@@ -89,7 +91,7 @@ class Client:
 
     def _add_commits(self, actor: Actor, handle: Handle, turns: int) -> None:
         handle.commits += turns
-        if self._counts:
+        if self._uses_counters:
             handle.sent.commits.append((handle.commits, now(actor)))
             release(actor)
             image = self._port.image
@@ -135,15 +137,15 @@ class Client:
             self._refuse(actor, text, handle.slot)
             return
         port = self._port
-        if self._counts:
+        if self._uses_counters:
             port.image.add("wait_stats", handle.message.type)
         handle.waits += handle.step
         port.waits[actor] = now(actor)
         if port.zeroed:
-            self._too_late(port.waits[actor], port.zeroed)
+            self._report_late_wait(port.waits[actor], port.zeroed)
         yield from self._until_finished(actor, handle, handle.waits)
 
-    def _too_late(self, wait: Moment, finalize: Moment) -> None:
+    def _report_late_wait(self, wait: Moment, finalize: Moment) -> None:
         text = (
             f"nothing puts this wait before the finalize at {finalize.line} on "
             f"{finalize.actor.name or 'this rank'}, which zeroes its counter"
@@ -153,7 +155,7 @@ class Client:
         wait.actor.line = current
 
     def iterate(self, actor: Actor, handle: Handle, slices: int | None, waits: bool) -> Body:
-        """Gives the next steps' peers: those received from if it waits, else those sent to."""
+        """Report the next steps' peers: those received from if it waits, else those sent to."""
         own, ranks = self._port.own, len(self._port.members)
         if not (handle.sent.call and handle.sent.call.step) or ranks < 2:
             self._refuse(
@@ -175,7 +177,7 @@ class Client:
                 return Reason(
                     f"{what}, whose counter the finalize at {zeroed.line} has already zeroed"
                 )
-            return Reason(what, self._holdup())
+            return Reason(what, self._blockers())
 
         port, sent = self._port, handle.sent
         yield Wait(port.finished_changed, lambda: self._finished(handle.slot) >= turn, why)
@@ -184,8 +186,8 @@ class Client:
             acquire(actor, sent.finishes[turn - 1])
 
     def control(self, actor: Actor, message: Message, queue: int = 0) -> Body:
-        """An inter-group sync or a barrier: it takes a slot and no handle."""
-        if refusal := self._no_room(queue):
+        """Send an inter-group sync or a barrier, which takes a slot but no handle."""
+        if refusal := self._slot_refusal(queue):
             self._refuse(actor, refusal)
             return
         yield from self._sender.send(message, None, Sent(actor.line), queue)
@@ -204,18 +206,18 @@ class Client:
             return
         self._finalized = True
         sender, image, sent = self._sender, self._port.image, Sent(actor.line)
-        if self._counts and self._handles:
+        if self._uses_counters and self._handles:
             yield from self._until_finished(
                 actor, self._handles[-1], self._handles[-1].message.repeat
             )
         slot = sender.next_slot[0]
         for queue in range(sender.queues or 1):
             yield from sender.send(Message(type=enums.FINALIZE), None, sent, queue)
-        if self._counts:
+        if self._uses_counters:
             yield Wait(
                 self._port.finished_changed,
                 lambda: self._finished(slot) == FINALIZED,
-                lambda: Reason(f"the answer to finalize in slot {slot}", self._holdup()),
+                lambda: Reason(f"the answer to finalize in slot {slot}", self._blockers()),
             )
             acquire(actor, sent.finishes[0] if sent.finishes else ())
             for used in range(slot + 1):
@@ -223,7 +225,7 @@ class Client:
             self._port.zeroed = now(actor)
             for wait in self._port.waits.values():
                 if unordered(wait, actor):
-                    self._too_late(wait, self._port.zeroed)
+                    self._report_late_wait(wait, self._port.zeroed)
         if sender.counts_calls:
             image.add("control_stats", enums.CONTROLS.index(enums.FINALIZE))
             for handle in self._handles:

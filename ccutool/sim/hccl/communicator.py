@@ -16,6 +16,8 @@ from ccutool.sim.hccl.port import Port, Position, Work
 
 @dataclass
 class Meeting:
+    """The ranks that have reached one turn of a collective."""
+
     arrivals: dict[int, Work] = field(default_factory=dict)  # by rank within the group
     clocks: dict[int, Clock] = field(default_factory=dict)
     changed: Signal = field(default_factory=Signal)
@@ -47,6 +49,8 @@ def _mismatch(works: dict[int, Work], slot: int) -> Finding | None:
 
 
 class Communicator:
+    """Completes each turn of a group's collectives once all of its ranks have reached it."""
+
     def __init__(
         self, run: Run, name: str | None, ports: list[Port], with_data: bool, orders_ranks: bool
     ) -> None:
@@ -57,7 +61,7 @@ class Communicator:
         self._run, self._with_data = run, with_data
 
     def meet(self, stream: Actor, port: Port, work: Work, turn: int) -> Body:
-        """A turn completes once every rank has reached it with an equal call."""
+        """Wait until every rank has reached this turn with an equal call."""
         position = Position(work.launch, work.slot, turn)
         meeting = self.meetings.get(position) or self.meetings.setdefault(position, Meeting())
         meeting.arrivals[port.own] = work

@@ -27,6 +27,8 @@ _STRIDED = {
 
 
 class Piece(NamedTuple):
+    """The bytes of a buffer that one turn sends to one peer, or receives from it."""
+
     buffer: Buffer
     start: int
     length: int
@@ -63,7 +65,7 @@ def peers(port: Port, work: Work, side: str, turn: int) -> tuple[int, range]:
 
 
 def _addresses(call: Prepared, side: str, peers: Iterable[int]) -> list[tuple[int, int]]:
-    """What all the call's turns cover for these peers, as ranges of addresses."""
+    """Return the address ranges that all the call's turns cover for these peers."""
     msg, element = call.message, ELEMENT_BYTES[call.message.dtype]
     spans = {_elements(msg, call.ext, side, peer) for peer in peers}
     base = getattr(msg, side)
@@ -74,7 +76,9 @@ def _addresses(call: Prepared, side: str, peers: Iterable[int]) -> list[tuple[in
     )
 
 
-def _shared(first: list[tuple[int, int]], second: list[tuple[int, int]]) -> tuple[int, int] | None:
+def _first_overlap(
+    first: list[tuple[int, int]], second: list[tuple[int, int]]
+) -> tuple[int, int] | None:
     """The first stretch that two sorted lists of ranges both cover."""
     left, right = deque(first), deque(second)
     while left and right:
@@ -86,7 +90,7 @@ def _shared(first: list[tuple[int, int]], second: list[tuple[int, int]]) -> tupl
 
 
 def _is_in_place(msg: Message, own: int) -> bool:
-    """Whether it is one of the three forms that may share a buffer."""
+    """True for the in-place forms of allreduce, allgather and reduce_scatter."""
     own_block = own * _stride(msg) * ELEMENT_BYTES[msg.dtype]
     distances = {enums.ALLREDUCE: 0, enums.ALLGATHER: own_block, enums.REDUCE_SCATTER: -own_block}
     return distances.get(msg.type) == msg.send - msg.recv
@@ -99,7 +103,7 @@ def _check_send_and_recv(run: Run, actor: Actor, port: Port, call: Prepared) -> 
     reach = (size * _stride(msg) + msg.count * msg.repeat) * ELEMENT_BYTES[msg.dtype]
     if (abs(msg.send - msg.recv) >= reach and not call.ext) or _is_in_place(msg, port.own):
         return
-    if shared := _shared(
+    if shared := _first_overlap(
         _addresses(call, "send", range(size)), _addresses(call, "recv", range(size))
     ):
         text = f"its send and receive ranges overlap, from byte {shared[0] - msg.send} of send"
@@ -107,7 +111,7 @@ def _check_send_and_recv(run: Run, actor: Actor, port: Port, call: Prepared) -> 
 
 
 def receive_clash(port: Port, work: Work, commit: Moment, start: int, end: int) -> str | None:
-    """Whether these bytes of the call's receive buffer also belong to an earlier collective."""
+    """Describe an earlier collective that also receives into these bytes, or return None."""
     call, everyone = work.sent.call, range(len(port.members))
     assert call and call.recv
     base = call.message.recv - call.recv.offset
@@ -118,16 +122,16 @@ def receive_clash(port: Port, work: Work, commit: Moment, start: int, end: int) 
         theirs = _addresses(earlier, "recv", everyone)
         was_awaited = bool(sent.finishes) and all(map(operator.le, sent.finishes[-1], commit.clock))
         reused = was_awaited and earlier.message.recv == call.message.recv
-        if not reused and _shared(theirs, [(base + start, base + end)]):
+        if not reused and _first_overlap(theirs, [(base + start, base + end)]):
             return (
-                f"its receive range ({_placing(call)}) overlaps that of the {earlier.word} from "
-                f"line "
-                f"{sent.line.number} ({_placing(earlier)}), so one of those is wrong"
+                f"its receive range ({_describe_recv(call)}) overlaps that of the {earlier.word} "
+                f"from line {sent.line.number} ({_describe_recv(earlier)}), so one of those is "
+                f"wrong"
             )
     return None
 
 
-def _placing(call: Prepared) -> str:
+def _describe_recv(call: Prepared) -> str:
     strided = call.message.type in _STRIDED["recv"]
     return f"offset {call.recv and call.recv.offset}" + (
         f", stride {_stride(call.message)}" if strided else ""

@@ -40,6 +40,8 @@ _FAULT_KEYS = {"flip-bit": ("rank", "bit"), "stall-server": ("rank",), "stall-li
 
 @dataclass
 class RankPlan:
+    """One rank's programs, and the groups that it belongs to."""
+
     programs: Programs
     key: str  # the entry of `programs` that it runs
     lone: bool  # a plain list of lines, with no cores named
@@ -47,7 +49,7 @@ class RankPlan:
 
 
 def _parts(value: object, ranks: int) -> list[tuple[int, ...]]:
-    """A group is a list of ranks, or several lists that run side by side under one name."""
+    """Parse a group: a list of ranks, or several that run side by side under one name."""
     items = [native(item) for item in sequence(value, "a group")]
     nested = items if items and isinstance(items[0], list | tuple) else [items]
     parts = [
@@ -79,6 +81,8 @@ def _groups(value: object, ranks: int) -> dict[str, list[tuple[int, ...]]]:
 
 
 class Plan:
+    """The parsed values of an `hccl` scenario."""
+
     def __init__(self, values: Mapping[str, Any], options: Options) -> None:
         self.size = integer(required(values, "ranks"), "ranks", 1, limits.RANKS)
         self.topology = Topology.from_values(values)
@@ -104,7 +108,7 @@ class Plan:
                 self.faults.append(self._fault(item))
 
     def _working_cores(self, value: object) -> dict[int, CoreId]:
-        """By group index: one core for all groups, or a table of them."""
+        """Return each group's working core, given one core for all or a table by group."""
         if value is None or self.topology.refusal:
             return {}
         cores = {str(core): core for core in self.topology.cores}

@@ -17,6 +17,8 @@ from ccutool.sim.memory.guarded import Memory
 
 
 class Fault(NamedTuple):
+    """A failure that the scenario injects at one slot of one launch."""
+
     name: str
     group: int
     launch: int
@@ -54,12 +56,16 @@ class Work:
 
 
 class Position(NamedTuple):
+    """Identifies one turn of one message. Positions sort in running order."""
+
     launch: int
     slot: int
     turn: int  # from 1; each step of a stepped alltoallv is one
 
 
 class Port:
+    """The queue area and signals that one rank's clients and server share for one group."""
+
     def __init__(
         self, rank: int, members: tuple[int, ...], memory: Memory, faults: list[Fault]
     ) -> None:

@@ -1,4 +1,4 @@
-"""What is wrong with an `hccl` scenario's programs before they run: bad input, not findings."""
+"""Checks an `hccl` scenario's programs before they run. A failure is bad input, not a finding."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -71,7 +71,7 @@ def _check_handle(handle: int | str, known: list[str | None]) -> None:
 
 
 def _check_call(plan: Plan, rank: RankPlan, call: QueueCall) -> int:
-    """Gives the number of turns that the call can make its server run."""
+    """Check a call, and return the number of turns that it can make its server run."""
     for group in (call.group, _handles_group(call)):
         if group not in rank.groups:
             raise CcuToolError(f"this rank is not in group {list(plan.groups)[group]}")

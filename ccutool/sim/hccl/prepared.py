@@ -28,10 +28,10 @@ class Prepared:
 
     @property
     def named_sides(self) -> dict[str, Pointer]:
-        """Those of `send` and `recv` that point into a declared buffer."""
+        """The pointers among `send` and `recv` that are in a declared buffer."""
         sides = {"send": self.send, "recv": self.recv}
         return {side: at for side, at in sides.items() if at and at.name}
 
     def turns(self, ranks: int) -> int:
-        """Each step of a stepped alltoallv is a turn, and there is a step for every rank."""
+        """Return the number of turns: one for each repeat, times the ranks if it is stepped."""
         return self.message.repeat * (ranks if self.step else 1)

@@ -54,7 +54,7 @@ class Rank(Kernel):
             server.port.begin_launch(self.launch)
 
     def client(self, core: Core, group: int) -> Client:
-        """Every core has its own, with its own handles."""
+        """Return the core's client for this group and launch. Each has its own handles."""
         if (client := self._clients.get((group, core.id))) is None:
             setup, server, cores = self.setup, self.servers[group], self.setup.issuers[group]
             is_working = core.id in cores[:1]
@@ -69,13 +69,13 @@ class Rank(Kernel):
                 is_working,
             )
             client = self._clients[group, core.id] = Client(
-                self.run, sender, setup.debug, partial(_holdup, server)
+                self.run, sender, setup.debug, partial(_blockers, server)
             )
         return client
 
 
-def _holdup(server: Server) -> list[str]:
-    """Who keeps this server from finishing its turn."""
+def _blockers(server: Server) -> list[str]:
+    """Return the names of whatever keeps this server from finishing its turn."""
     wait = server.stream.wait if server.current else server.readers[0].wait
     reason = wait and wait.reason()
     return list(reason.suppliers) if reason and reason.suppliers else ["the server"]

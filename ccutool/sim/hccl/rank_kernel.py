@@ -55,7 +55,7 @@ class RankKernel(Rank):
 
     @property
     def held_by_queue(self) -> bool:
-        """Whether cores stuck at a barrier here only wait for one that waits for the queue."""
+        """True if cores at a barrier here are only waiting for a core blocked on the queue."""
         waiting = {
             id_
             for id_, core in self.cores.items()
@@ -66,7 +66,7 @@ class RankKernel(Rank):
         return bool(waiting & writers or (waiting and in_turn))
 
     @property
-    def lost_to_finalize(self) -> bool:
+    def waits_on_zeroed_counter(self) -> bool:
         stuck = [core.call for core in self.cores.values() if core.wait]
         return any(
             isinstance(call, WaitTurn | Iterate) and self.servers[call.group].port.zeroed

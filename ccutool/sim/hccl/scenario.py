@@ -31,6 +31,8 @@ Blocked = list[tuple[Actor, Reason]]
 
 
 class HcclScenario:
+    """A parsed and checked `hccl` scenario, which can be run with any seed."""
+
     def __init__(self, values: Mapping[str, Any], options: Options) -> None:
         self.options = options
         self.plan = Plan(values, options)
@@ -55,9 +57,9 @@ class HcclScenario:
         for index, (name, parts) in enumerate(plan.groups.items()):
             faults = [fault for fault in plan.faults if fault.group == index]
             for number, members in enumerate(parts):
-                label = (
-                    (name if len(parts) == 1 else f"{name}.{number}") if plan.has_groups else None
-                )
+                label = None
+                if plan.has_groups:
+                    label = name if len(parts) == 1 else f"{name}.{number}"
                 ports = [Port(rank, members, memories[rank], faults) for rank in members]
                 communicator = Communicator(
                     run, label, ports, plan.buffers.with_data, self._across_ranks
@@ -85,13 +87,13 @@ class HcclScenario:
         for rank in ranks:
             rank.peers = ranks
             rank.start()
-        blocked = _telling(run.scheduler.run())
+        blocked = _without_idle_readers(run.scheduler.run())
         result = conclude(
             run, blocked, _causes(run, self._windows, ranks, groups, blocked) if blocked else []
         )
         _lead_with_early_finalize(result, ranks)
         servers = [server for group in groups for server in group.values()]
-        result.findings += self._idle_faults(servers)
+        result.findings += self._unused_faults(servers)
         result.areas = [
             FinalArea(s.communicator.name, s.port.own, len(s.port.members), s.port.image)
             for s in servers
@@ -99,7 +101,7 @@ class HcclScenario:
         result.read_arrays = lambda: plan.buffers.arrays(memories, by_rank=True)
         return result
 
-    def _idle_faults(self, servers: list[Server]) -> list[Finding]:
+    def _unused_faults(self, servers: list[Server]) -> list[Finding]:
         fired = {fault for server in servers for fault in server.port.fired}
         return [
             warning(
@@ -115,8 +117,8 @@ class HcclScenario:
 
 
 def _lead_with_early_finalize(result: Simulation, ranks: list[RankKernel]) -> None:
-    """If a wait has lost to a finalize, whatever else is stuck follows from that."""
-    if any(rank.lost_to_finalize for rank in ranks):
+    """If a finalize zeroed a blocked wait's counter, put that first and mark its consequences."""
+    if any(rank.waits_on_zeroed_counter for rank in ranks):
         result.findings.sort(key=lambda finding: finding.code != Code.WAIT_AFTER_FINALIZE)
         for finding in result.findings:
             finding.consequence |= finding.code == Code.BLOCKED or finding.slot is not None
@@ -125,7 +127,7 @@ def _lead_with_early_finalize(result: Simulation, ranks: list[RankKernel]) -> No
 def _causes(
     run: Run, windows: Windows, ranks: list[RankKernel], groups: list[Servers], blocked: Blocked
 ) -> list[Finding]:
-    """Cores stuck on each other come first; what the queues then lack follows from that."""
+    """Return a deadlock's causes: cores blocked on each other first, then queue stalls."""
     held = {number for number, rank in enumerate(ranks) if rank.held_by_queue}
     in_sync = [
         (actor, reason) for actor, reason in blocked if isinstance(actor.call, Synchronising)
@@ -153,8 +155,8 @@ def _causes(
     return [*roots, *queue]
 
 
-def _telling(blocked: Blocked) -> Blocked:
-    """A reader that only waits for its own blocked kernel adds nothing."""
+def _without_idle_readers(blocked: Blocked) -> Blocked:
+    """Drop the readers that only wait for a message from their own blocked kernel."""
     kernels = {actor.rank for actor, _ in blocked if isinstance(actor, Core)}
     return [
         (actor, reason)

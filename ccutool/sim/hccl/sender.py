@@ -12,7 +12,7 @@ from ccutool.sim.hccl.port import Port, Sent
 
 
 class Sender:
-    """As on a device, a core that is not the group's writer counts slots without writing."""
+    """Sends one core's messages. As on a device, a core that may not write only counts slots."""
 
     def __init__(
         self,

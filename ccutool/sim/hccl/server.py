@@ -21,6 +21,8 @@ from ccutool.sim.memory.races import Turn
 
 
 class Reader(Actor):
+    """The actor that reads one queue's messages, in slot order."""
+
     in_timeline = False
 
     def __init__(self, name: str, rank: int, queue: int) -> None:
@@ -31,6 +33,8 @@ class Reader(Actor):
 
 
 class Server:
+    """Reads one rank's messages for one group, and runs them in order."""
+
     def __init__(
         self, run: Run, port: Port, communicator: Communicator, queues: list[int] | None
     ) -> None:
@@ -160,7 +164,7 @@ class Server:
         )
 
     def _order(self, work: Work, turn: int) -> None:
-        """Only the commit that released this turn comes before it, however many have followed."""
+        """Order the stream after the commit that released this turn, and make its accesses."""
         commit = next((moment for total, moment in work.sent.commits if total >= turn), None)
         if commit:
             acquire(self.stream, commit.clock)

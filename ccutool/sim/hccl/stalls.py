@@ -18,7 +18,7 @@ Servers = dict[int, Server]
 
 
 def _unread(servers: Servers) -> Finding | None:
-    """The lowest slot that a reader cannot get past: damaged messages first, then good ones."""
+    """Report the lowest slot that a reader is stuck at, preferring damaged messages."""
     waiting = [
         (reader.slot, own, server.message_at(reader))
         for own, server in servers.items()
@@ -114,7 +114,7 @@ def _line(server: Server, finding: Finding) -> Line | None:
 
 
 def stall_causes(servers: Servers, file: str | None) -> list[Finding]:
-    """Ranks are numbered within the group, as `diagnose` numbers them."""
+    """Return why a group stopped, with ranks numbered within it as `diagnose` does."""
     findings = _causes(servers)
     for finding in findings:
         server = servers[finding.ranks[0]]

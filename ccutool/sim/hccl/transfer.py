@@ -15,7 +15,7 @@ def _view(port: Port, work: Work, side: str, peer: int, repeat: int) -> data.Arr
 
 
 def transfer(members: Sequence[tuple[Port, Work]], turn: int) -> bool:
-    """`members` is in group order. False if the type cannot be reduced here."""
+    """Move a turn's data among `members`, in group order. False if it cannot be reduced."""
     call = members[0][1].message
     reduces = call.type in enums.REDUCTIONS
     if reduces and not data.can_reduce(call.dtype, call.op):

@@ -15,7 +15,7 @@ from ccutool.sim.engine.program import calls_of
 from ccutool.sim.engine.run import MOST_OF_A_CODE, actor_names
 from ccutool.sim.hccl.plan import Plan
 
-Flagged = tuple[str, int, int]  # its buffer, offset and value
+SignalKey = tuple[str, int, int]  # its buffer, offset and value
 
 
 def uses_windows(plan: Plan) -> bool:
@@ -24,13 +24,15 @@ def uses_windows(plan: Plan) -> bool:
 
 
 class Windows:
+    """An index of every rank's `signal` lines, used to explain a blocked `await`."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
     @cached_property
-    def _signals(self) -> dict[Flagged, dict[int, set[int]]]:
+    def _signals(self) -> dict[SignalKey, dict[int, set[int]]]:
         """For each word: by target rank, the ranks that signal it there."""
-        signals: dict[Flagged, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+        signals: dict[SignalKey, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         for own, rank in enumerate(self._plan.ranks):
             for call in {
                 call for lines in rank.programs.values() for call in calls_of(SignalWord, lines)
@@ -40,7 +42,7 @@ class Windows:
                 ].add(own)
         return signals
 
-    def _fitting(self, word: AwaitedWord) -> list[dict[int, set[int]]]:
+    def _matching_signals(self, word: AwaitedWord) -> list[dict[int, set[int]]]:
         """Return the signals that store an accepted value at the word's offset, on any rank."""
         place = word.buffer, word.offset
         if not word.at_least:
@@ -50,12 +52,12 @@ class Windows:
         ]
 
     def signallers(self, word: AwaitedWord) -> list[int]:
-        return sorted({sender for by in self._fitting(word) for sender in by[word.rank]})
+        return sorted({sender for by in self._matching_signals(word) for sender in by[word.rank]})
 
-    def _likely(self, waiter: int, awaited: AwaitedWord) -> tuple[list[int], str]:
-        """For a word that nobody signals here: the ranks that probably should, and why."""
+    def _likely_signallers(self, waiter: int, awaited: AwaitedWord) -> tuple[list[int], str]:
+        """Return the ranks that probably should signal a word that none does, and why."""
         rank = awaited.rank
-        groups = (senders for by in self._fitting(awaited) for senders in by.values())
+        groups = (senders for by in self._matching_signals(awaited) for senders in by.values())
         elsewhere = set().union(*groups) - {waiter}
         if len(elsewhere) == 1:
             return sorted(elsewhere), "it signals that word on other ranks only"
@@ -84,7 +86,7 @@ class Windows:
     def causes(
         self, waiting: Sequence[Actor], held: Collection[int | None], file: str | None
     ) -> list[Finding]:
-        """Of the awaits that no blocked rank could still satisfy. `held` has the blocked ranks."""
+        """Return a finding for each await that no blocked rank (those in `held`) can satisfy."""
         findings: list[Finding] = []
         for actor in waiting:
             call, rank = actor.call, actor.rank or 0
@@ -101,7 +103,7 @@ class Windows:
                 )
                 finding = error(Code.SIGNAL_OVERWRITTEN, text, ranks=planned)
             else:
-                peers, why = self._likely(rank, word)
+                peers, why = self._likely_signallers(rank, word)
                 who = (
                     f"{sentence(numbered('rank', peers))} never signals"
                     if peers

@@ -1,4 +1,4 @@
-"""What to say about which core of a rank writes to the queue."""
+"""Warnings and notes about which core of a rank writes to the queue."""
 
 from ccutool.core.codes import Code
 from ccutool.sim.cores.topology import CoreId

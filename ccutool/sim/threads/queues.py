@@ -11,7 +11,7 @@ from ccutool.sim.engine.program import Line, named
 from ccutool.sim.engine.run import Run
 from ccutool.sim.engine.scheduler import Body
 from ccutool.sim.memory.guarded import Memory
-from ccutool.sim.threads.registry import CallFailed, Thread
+from ccutool.sim.threads.registry import Thread, ThreadCallFailed
 
 
 class Worker(NamedTuple):
@@ -22,6 +22,8 @@ class Worker(NamedTuple):
 
 
 class TaskQueues:
+    """Each thread's queued tasks, and the reports of those that have run."""
+
     def __init__(
         self, run: Run, threads: Mapping[str, Thread], memory: Memory, aicpu_reports: bool
     ) -> None:
@@ -37,11 +39,11 @@ class TaskQueues:
     def live_thread(self, name: str) -> Thread:
         found = named(name, self._threads)
         if found is None:
-            raise CallFailed(
+            raise ThreadCallFailed(
                 "PTR", f"there is no thread {quote(name)}; {suggestion(name, self._threads)}"
             )
         if not self._threads[found].live:
-            raise CallFailed("PTR", f"{found} is freed, and a device would use freed memory")
+            raise ThreadCallFailed("PTR", f"{found} is freed, and a device would use freed memory")
         return self._threads[found]
 
     def is_reported(self, thread: Thread) -> bool:
@@ -57,7 +59,7 @@ class TaskQueues:
             yield None
 
     def report(self, thread: Thread, details: Record) -> None:
-        """What the task that is ending tells the thread's callback."""
+        """Record the report that the ending task gives to the thread's callback."""
         if not self.is_reported(thread):
             return
         own: Record = {"queue_id": thread.handle}

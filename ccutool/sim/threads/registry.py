@@ -23,7 +23,9 @@ _ENGINES_BY_FORM = {
 }
 
 
-class CallFailed(Exception):
+class ThreadCallFailed(Exception):
+    """Raised when a thread call would return an HcclResult other than success."""
+
     def __init__(self, result: str, why: str) -> None:
         super().__init__(why)
         self.result = f"HCCL_E_{result}"
@@ -34,6 +36,8 @@ class CallFailed(Exception):
 
 @dataclass
 class Request:
+    """The arguments of a call that allocates threads."""
+
     form: str
     engine: str
     count: int = 1
@@ -47,6 +51,8 @@ class Request:
 
 
 class Thread(Actor):
+    """A communication thread, with its handles and notifies."""
+
     def __init__(
         self, name: str, request: Request, device: int, handle: int, origin: Line | None
     ) -> None:
@@ -68,7 +74,7 @@ class Thread(Actor):
 
 @dataclass
 class Registry:
-    """Handles are never reused, so a stale one is always noticed."""
+    """The threads of every device. Handles are never reused, so a stale one is always noticed."""
 
     device: int = 0
     threads: dict[str, Thread] = field(default_factory=dict)
@@ -88,14 +94,16 @@ class Registry:
                 self._host_handles |= {(self.device, host): host, (self.device, held): host}
 
     def free(self, names: list[str]) -> None:
-        """Stops at the first handle that the current device does not know."""
+        """Free the threads, stopping at the first that the current device does not know."""
         if not 1 <= len(names) <= MOST_THREADS:
-            raise CallFailed("PARA", f"a free takes 1 to {MOST_THREADS} threads, not {len(names)}")
+            raise ThreadCallFailed(
+                "PARA", f"a free takes 1 to {MOST_THREADS} threads, not {len(names)}"
+            )
         for name in names:
             known = self.threads.get(name)
             host = self._host_handles.get((self.device, known.handle if known else 0))
             if host is None:
-                raise CallFailed(
+                raise ThreadCallFailed(
                     "NOT_FOUND",
                     f"{name} is not registered on device {self.device}: {_why_unknown(known)}",
                 )
@@ -116,23 +124,23 @@ def _why_unknown(thread: Thread | None) -> str:
 def check_request(request: Request) -> None:
     """Raise what the allocation call would return. A refused call creates nothing."""
     if request.fail == "null":
-        raise CallFailed("PTR", "a pointer argument is null")
+        raise ThreadCallFailed("PTR", "a pointer argument is null")
     if request.form != "stream" and not (
         1 <= request.count <= MOST_THREADS and 0 <= request.notifies <= MOST_NOTIFIES
     ):
-        raise CallFailed("PARA", f"count is 1-{MOST_THREADS} and notifies 0-{MOST_NOTIFIES}")
+        raise ThreadCallFailed("PARA", f"count is 1-{MOST_THREADS} and notifies 0-{MOST_NOTIFIES}")
     if request.engine not in _ENGINES_BY_FORM[request.form] or request.type != "ts":
         takes = ", ".join(_ENGINES_BY_FORM[request.form])
-        raise CallFailed(
+        raise ThreadCallFailed(
             "PARA",
             f"this form of the call takes the engines {takes}"
             + (", and the type ts" if request.form == "config" else ""),
         )
     if request.fail == "no-binary" and request.on_aicpu:
-        raise CallFailed("PTR", "the AICPU kernel binary is not loaded")
+        raise ThreadCallFailed("PTR", "the AICPU kernel binary is not loaded")
     if request.fail == "launch" and request.on_aicpu:
-        raise CallFailed("RUNTIME", "the AICPU kernel that creates the threads failed")
+        raise ThreadCallFailed("RUNTIME", "the AICPU kernel that creates the threads failed")
     if request.fail == "start":
-        raise CallFailed("RUNTIME", "a thread failed to start")
+        raise ThreadCallFailed("RUNTIME", "a thread failed to start")
     if request.fail == "registered":
-        raise CallFailed("INTERNAL", "its handle is already registered")
+        raise ThreadCallFailed("INTERNAL", "its handle is already registered")

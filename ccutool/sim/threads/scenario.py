@@ -18,7 +18,7 @@ from ccutool.sim.engine.run import Run
 from ccutool.sim.memory.buffers import Buffers, Options, Scope
 from ccutool.sim.threads import steps, tasks
 from ccutool.sim.threads.queues import TaskQueues, Worker
-from ccutool.sim.threads.registry import MOST_THREADS, CallFailed, Thread
+from ccutool.sim.threads.registry import MOST_THREADS, Thread, ThreadCallFailed
 from ccutool.sim.threads.steps import AllocStream, Setup
 from ccutool.sim.threads.tasks import Task
 
@@ -29,6 +29,8 @@ _MOST_TRACKED = 2 * MOST_THREADS
 
 
 class ThreadsScenario:
+    """A parsed `threads` scenario, which can be run with any seed."""
+
     def __init__(self, values: Mapping[str, Any], options: Options) -> None:
         self.options = options
         self.buffers = Buffers(values.get("buffers", {}), options)
@@ -44,12 +46,12 @@ class ThreadsScenario:
             raise CcuToolError(f"with buffers, at most {_MOST_TRACKED} threads may have programs")
 
     def _queue(self, run: Run, queued: TaskQueues) -> bool:
-        """Whether every task was accepted."""
+        """Queue every program's tasks. True if all were accepted."""
         accepted = True
         for name, lines in self.programs.items():
             try:
                 thread = queued.live_thread(name)
-            except CallFailed as failure:
+            except ThreadCallFailed as failure:
                 run.error(Code.THREAD_CALL_FAILED, Actor(""), f"A program cannot run: {failure}")
                 accepted = False
                 continue
@@ -87,14 +89,14 @@ class ThreadsScenario:
 
 
 def _accept(queued: TaskQueues, thread: Thread, line: Line) -> bool:
-    """Arguments are checked when a task is queued, whether or not it is ever reached."""
+    """Queue a task and check its arguments, even if it never runs. True if they are valid."""
     queued.programs[thread].append(line)
     thread.line = line
     try:
         cast(Task, line.call).check(Worker(thread, queued))
         if not thread.has_callback and queued.is_reported(thread):
-            raise CallFailed("PTR", "the thread has no callback to report to")
-    except CallFailed as failure:
+            raise ThreadCallFailed("PTR", "the thread has no callback to report to")
+    except ThreadCallFailed as failure:
         failure.report(queued.run, thread)
         return False
     return True

@@ -15,10 +15,10 @@ from ccutool.sim.engine.run import Run
 from ccutool.sim.threads.registry import (
     ENGINES,
     TYPES,
-    CallFailed,
     Registry,
     Request,
     Thread,
+    ThreadCallFailed,
     check_request,
 )
 
@@ -27,7 +27,7 @@ _FAILURES = ("null", "no-binary", "start", "launch", "registered")
 
 
 def _enum(names: tuple[str, ...], prefix: str) -> Converter:
-    """A name, or a value counted from -1. An unknown value is the call's to refuse."""
+    """Return a converter for a name, or a value from -1. It lets unknown values through."""
 
     def convert(text: str, key: str, scope: object) -> str:
         if is_integer(text):
@@ -58,7 +58,7 @@ class Setup(Actor):
         try:
             line.call.run(self)
             self.results.append("HCCL_SUCCESS")
-        except CallFailed as failure:
+        except ThreadCallFailed as failure:
             self.results.append(failure.result)
             failure.report(self.run, self)
         self.run.spend(self, line.text)
@@ -69,7 +69,7 @@ class Setup(Actor):
     def thread(self, text: str) -> Thread:
         name = named(text, self.registry.threads)
         if name is None or not self.registry.threads[name].live:
-            raise CallFailed("NOT_FOUND", f"{quote(text)} is not a live thread")
+            raise ThreadCallFailed("NOT_FOUND", f"{quote(text)} is not a live thread")
         return self.registry.threads[name]
 
 
@@ -148,8 +148,10 @@ class FreeThreads(Call, word="free"):
         try:
             setup.registry.free(names)
             if self.fail and on_aicpu:
-                raise CallFailed("RUNTIME", "the AICPU kernel that destroys the threads failed")
-        except CallFailed:
+                raise ThreadCallFailed(
+                    "RUNTIME", "the AICPU kernel that destroys the threads failed"
+                )
+        except ThreadCallFailed:
             if leaked := [thread.name for thread in on_aicpu if not thread.live]:
                 setup.run.warn(
                     Code.VENDOR_QUIRK,

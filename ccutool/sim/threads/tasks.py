@@ -14,27 +14,29 @@ from ccutool.sim.engine.scheduler import Body, Reason, Wait
 from ccutool.sim.memory.accesses import BufferPointer
 from ccutool.sim.memory.guarded import in_bounds, touch
 from ccutool.sim.threads.queues import Worker
-from ccutool.sim.threads.registry import MOST_NOTIFIES, CallFailed, Thread
+from ccutool.sim.threads.registry import MOST_NOTIFIES, Thread, ThreadCallFailed
 
 _TYPES = [DTYPE[name] for name in ("int8", "int16", "int32", "fp16", "fp32", "bfp16")]
 _OPS = [OP[name] for name in ("sum", "max", "min")]
 
 
 class Task(Call):
+    """A call that is queued on a thread and runs there later."""
+
     def check(self, worker: Worker) -> None:
         """Raise what the call that queues the task would return."""
 
 
 def _check_index(owner: Thread, index: int) -> None:
     if not 0 <= index < owner.notify_count:
-        raise CallFailed(
+        raise ThreadCallFailed(
             "PTR", f"{owner.name} has {owner.notify_count} notifies, so no index {index}"
         )
 
 
 def _check_size(size: int) -> None:
     if size < 0:
-        raise CallFailed("PARA", "a size or timeout may not be negative")
+        raise ThreadCallFailed("PARA", "a size or timeout may not be negative")
 
 
 def _notify_report(task: str, owner: Thread, index: int) -> Record:
@@ -52,7 +54,7 @@ class RecordNotify(Task, word="record"):
         owner = queues.live_thread(self.thread)
         _check_index(owner, self.index)
         if owner.device != thread.device:
-            raise CallFailed(
+            raise ThreadCallFailed(
                 "PARA",
                 f"{owner.name} is on device {owner.device}, not {thread.device} (unconfirmed on a "
                 f"device)",
@@ -115,13 +117,15 @@ class WaitNotify(Task, word="wait"):
 
 
 class LocalTask(Task):
+    """A task that moves data from `src` to `dst` within the device."""
+
     _: KW_ONLY
     dst: BufferPointer | None = None
     src: BufferPointer | None = None
 
     def check(self, worker: Worker) -> None:
         if Pointer(None, 0) in (self.dst, self.src):
-            raise CallFailed("PTR", "an address is null")
+            raise ThreadCallFailed("PTR", "an address is null")
 
     def move(self, worker: Worker, size: int, reads_dst: bool) -> tuple[Record, list[Any]]:
         """Make the accesses. Gives the report's addresses, and the data of src and dst if any."""
@@ -177,7 +181,7 @@ class LocalReduce(LocalTask, word="reduce"):
         _check_size(self.count)
         super().check(worker)
         if self.type not in _TYPES or self.op not in _OPS:
-            raise CallFailed(
+            raise ThreadCallFailed(
                 "PARA",
                 "a reduce takes int8, int16, int32, fp16, fp32 or bfp16, with sum, max or min",
             )
