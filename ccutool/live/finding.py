@@ -9,8 +9,8 @@ from itertools import pairwise
 import psutil
 
 from ccutool.core.errors import CcuToolError
+from ccutool.core.launchers import RANK_VARIABLES
 
-RANK_VARIABLES = ("RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
 _KEPT = re.compile(
     rf"(?:{'|'.join(RANK_VARIABLES)}|LOCAL_RANK|WORLD_SIZE|RANK_SIZE|OMPI_COMM_WORLD_SIZE"
     r"|MASTER_ADDR|MASTER_PORT|(?:ASCEND|HCCL|TORCH_HCCL|TORCH_FR)_\w+)"

@@ -16,7 +16,7 @@ from ccutool.source.resources import RankResources
 from ccutool.source.sites import Site
 
 
-class Statement(NamedTuple):
+class CppStatement(NamedTuple):
     """A C++ statement: its name in messages, and its call site."""
 
     name: str
@@ -34,7 +34,7 @@ class Emitted(NamedTuple):
 
     text: str  # with {} for each of its targets
     targets: tuple[JumpTarget, ...]
-    statement: Statement
+    statement: CppStatement
 
 
 @dataclass
@@ -54,7 +54,7 @@ class CodeSection:
 class SourceStep(CcuStep):
     """An instruction that findings name by the C++ statement it came from."""
 
-    statement: Statement
+    statement: CppStatement
 
     def __str__(self) -> str:
         return f"{self.statement.name} at {self.statement.site}"

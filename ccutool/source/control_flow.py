@@ -6,7 +6,7 @@ from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.wording import counted
 from ccutool.formats.ccu import isa
-from ccutool.source.assembling import CodeSection, JumpTarget, Statement
+from ccutool.source.assembling import CodeSection, CppStatement, JumpTarget
 from ccutool.source.complaints import Misuse
 from ccutool.source.resources import LOOPS, Register
 from ccutool.source.writer import (
@@ -22,7 +22,7 @@ from ccutool.source.writer import (
 class Callee(NamedTuple):
     """A function or a loop's body."""
 
-    statement: Statement
+    statement: CppStatement
     parameters: list[Register]
     first: JumpTarget
     last: JumpTarget

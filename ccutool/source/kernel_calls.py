@@ -8,7 +8,7 @@ from ccutool.core.findings import error
 from ccutool.core.wording import counted
 from ccutool.sim.launch.host import Launcher
 from ccutool.sim.launch.request import Launch
-from ccutool.source.assembling import LoweredKernel, Statement
+from ccutool.source.assembling import CppStatement, LoweredKernel
 from ccutool.source.complaints import Complaints, Misuse
 from ccutool.source.host_calls import Handler, HostCalls
 from ccutool.source.hosting import HostMessage
@@ -74,9 +74,9 @@ class KernelCalls:
             raise Stop(Code.BAD_HOST_CALL, "a kernel is registered while another is being recorded")
         self._recordings[message.thread] = [message]
 
-    def _start_of(self, function: int) -> Statement:
+    def _start_of(self, function: int) -> CppStatement:
         site = self._sites.of([function])
-        return Statement(site.lines[0].function if site.lines else f"{function:#x}", site)
+        return CppStatement(site.lines[0].function if site.lines else f"{function:#x}", site)
 
     def _lower(self, message: HostMessage) -> int:
         begun, *statements = self._recordings.pop(message.thread)
@@ -140,7 +140,7 @@ class KernelCalls:
 
     def _local_copy(self, message: HostMessage) -> None:
         stream, to, source, size = message.numbers
-        start = Statement("HcommLocalCopyOnThread", self._sites.of(message.frames))
+        start = CppStatement("HcommLocalCopyOnThread", self._sites.of(message.frames))
         lowering = Lowering(self._calls.stream(stream)[0].resources, 0, start, self._complaints)
         if size:
             lowering.primitives.copy_and_wait(to, source, size)

@@ -7,10 +7,10 @@ from ccutool.core.findings import warning
 from ccutool.formats.ccu.sqe import ARG_WORDS
 from ccutool.source.assembling import (
     CodeSection,
+    CppStatement,
     Emitted,
     JumpTarget,
     LoweredKernel,
-    Statement,
     laid_out,
 )
 from ccutool.source.complaints import Complaints, Misuse
@@ -35,7 +35,7 @@ class Lowering:
     """Turns one kernel's recorded statements into instructions: `add` each, then `finish`."""
 
     def __init__(
-        self, resources: RankResources, instance: int, start: Statement, complaints: Complaints
+        self, resources: RankResources, instance: int, start: CppStatement, complaints: Complaints
     ) -> None:
         """`start` is the kernel's name and first line."""
         self._start, self._complaints, self._rank = start, complaints, resources.rank
@@ -103,7 +103,7 @@ class Lowering:
 
     def add(self, message: HostMessage, site: Site) -> None:
         name, self._text = message.name, message.text
-        self._writer.statement = Statement(_SHOWN_AS.get(name, name), site)
+        self._writer.statement = CppStatement(_SHOWN_AS.get(name, name), site)
         if name in self._statements:
             self._try(self._flow.close_finished_block)
         self._try((self._statements.get(name) or self._structure[name]), *message.numbers)
@@ -127,7 +127,7 @@ class Lowering:
         Raises Misuse for a fault of the kernel as a whole.
         """
         writer, entry = self._writer, JumpTarget()
-        writer.statement = Statement(self._start.name, registered_at)
+        writer.statement = CppStatement(self._start.name, registered_at)
         self._try(self._flow.close_finished_block)
         if self._has_failed:
             return None

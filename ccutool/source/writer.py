@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.formats.ccu.isa import Space
-from ccutool.source.assembling import CodeSection, Emitted, JumpTarget, Statement
+from ccutool.source.assembling import CodeSection, CppStatement, Emitted, JumpTarget
 from ccutool.source.complaints import Misuse
 from ccutool.source.resources import RankResources, Register
 
@@ -28,7 +28,7 @@ class Condition(NamedTuple):
 class OpenBlock:
     """The body of a control macro."""
 
-    statement: Statement
+    statement: CppStatement
     top: JumpTarget = field(default_factory=JumpTarget)
     end: JumpTarget = field(default_factory=JumpTarget)
     is_plain: bool = False  # it needs nothing at its end
@@ -49,7 +49,7 @@ class KernelWriter:
     """Emits one kernel's instructions, and maps its C++ objects to registers."""
 
     def __init__(
-        self, resources: RankResources, instance: int, start: Statement, warn: Callable[[], None]
+        self, resources: RankResources, instance: int, start: CppStatement, warn: Callable[[], None]
     ) -> None:
         """`warn` is called for a move that adds a stale zero."""
         self.resources, self.instance, self.statement, self._warn = resources, instance, start, warn

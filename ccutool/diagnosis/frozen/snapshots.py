@@ -13,6 +13,7 @@ from ccutool.core.cleaning import clean
 from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Place, note
+from ccutool.core.launchers import RANK_VARIABLES
 from ccutool.files.source import Source
 from ccutool.files.text import as_utf8, encoding_of
 from ccutool.formats.frozen import recorders, stacks
@@ -21,7 +22,6 @@ from ccutool.formats.frozen.stacks import StackDump, StackReader
 from ccutool.logs.origin import origin_of
 from ccutool.rules.stacks import working_thread
 
-_RANK_VARIABLES = ("RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
 _SIZE_VARIABLES = ("WORLD_SIZE", "RANK_SIZE", "OMPI_COMM_WORLD_SIZE")
 _KIND_FOLDER = re.compile(r"(?:^|/)(?:stacks|native|recorder|status)$")
 _LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,5})(?:_py_traceback|\.\w{1,6})?$", re.A)
@@ -200,9 +200,7 @@ class Snapshots:
         for sample in samples:
             for each in sample["processes"]:
                 environment = each.get("env") or {}
-                snapshot = self._of(
-                    place, int(each["pid"]), _variable(environment, _RANK_VARIABLES)
-                )
+                snapshot = self._of(place, int(each["pid"]), _variable(environment, RANK_VARIABLES))
                 snapshot.host, snapshot.parent = str(sample["host"]), int(each["ppid"])
                 snapshot.title = " ".join(map(str, each.get("cmdline") or []))
                 snapshot.world_size = _variable(environment, _SIZE_VARIABLES)

@@ -35,7 +35,7 @@ class LineMethods(Recorder):
         count: Number | None = None,
         type: Key | None = None,
     ) -> str:
-        """As a memory step, allocate a buffer of `size` bytes.
+        """Allocates a named buffer.
 
         Allocate threads, named by the prefix and a number.
         """
@@ -162,7 +162,7 @@ class LineMethods(Recorder):
         """Copy bytes within the device."""
 
     def core_type(self, type: Number) -> str:
-        """SetGCoreType."""
+        """Returns the name of a core type's number."""
 
     def cross_set(self, mode: Number, flag: Number, *, pipe: str | None = None) -> str:
         """CrossCoreSetFlag: set a hardware flag for other cores."""
@@ -183,19 +183,19 @@ class LineMethods(Recorder):
         """Make a device current."""
 
     def exp(self, pointer: Address) -> str:
-        """Describe an address by the named arguments."""
+        """Records an address as an expression of the names given so far."""
 
     def finalize(self, *, group: Key | None = None) -> str:
         """Wait for the last handle, and end the launch."""
 
     def free(self, *names: Address, fail: str | None = None) -> str:
-        """As a memory step, free a buffer.
+        """Frees the buffer that starts at a pointer.
 
         Free threads.
         """
 
     def get_arg_info(self, name: str) -> str:
-        """Report an argument's kind and addresses."""
+        """Returns what `set_arg_info` recorded for an argument."""
 
     def get_block_idx(self) -> str:
         """Report the core's index."""
@@ -210,7 +210,7 @@ class LineMethods(Recorder):
         """Report whether a preload is busy: always 0 here."""
 
     def get_name(self, name: str) -> str:
-        """Report a named argument's address."""
+        """Returns the address that has a name."""
 
     def get_spr(self) -> str:
         """Read register AR (3510)."""
@@ -286,12 +286,12 @@ class LineMethods(Recorder):
         """Report the peers of a stepped alltoallv's next steps."""
 
     def kernel_mode(self, mode: Key) -> str:
-        """SetKernelMode."""
+        """Sets the kernel mode that later launches are checked in."""
 
     def launch(self, blocks: Number | None = None, *arguments: Address) -> str:
         """Start the next launch.
 
-        As a memory step, check a launch of so many blocks.
+        Checks a launch's block count and arguments, without running anything.
         """
 
     def local_access(self, kind: str, offset: Number, length: Number) -> str:
@@ -304,7 +304,7 @@ class LineMethods(Recorder):
         """Give a thread its handle on another engine."""
 
     def name(self, name: str, pointer: Address) -> str:
-        """Name a kernel argument."""
+        """Gives an address a name."""
 
     def nop(self) -> str:
         """Do nothing (3510)."""
@@ -340,7 +340,7 @@ class LineMethods(Recorder):
     ) -> str:
         """Read a range of a buffer.
 
-        `core` is for memory steps only.
+        Reads a range of a buffer, checking its bounds.
         """
 
     def record(self, thread: str, index: Number) -> str:
@@ -384,7 +384,7 @@ class LineMethods(Recorder):
         """Set `resetSeq` in the control block."""
 
     def set_arg_info(self, name: str, kind: str, *pointers: Address) -> str:
-        """SetArgInfoList, for one argument."""
+        """Records a kernel argument's kind and addresses."""
 
     def set_ctrl_spr(self, low: Number, high: Number, bits: Number) -> str:
         """Write a field of CTRL."""
@@ -428,7 +428,7 @@ class LineMethods(Recorder):
         """The hard barrier of the AIVs, or with `mix` of all cores."""
 
     def user_size(self, pointer: Address) -> str:
-        """Report the bytes left in the pointer's buffer."""
+        """Returns the bytes from a pointer to the end of its buffer, or 0 if it is in none."""
 
     def wait(self, handle: Key, timeout: Number | None = None, *, group: Key | None = None) -> str:
         """Wait for the handle's next turn.
@@ -468,5 +468,5 @@ class LineMethods(Recorder):
     ) -> str:
         """Write a range of a buffer.
 
-        `core` is for memory steps only.
+        Writes a range of a buffer, checking its bounds.
         """

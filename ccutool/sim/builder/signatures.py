@@ -20,22 +20,6 @@ _BY_NAME = {
     **dict.fromkeys(ext.ARRAYS, "Numbers"),
     "notifies": "Number | Numbers",
 }
-# For the steps of a `memory` scenario whose classes have no docstring.
-_MEMORY_DESCRIPTIONS = {
-    "Alloc": "As a memory step, allocate a buffer of `size` bytes.",
-    "CheckLaunch": "As a memory step, check a launch of so many blocks.",
-    "CoreType": "SetGCoreType.",
-    "Exp": "Describe an address by the named arguments.",
-    "Free": "As a memory step, free a buffer.",
-    "GetArgInfo": "Report an argument's kind and addresses.",
-    "GetName": "Report a named argument's address.",
-    "HostRead": "`core` is for memory steps only.",
-    "HostWrite": "`core` is for memory steps only.",
-    "KernelMode": "SetKernelMode.",
-    "Name": "Name a kernel argument.",
-    "SetArgInfo": "SetArgInfoList, for one argument.",
-    "UserSize": "Report the bytes left in the pointer's buffer.",
-}
 
 
 class LineMethod(NamedTuple):
@@ -110,7 +94,7 @@ def _keyword_only(calls: list[type[Call]]) -> Iterable[Parameter]:
 
 
 def _doc(word: str, calls: list[type[Call]]) -> str:
-    texts = [call.__doc__ or _MEMORY_DESCRIPTIONS.get(call.__name__, "") for call in calls]
+    texts = [call.__doc__ for call in calls]
     if returns_handle(word):
         texts.append("Returns its handle.")
     return "\n\n".join(inspect.cleandoc(text) for text in texts if text)
