@@ -23,7 +23,7 @@ _LEAD_IN = re.compile(
 )
 _SOURCE_FILE = re.compile(r"(?<![\w./()-])[\w./()-]*:[\w./-]*\.(?:ts|cpp|cc|h):\d+:? ")
 _FUNCTION = re.compile(r"\.?\[FUNC:(\w*).*")
-_RELAY = re.compile(r"\w+: Worker failed with error '|', please check the stack trace above.*")
+_RELAY = re.compile(r"\b\w+: Worker failed with error '|', please check the stack trace above.*")
 
 
 class Statement(NamedTuple):

@@ -32,7 +32,7 @@ def test_a_report_spares_an_input_behind_a_linked_folder(cli, tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "logs/link").symlink_to(tmp_path / "real")
     log = shutil.copy(SAMPLES / "timeouts.log", tmp_path / "real/pasted.md")
-    assert cli("diagnose", tmp_path / "logs", "--report", log).refused("would replace an input")
+    assert cli("diagnose", tmp_path / "logs", "--report", log).refused("is an input")
     assert log.read_bytes() == (SAMPLES / "timeouts.log").read_bytes()
 
 
