@@ -83,11 +83,12 @@ class Sequel:
         signs = (self._work, self._output, self._stops, self._errors, self._deaths, self._exits)
         for lines in (*signs, self._results, self._banners, *self._openings.values()):
             lines.sort()
-        # A program's first lines are banners too, if deaths part their copies and not workers.
+        # With no launcher's banner, a program's first lines serve, if deaths part their copies.
+        # Under a launcher, a slow worker may print them after a quick one has died.
         banners = list(self._banners)
         for copies in self._openings.values():
             parted = [_between(self._deaths, *pair) > 0 for pair in pairwise(copies)]
-            if any(parted[:1]) or sum(parted) > 1:
+            if not self._banners and (any(parted[:1]) or sum(parted) > 1):
                 banners += copies[1:]
         starts = [0]
         for line in sorted(banners):

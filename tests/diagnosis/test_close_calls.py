@@ -355,3 +355,21 @@ def test_of_two_jobs_side_by_side_the_one_that_hung_is_judged(tmp_path):
     other.log(3, 2000, HARMLESS)
     other.write(tmp_path / "b")
     assert answer(ccutool.diagnose(tmp_path)) == ("fault", "wait-chain", [1])
+
+
+def test_a_slow_workers_first_line_starts_no_new_launch():
+    launcher = "1224 22:38:{}.000000 70 site-packages/torch/distributed/{}] {}\n".format
+    banner = "Setting OMP_NUM_THREADS environment variable for each process to be 1 in default"
+    worker = (
+        "<frozen importlib._bootstrap>:241: DeprecationWarning: builtin type X has no module\n"
+        'Traceback (most recent call last):\n  File "train.py", line 1, in <module>\n'
+        "    import fast\nModuleNotFoundError: No module named 'fast'\n"
+        "[ERROR] 2025-12-24-22:38:30 (PID:{}, Device:-1, RankID:-1) ERR99999 UNKNOWN exception\n"
+    )
+    text = "W" + launcher(24, "run.py:774", banner) + "".join(map(worker.format, (71, 72, 73)))
+    text += worker.partition("\n")[0] + "\n"
+    failed = "failed (exitcode: 1) local_rank: 0 (pid: 71) of binary: python"
+    text += "E" + launcher(32, "elastic/multiprocessing/api.py:874", failed)
+    diagnosis = ccutool.diagnose(text.encode())
+    assert len(diagnosis.runs) <= 1
+    assert "No module named 'fast'" in diagnosis.findings[0].message
