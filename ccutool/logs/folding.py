@@ -8,6 +8,7 @@ hour are read, and any between that name another peer, group, device or code.
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 from ccutool.core.thresholds import WORK_AFTER_A_DEATH
@@ -71,7 +72,7 @@ class Policies(dict[bytes, _Policy]):
 
 def _distinct_lines(lines: list[RawLine], patterns: Iterable[re.Pattern[bytes]]) -> list[RawLine]:
     """Return the first line with each value that one of the patterns finds."""
-    text, kept = b"\n".join([raw for _, raw in lines]), []
+    text, kept = b"\n".join(map(itemgetter(1), lines)), []
     for pattern in patterns:
         starts: dict[bytes, int] = {}
         for match in pattern.finditer(text):
@@ -82,21 +83,36 @@ def _distinct_lines(lines: list[RawLine], patterns: Iterable[re.Pattern[bytes]])
     return kept
 
 
-def folded(block: list[RawLine], policies: Policies) -> list[RawLine]:
-    """Return the lines of one block that are worth parsing, in order."""
-    if len(block) <= 2:
-        return block
-    shapes = b"\n".join([raw for _, raw in block]).translate(None, _NUMBERS).split(b"\n")
+def _writer_and_hour(raw: bytes) -> bytes:
+    return raw[: raw.find(b"):") + _HOUR_END]
+
+
+def _alike(block: list[RawLine]) -> Iterable[tuple[bytes, list[RawLine]]]:
+    """Return each shape with its lines, apart for each writer and hour."""
+    text = b"\n".join(map(itemgetter(1), block))
+    shapes = text.translate(None, _NUMBERS).split(b"\n")
+    first = _writer_and_hour(block[0][1])
+    if b"):" in first and text.count(b"\n" + first) == len(block) - 1:  # the usual case in a plog
+        by_shape: dict[bytes, list[RawLine]] = defaultdict(list)
+        for line, shape in zip(block, shapes, strict=False):
+            by_shape[shape].append(line)
+        return by_shape.items()
     alike: dict[tuple[bytes, bytes], list[RawLine]] = defaultdict(list)
     header = b""  # after one from `tail`, the same pid may be another host's
     for line, shape in zip(block, shapes, strict=False):
         raw = line[1]
         if raw[:4] == b"==> ":
             header = raw
-        writer_and_hour = header + raw[: raw.find(b"):") + _HOUR_END]
-        alike[writer_and_hour, shape].append(line)
+        alike[header + _writer_and_hour(raw), shape].append(line)
+    return [(shape, lines) for (_, shape), lines in alike.items()]
+
+
+def folded(block: list[RawLine], policies: Policies) -> list[RawLine]:
+    """Return the lines of one block that are worth parsing, in order."""
+    if len(block) <= 2:
+        return block
     kept: list[RawLine] = []
-    for (_, shape), lines in alike.items():
+    for shape, lines in _alike(block):
         if len(lines) <= 2:
             kept += lines
             continue

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
 
 from ahocorasick_rs import AhoCorasick
 
@@ -38,6 +39,7 @@ class Knowledge:
     """The tables of known lines, ready to be searched."""
 
     def __init__(self, added: Sequence[KnownLine] = ()) -> None:
+        self.recognised: dict[object, list[tuple[KnownLine, Mapping[str, Any]]]] = {}  # a cache
         self.lines = [*added, *_built_in()]
         check_values(self.lines)
         self._unmarked = dict.fromkeys(known for known in self.lines if not known.markers)

@@ -1,7 +1,7 @@
 """Matches one log line against the known lines."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ccutool.core.catalog import Role, runtime_code
@@ -59,6 +59,9 @@ def _is_failing(line: LogLine, lowered: str) -> bool:
     return line.level in (None, "error") or "errtowarn" in lowered
 
 
+_MOST_KEPT, _LONGEST_KEPT = 2000, 1000
+
+
 def _may_have_waited(lowered: str) -> bool:
     return bool(_TIMED_OUT.search(lowered)) and not _NO_PEER.search(lowered)
 
@@ -108,8 +111,25 @@ def _by_role(found: list[Match]) -> list[Match]:
     return [(_BY_ROLE[role], roles[role]) for role in order if role in roles][:1]
 
 
-def recognise(line: LogLine, lowered: str) -> list[Match]:
+def recognise(line: LogLine, lowered: str) -> Sequence[Match]:
     """Return the entries that fit the line, with values. An unknown error gets a generic one."""
+    if (
+        not line.from_cann
+        or line.exception is not None
+        or line.detail
+        or len(lowered) > _LONGEST_KEPT
+    ):
+        return _recognise(line, lowered)
+    # A job's ranks mostly log the same words.
+    seen, key = knowledge().recognised, (line.body, line.level, line.continues)
+    if key not in seen:
+        if len(seen) >= _MOST_KEPT:
+            seen.clear()
+        seen[key] = _recognise(line, lowered)
+    return seen[key]
+
+
+def _recognise(line: LogLine, lowered: str) -> list[Match]:
     failing = _is_failing(line, lowered)
     found = _known_matches(line, lowered, failing)
     kinds = {known.kind for known, _ in found}
