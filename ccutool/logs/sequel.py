@@ -83,13 +83,12 @@ class Sequel:
         signs = (self._work, self._output, self._stops, self._errors, self._deaths, self._exits)
         for lines in (*signs, self._results, self._banners, *self._openings.values()):
             lines.sort()
-        # With no launcher's banner, a program's first lines serve, if deaths part their copies.
-        # Under a launcher, a slow worker may print them after a quick one has died.
+        # A program's first lines are banners too, if deaths part their copies and not workers.
         banners = list(self._banners)
         for copies in self._openings.values():
             parted = [_between(self._deaths, *pair) > 0 for pair in pairwise(copies)]
-            if not self._banners and (any(parted[:1]) or sum(parted) > 1):
-                banners += copies[1:]
+            if any(parted[:1]) or sum(parted) > 1:
+                banners += (line for line in copies[1:] if not self._is_within_a_launch(line))
         starts = [0]
         for line in sorted(banners):
             ended = self._errors if line in self._banners else self._deaths
@@ -101,6 +100,16 @@ class Sequel:
         """True if little or no work, and no new launch, follows this line."""
         went_on = _between(self._work, line, math.inf) >= thresholds.WORK_AFTER_A_DEATH
         return not went_on and line >= max(starts, default=0)
+
+    def _is_within_a_launch(self, line: int) -> bool:
+        """True between a launcher's banner and its report of an exit.
+
+        A slow worker may print its first lines there after a quick one has died.
+        """
+        banner = max((at for at in self._banners if at < line), default=None)
+        if banner is None or _between(self._exits, banner, line):
+            return False
+        return _between(self._exits, line, _next(self._banners, line, math.inf) or math.inf) > 0
 
     def _is_another_node(self, banner: int) -> bool:
         """True if the launcher's clock goes back here, as when nodes' consoles are joined."""
