@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from ccutool.core.errors import CcuToolError
@@ -70,6 +71,7 @@ class Modified(NamedTuple):
     stored: int
 
 
+@lru_cache(maxsize=1024)  # the slots of a dump repeat their numbers
 def _number(text: str) -> int:
     if text[0] == "(":  # (nil)
         return 0
