@@ -82,6 +82,10 @@ Limit = Annotated[
 Steps = Annotated[
     bool, typer.Option("--steps", help="List a CCU kernel's transfers and waits, and its cost.")
 ]
+Trace = Annotated[
+    str | None,
+    typer.Option("--trace", metavar="FILE", help="Write a timeline that Perfetto opens."),
+]
 TeamKnowledge = Annotated[
     list[str] | None,
     typer.Option(

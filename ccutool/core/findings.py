@@ -180,6 +180,12 @@ def by_severity(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
 
 
+def failures_among(findings: Sequence[Finding], strict: bool) -> list[Finding]:
+    """Return the errors, and then with `strict` the warnings."""
+    grave = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
+    return by_severity([finding for finding in findings if finding.severity in grave])
+
+
 class CcuToolWarning(UserWarning):
     """A finding that the API issues as a Python warning, where a command prints to stderr."""
 

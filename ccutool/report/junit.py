@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from ccutool.core.findings import Finding, Severity, by_severity
+from ccutool.core.findings import Finding, failures_among
 from ccutool.core.wording import on_one_line
 
 
@@ -19,11 +19,7 @@ class Outcome(NamedTuple):
 
 def failing(findings: Sequence[Finding], strict: bool) -> str | None:
     """Return the message of the first error (or warning, if `strict`), or None."""
-    grave = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
-    return next(
-        (finding.message for finding in by_severity(list(findings)) if finding.severity in grave),
-        None,
-    )
+    return next((finding.message for finding in failures_among(findings, strict)), None)
 
 
 def _finding_line(finding: Finding) -> str:

@@ -5,13 +5,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
-import ccutool.logs
 from ccutool.core.findings import Record
+from ccutool.logs.knowledge import knowledge
 from ccutool.logs.origin import host_label
 from ccutool.report.private_text import PRIVATE, names_in
 from ccutool.report.record import Diagnosis
@@ -70,7 +69,8 @@ class Redactor:
     def learn(self, diagnosis: Diagnosis) -> None:
         """Takes in the names that its input gives away, to hide them wherever they stand."""
         record = diagnosis.record(why=True)
-        self._public |= _built_in_sources()
+        # Our own advice cites these. A team's table is no longer in use here, so its stay hidden.
+        self._public |= {known.source for known in knowledge().lines if known.source}
         self._learn(_known_names(diagnosis, record))
         self.value(record)
 
@@ -139,13 +139,6 @@ class Redactor:
 def _is_telling(path: str) -> bool:
     """False for `.`, `-` and plain words such as `logs`, which may stand for anything."""
     return bool(path.strip("./-")) and not path.isalpha()
-
-
-def _built_in_sources() -> set[str]:
-    """The addresses of the documents that our own advice cites."""
-    tables = Path(ccutool.logs.__file__).parent.glob("data/lines/*.toml")
-    sources = (re.findall(r'(?m)^source = "(.+)"', table.read_text("utf-8")) for table in tables)
-    return {source for found in sources for source in found}
 
 
 def _known_names(diagnosis: Diagnosis, record: Record) -> Iterator[tuple[str, str]]:

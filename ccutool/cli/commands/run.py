@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -6,7 +5,7 @@ import typer
 from ccutool.cli import terminal
 from ccutool.cli.checking import Checks, Junit, Strict
 from ccutool.cli.guard import guard_outputs
-from ccutool.cli.options import Json, Limit, Steps, number_option, pairs
+from ccutool.cli.options import Json, Limit, Steps, Trace, number_option, pairs
 from ccutool.core import limits
 from ccutool.core.findings import Finding
 from ccutool.core.values import integer
@@ -60,10 +59,7 @@ def command(
         str | None,
         typer.Option("--emit", metavar="FILE", help="Write the last tasks as a scenario."),
     ] = None,
-    trace: Annotated[
-        str | None,
-        typer.Option("--trace", metavar="FILE", help="Write a timeline that Perfetto opens."),
-    ] = None,
+    trace: Trace = None,
     steps: Steps = False,
     strict: Strict = False,
     junit: Junit = None,
@@ -86,9 +82,20 @@ def command(
 
     def run(name: str) -> list[Finding]:
         numbers = {key: integer(n, key) for key, n in pairs(params, "--param", "NAME=N")}
-        request = RunRequest(files, ranks, includes or [], defines or [], numbers, expect, launches)
-        request = replace(request, timeout=timeout, cache_key=cache_key, trace=not as_json)
-        request.steps, request.output = steps or trace is not None, _STDERR if as_json else None
+        request = RunRequest(
+            files,
+            ranks,
+            includes=includes or [],
+            defines=defines or [],
+            params=numbers,
+            expect=expect,
+            launches=launches,
+            timeout=timeout,
+            cache_key=cache_key,
+            trace=not as_json,
+            steps=steps or trace is not None,
+            output=_STDERR if as_json else None,
+        )
         try:
             program = run_program(request)
         except BuildError as failure:

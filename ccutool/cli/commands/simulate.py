@@ -6,7 +6,7 @@ import typer
 from ccutool.cli import terminal
 from ccutool.cli.checking import Checks, Junit, Strict
 from ccutool.cli.guard import guard_outputs
-from ccutool.cli.options import Json, Limit, Steps, number_option, pairs
+from ccutool.cli.options import Json, Limit, Steps, Trace, number_option, pairs
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Verdict
 
@@ -71,10 +71,7 @@ def command(
     logs: Annotated[
         bool, typer.Option("--logs", help="With --out, write queue dumps as rankN.log too.")
     ] = False,
-    trace: Annotated[
-        str | None,
-        typer.Option("--trace", metavar="FILE", help="Write a timeline that Perfetto opens."),
-    ] = None,
+    trace: Trace = None,
     data: Annotated[
         bool, typer.Option("--data", help="Hold real values in the buffers, and move them.")
     ] = False,

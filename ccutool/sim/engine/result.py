@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import SCHEMA, Finding, Record, Severity, Verdict, by_severity
+from ccutool.core.findings import (
+    SCHEMA,
+    Finding,
+    Record,
+    Severity,
+    Verdict,
+    by_severity,
+    failures_among,
+)
 from ccutool.formats.queue.area_layout import AreaImage
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Arrow, Run, Span
@@ -52,8 +60,7 @@ class Simulation:
     @property
     def failures(self) -> list[Finding]:
         """Its errors, and with `strict` its warnings too."""
-        grave = (Severity.ERROR, Severity.WARNING) if self.strict else (Severity.ERROR,)
-        return [finding for finding in self.findings if finding.severity in grave]
+        return failures_among(self.findings, self.strict)
 
     @property
     def ok(self) -> bool:
