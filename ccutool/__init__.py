@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         run,
         scan,
         simulate,
+        sweep,
         verify,
     )
     from ccutool.core.errors import CcuToolError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from ccutool.sim.launch.host import Launcher
     from ccutool.sim.launch.request import Launch
     from ccutool.sim.launch.result import LaunchResult
+    from ccutool.source.results import Sweep
 
 __version__ = "0.3.0"
 
@@ -41,6 +43,7 @@ __all__ = [
     "Launcher",
     "Program",
     "Simulation",
+    "Sweep",
     "decode",
     "diagnose",
     "encode",
@@ -51,6 +54,7 @@ __all__ = [
     "run",
     "scan",
     "simulate",
+    "sweep",
     "verify",
 ]
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -30,6 +30,7 @@ from ccutool.sim.launch.host import Launcher
 from ccutool.sim.launch.request import Launch
 from ccutool.sim.launch.result import LaunchResult
 from ccutool.sim.memory.buffers import Options
+from ccutool.source.results import Sweep
 
 _PROCESS_LAUNCHER = Launcher()
 
@@ -163,6 +164,28 @@ def simulate(
     return result
 
 
+def _swept(
+    files: Sequence[str | os.PathLike[str]],
+    includes: Sequence[str | os.PathLike[str]],
+    defines: Sequence[str],
+    strict: bool,
+    **options: Any,
+) -> Sweep:
+    from ccutool.source.build.option_files import sources_in
+    from ccutool.source.request import RunRequest
+    from ccutool.source.running import run_sweep
+
+    words = [*(os.fspath(file) for file in files), *(f"-I{os.fspath(folder) or '.'}" for folder in includes)]
+    words += [f"-D{name}" for name in defines]
+    request = RunRequest(sources_in(words), **options)
+    result = run_sweep(request)
+    result.complete([*words, *request.options()], strict)
+    for each in result.runs:
+        if each.refusal:
+            raise CcuToolError(each.refusal.cause, each.label, *each.refusal.where)
+    return result
+
+
 def run(
     *files: str | os.PathLike[str],
     ranks: int = 2,
@@ -170,20 +193,69 @@ def run(
     defines: Sequence[str] = (),
     params: Mapping[str, int] | None = None,
     expect: str | None = None,
+    topology: str | None = None,
+    mode: str | None = None,
     launches: int | None = None,
     timeout: int = limits.HOST_SECONDS,
     cache_key: str = "tag",
+    jobs: int | None = None,
     strict: bool = False,
     steps: bool = False,
 ) -> Simulation:
     """Compile C++ files and execute them, with their CCU kernels in the simulator."""
-    from ccutool.source.running import RunRequest, run_program
-
-    sources, folders = ([os.fspath(path) for path in paths] for paths in (files, includes))
-    request = RunRequest(
-        sources, ranks, folders, defines, params or {}, expect, launches, timeout, cache_key
+    result = _swept(
+        files,
+        includes,
+        defines,
+        strict,
+        ranks=[ranks],
+        params={name: [value] for name, value in (params or {}).items()},
+        expect=expect,
+        topology=topology,
+        mode=mode,
+        launches=launches,
+        timeout=timeout,
+        cache_key=cache_key,
+        jobs=jobs,
+        steps=steps,
     )
-    request.steps = steps
-    result = run_program(request).result()
-    result.strict = strict
-    return result
+    return result.runs[0].result
+
+
+def _listed(values: object) -> list[object]:
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
+def sweep(
+    *files: str | os.PathLike[str],
+    ranks: int | Iterable[int] = 2,
+    includes: Sequence[str | os.PathLike[str]] = (),
+    defines: Sequence[str] = (),
+    params: Mapping[str, int | Iterable[int]] | None = None,
+    expect: str | None = None,
+    topology: str | None = None,
+    mode: str | None = None,
+    launches: int | None = None,
+    timeout: int = limits.HOST_SECONDS,
+    cache_key: str = "tag",
+    jobs: int | None = None,
+    strict: bool = False,
+) -> Sweep:
+    """Build C++ files once, and `run` them with every combination of `ranks` and `params`."""
+    return _swept(
+        files,
+        includes,
+        defines,
+        strict,
+        ranks=_listed(ranks),
+        params={name: _listed(values) for name, values in (params or {}).items()},
+        expect=expect,
+        topology=topology,
+        mode=mode,
+        launches=launches,
+        timeout=timeout,
+        cache_key=cache_key,
+        jobs=jobs,
+    )

@@ -73,5 +73,6 @@ def build_command(wanted: str | None = None) -> Any:
     )
     for name in COMMANDS if whole else [wanted]:
         module = import_module(f"ccutool.cli.commands.{name}")
-        app.command(name, epilog=_epilog(module.EXAMPLES))(module.command)
+        parser = getattr(module, "PARSER", None)
+        app.command(name, cls=parser, epilog=_epilog(module.EXAMPLES))(module.command)
     return typer.main.get_command(app)

@@ -30,14 +30,17 @@ class Checks:
     def add(self, name: str, findings: list[Finding], failure: str | None = None) -> None:
         self.outcomes.append(Outcome(name, failure or failing(findings, self._strict), findings))
 
+    def refuse(self, name: str, error: CcuToolError) -> None:
+        terminal.complain_and_go_on(error)
+        self.outcomes.append(Outcome(name, unreadable=str(error)))
+
     def each(self, files: list[str], check: Callable[[str], list[Finding]]) -> None:
         """Goes on past an input that cannot be read."""
         for file in files:
             try:
                 self.add(file, check(file))
             except CcuToolError as error:
-                terminal.complain_and_go_on(error)
-                self.outcomes.append(Outcome(file, unreadable=str(error)))
+                self.refuse(file, error)
 
     def finish(self) -> int:
         """Writes the XML, and gives the exit status."""

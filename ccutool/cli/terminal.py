@@ -39,6 +39,10 @@ def is_terminal() -> bool:
     return sys.stdout is not None and sys.stdout.isatty()
 
 
+def stderr_is_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
 def _guarded(action: Callable[[], object]) -> None:
     if sys.stdout is None:
         raise ClosedPipe
@@ -158,7 +162,7 @@ def progress_for(paths: list[str]) -> Callable[[int], None] | None:
     """A callback for the bytes read of these inputs."""
     from ccutool.files.source import size_on_disk
 
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not stderr_is_terminal():
         return None
     sizes = [size_on_disk(path) for path in paths]
     _bar.reset(None if None in sizes else sum(size or 0 for size in sizes))
@@ -167,7 +171,7 @@ def progress_for(paths: list[str]) -> Callable[[int], None] | None:
 
 def show_step(text: str) -> None:
     """What a long command is doing now, on one line of a terminal. Empty text clears it."""
-    if sys.stderr is not None and sys.stderr.isatty():
+    if stderr_is_terminal():
         write_stderr(f"\r{text:<60}\r")
 
 

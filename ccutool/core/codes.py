@@ -176,8 +176,8 @@ class Code(Word):
     )
     BAD_CHANNEL = (
         "bad-channel",
-        "A channel is to no peer, or was not acquired by this rank.",
-        "Check the index: a rank has no channel to itself.",
+        "A channel is to no peer, is not this rank's, or is of another die or engine.",
+        "Check the index: a rank has no channel to itself. Give each die a kernel of its own.",
     )
     ONE_SIDED_CHANNEL = (
         "one-sided-channel",
@@ -215,6 +215,35 @@ class Code(Word):
         "bad-host-call",
         "The host program calls ACL or HCCL with something that they would refuse.",
         "The message says what.",
+    )
+    HOST_RACE = (
+        "host-race",
+        "The host reads, writes or frees memory that a task may be using at the same time.",
+        "Synchronise the task's stream first, or join that stream to one that you synchronise: "
+        "aclrtMemcpy, aclrtMemset and aclrtFree wait for no stream.",
+    )
+    BAD_TOKEN = (
+        "bad-token",
+        "One end of a transfer lacks the token of the device that owns its memory.",
+        "Set `.token` from HcommCcuGetMemToken. A peer's memory needs the token that the peer got.",
+    )
+    ROUNDS_OVERLAP = (
+        "rounds-overlap",
+        "Kernels of two registration rounds can run at once, and on a device they share registers.",
+        "Register both between one RegisterStart and its RegisterEnd, or order the two launches.",
+        Trait.QUALIFIES,
+    )
+    SEND_OVERWRITTEN = (
+        "send-overwritten",
+        "A collective changes its input buffer.",
+        "Stage the data in the result or the scratch buffer, unless callers expect to lose it.",
+        Trait.QUALIFIES,
+    )
+    SCATTERED_BUFFERS = (
+        "scattered-buffers",
+        "A LocalReduce folds buffers that are not consecutive, which the vendor's manual forbids.",
+        "Take them, in order, from one Array<CcuBuffer>.",
+        Trait.QUALIFIES,
     )
     NOTHING_LAUNCHED = (
         "nothing-launched",

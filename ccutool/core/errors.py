@@ -12,6 +12,9 @@ class CcuToolError(Exception):
         self.cause = cause
         self.where = where
 
+    def __reduce__(self) -> tuple[type["CcuToolError"], tuple[str, ...]]:
+        return CcuToolError, (self.cause, *self.where)
+
     def __str__(self) -> str:
         return ": ".join((*self.where, self.cause))
 

@@ -36,6 +36,9 @@ CCU_STEPS = 5_000_000  # instructions run, over all ranks, unless a scenario say
 HOST_RANKS = 128  # of `run`: a die has as many channels
 HOST_SECONDS = 30  # that its program may take, apart from the simulation
 HOST_SYNCS = 1000
+HOST_TASKS = 200_000  # queued over all ranks, with no moment at which all have ended
+HOST_JOBS = 1024
+SWEEP_RUNS = 1000
 HCCL_BUFFER_BYTES = 16 * MIB
 
 

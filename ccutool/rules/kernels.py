@@ -17,6 +17,10 @@ from ccutool.formats.ccu.sqe import ARG_WORDS
 # The pools of the larger instance, CCU_MS, on one die.
 POOLS = {Space.X: 400, Space.G: 400, Space.CKE: 160, Space.MS: 1024}
 LOOP_ENGINES = 128
+# Those of the smaller one, CCU_SCHED.
+SCHED_POOLS = {Space.X: 400, Space.G: 400, Space.CKE: 48, Space.MS: 128}
+SCHED_LOOP_ENGINES = 16
+DIE_LOOP_ENGINES = 200
 _OF_THE_MISSION = {Space.X: 9, Space.G: 3, Space.CKE: 2}
 _OF_A_CHANNEL = {Space.X: 4, Space.CKE: 4}
 NOT_IN_A_BODY = ("Loop", "LoopGroup", "Jmp")

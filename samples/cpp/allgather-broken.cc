@@ -5,7 +5,7 @@ namespace ccu = AscendC::ccu;
 
 CcuResult AllGather(CcuKernelArg arg) {
     const auto& channels = *static_cast<const Channels*>(arg);
-    enum : uint16_t { HAS_ADDRESS = 1, HAS_TOKEN = 2, DONE = 4 };
+    enum : uint16_t { HAS_ADDRESS = 1, HAS_TOKEN = 2, DONE = 4, LAST_BIT = 0x8000 };
     ccu::Variable send, recv, token, offset, bytes;
     ccu::LoadArg(send, 0);
     ccu::LoadArg(recv, 1);
@@ -20,6 +20,7 @@ CcuResult AllGather(CcuKernelArg arg) {
     }
 
     ccu::LocalAddr from, own;
+    ccu::RemoteAddr theirs;
     from.addr = send;
     from.token = token;
     own.addr = recv;
@@ -30,13 +31,12 @@ CcuResult AllGather(CcuKernelArg arg) {
     ccu::LocalCopy(own, from, bytes, landed, bit);
     for (ChannelHandle peer : channels) {
         ccu::NotifyWait(peer, 0, HAS_ADDRESS | HAS_TOKEN);
-        ccu::Variable their_recv = ccu::GetResByChannel<ccu::Variable>(peer, 0);
-        ccu::Variable their_token = ccu::GetResByChannel<ccu::Variable>(peer, 1);
-        ccu::RemoteAddr theirs;
-        theirs.addr = their_recv;
+        const auto their_token = ccu::GetResByChannel<ccu::Variable>(peer, 1);
+        theirs.addr = ccu::GetResByChannel<ccu::Variable>(peer, 0);
         theirs.addr += offset;
         theirs.token = their_token;
-        bit *= 2;
+        if (bit == LAST_BIT) ccu::EventWait(landed, 0xffff);  // all 16 bits are in use
+        bit = bit == LAST_BIT ? 1 : 2 * bit;
         ccu::Write(peer, theirs, from, bytes, landed, bit);
     }
     ccu::EventWait(landed, bit - 1);

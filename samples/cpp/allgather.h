@@ -2,5 +2,5 @@
 #include <ccu/ccu_primitives.hpp>
 #include <vector>
 
-using Channels = std::vector<ChannelHandle>;  // one to each peer, and at most 15
+using Channels = std::vector<ChannelHandle>;  // one to each peer
 CcuResult AllGather(CcuKernelArg channels);

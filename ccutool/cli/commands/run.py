@@ -1,25 +1,49 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from ccutool.cli import terminal
 from ccutool.cli.checking import Checks, Junit, Strict
 from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import Json, Limit, Steps, Trace, number_option, pairs
 from ccutool.core import limits
-from ccutool.core.findings import Finding
+from ccutool.core.errors import CcuToolError
 from ccutool.core.values import integer
 
 if TYPE_CHECKING:
-    from ccutool.sim.engine.result import Simulation
+    from ccutool.source.request import RunRequest
+    from ccutool.source.results import Sweep, SweepRun
 
 EXAMPLES = """
 ccutool run kernel.cc driver.cc --ranks 4
+ccutool run kernel.cc driver.cc --ranks 2,8 --param count=1,8193
 ccutool run kernel.cc host.cc main.cc --ranks 8 -I inc --expect allgather,buf0,buf1
+ccutool run @library.txt driver.cc --ranks 16 --topology server=8 --mode ccu_sched
 ccutool run main.asc --ranks 2 --steps --strict --junit results.xml
 """
 
 _STDERR = 2
+_WORDS = "ccutool.words"
+# A command that repeats one run leaves these out.
+_FLAGS_OF_A_SWEEP = ("--json", "--strict")
+_OPTIONS_OF_A_SWEEP = ("--ranks", "--param", "--junit", "--jobs", "-j")
+_FILES_WORTH_PROGRESS, _PROGRESS_LINES = 30, 10
+
+
+class OptionFileCommand(TyperCommand):
+    """Reads each `@FILE` before its words are parsed."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta[_WORDS] = list(args)
+        if any(word.startswith("@") for word in args) and not ctx.resilient_parsing:
+            from ccutool.source.build.option_files import expanded
+
+            args = list(expanded(args))
+        return super().parse_args(ctx, args)
+
+
+PARSER = OptionFileCommand
 
 
 def _repeated(name: str, metavar: str, text: str) -> typer.models.OptionInfo:
@@ -29,20 +53,49 @@ def _repeated(name: str, metavar: str, text: str) -> typer.models.OptionInfo:
     return option
 
 
+def _text(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
 def command(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="C++ or .asc sources.")],
-    ranks: Annotated[int, number_option("--ranks", "How many devices the program finds.")] = 2,
+    context: typer.Context,
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="C++ or .asc sources. @FILE has more, and options."),
+    ],
+    ranks: Annotated[
+        str, _text("--ranks", "N[,N...]", "How many devices the program finds. A list is a sweep.")
+    ] = "2",
     includes: Annotated[list[str] | None, _repeated("-I", "DIR", "A folder of headers.")] = None,
     defines: Annotated[list[str] | None, _repeated("-D", "NAME[=VALUE]", "Define a macro.")] = None,
     params: Annotated[
-        list[str] | None, _repeated("--param", "NAME=N", "A number for the driver's param().")
+        list[str] | None,
+        _repeated(
+            "--param", "NAME=N[,N...]", "A number for the driver's param(). A list is a sweep."
+        ),
     ] = None,
     expect: Annotated[
         str | None,
-        typer.Option(
+        _text(
             "--expect",
-            metavar="COLLECTIVE,SEND,RECV",
-            help="Check the result. A main()'s buffers are buf0, buf1... as it allocates them.",
+            "COLLECTIVE,SEND,RECV",
+            "Check the result. A main()'s buffers are buf0, buf1... as it allocates them.",
+        ),
+    ] = None,
+    topology: Annotated[
+        str | None,
+        _text(
+            "--topology",
+            "server=N,dies=2,mesh=N",
+            "How the devices are wired; any of the keys. Default: one mesh.",
+        ),
+    ] = None,
+    mode: Annotated[
+        str | None,
+        _text(
+            "--mode",
+            "ccu_ms|ccu_sched",
+            "The default pools. Default: $HCCL_OP_EXPANSION_MODE, or ccu_ms.",
         ),
     ] = None,
     launches: Annotated[
@@ -53,11 +106,19 @@ def command(
         int, number_option("--timeout", "How long the host's own code may take.", "SECONDS")
     ] = limits.HOST_SECONDS,
     cache_key: Annotated[
-        str, typer.Option("--cache-key", metavar="tag|scoped", help="The launch cache's revision.")
+        str, _text("--cache-key", "tag|scoped", "The launch cache's revision.")
     ] = "tag",
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            "-j",
+            "--jobs",
+            metavar="N",
+            help="Compilers, and then runs, at once. Default: all cores.",
+        ),
+    ] = None,
     emit: Annotated[
-        str | None,
-        typer.Option("--emit", metavar="FILE", help="Write the last tasks as a scenario."),
+        str | None, _text("--emit", "FILE", "Write the last tasks as a scenario.")
     ] = None,
     trace: Trace = None,
     steps: Steps = False,
@@ -69,60 +130,117 @@ def command(
     """Compile CCU kernels from C++, and run them with no device.
 
     It EXECUTES the code that it is given, with your rights, against a fake ACL and HCCL. It needs
-    Linux, and g++ or $CXX. The exit status is 0 for the verdict ok, and 1 for deadlock or error.
+    Linux, and g++ or $CXX. The exit status is 0 for the verdict ok, and 1 for deadlock or error;
+    that of a sweep is the worst of its runs'.
     """
-    from ccutool.files.documents import document_text
-    from ccutool.files.output import Outputs
-    from ccutool.sim.exports import trace_chunks
-    from ccutool.source.building import BuildError
-    from ccutool.source.running import RunRequest, run_program
+    from ccutool.source.build.sources import Sources
+    from ccutool.source.request import RunRequest
 
     guard_outputs({"--emit": emit, "--trace": trace, "--junit": junit}, files)
-    checks = Checks("run", strict, junit, files)
-
-    def run(name: str) -> list[Finding]:
-        numbers = {key: integer(n, key) for key, n in pairs(params, "--param", "NAME=N")}
+    checks, name = Checks("run", strict, junit, files), " ".join(files)
+    try:
         request = RunRequest(
-            files,
-            ranks,
-            includes=includes or [],
-            defines=defines or [],
-            params=numbers,
+            Sources(files, includes or [], defines or []),
+            _numbers(ranks, "ranks"),
+            {key: _numbers(text, key) for key, text in pairs(params, "--param", "NAME=N")},
             expect=expect,
+            topology=topology,
+            mode=mode,
             launches=launches,
             timeout=timeout,
             cache_key=cache_key,
-            trace=not as_json,
+            jobs=jobs,
             steps=steps or trace is not None,
-            output=_STDERR if as_json else None,
+            emit=emit is not None,
         )
-        try:
-            program = run_program(request)
-        except BuildError as failure:
-            terminal.write_stderr(
-                "".join(terminal.safe(x) + "\n" for x in failure.output.splitlines())
+        if request.run_count > 1 and (emit is not None or trace is not None):
+            raise CcuToolError(
+                f"--emit and --trace need a single run, and these are {request.run_count}"
             )
-            raise
-        result = program.result()
-        with Outputs(files) as outputs:
-            if trace is not None:
-                outputs.write(trace, trace_chunks(result))
-            if emit is not None and result.extra["syncs"]:
-                text = document_text(program.scenario(), toml=not emit.endswith(".json"))
-                outputs.write(emit, [text.encode(errors="replace")])
-            elif emit is not None:
-                terminal.complain(f"no kernel ran, so {emit} is not written", "warning")
-        _show(result, name, steps, limit, as_json)
-        return result.findings
+        request.timeline = request.run_count == 1 and not as_json
+        sweep = _run(request, as_json)
+        _write_files(sweep.runs[0], emit, trace, files)
+    except CcuToolError as error:
+        checks.refuse(name, error)
+        return checks.finish()
 
-    checks.each([" ".join(files)], run)
+    inherited_mode = ["--mode", request.chosen_mode] if request.inherits_mode else []
+    sweep.complete([*_shared_words(context.meta[_WORDS]), *inherited_mode], strict)
+    _show(sweep, name, steps, limit or None, as_json)
+    for run in sweep.runs:
+        title = f"{name} ({run.label})" if len(sweep.runs) > 1 else name
+        if run.refusal:
+            checks.refuse(title, CcuToolError(run.refusal.cause, run.label, *run.refusal.where))
+        else:
+            checks.add(title, run.result.findings)
     return checks.finish()
 
 
-def _show(result: "Simulation", name: str, steps: bool, limit: int, as_json: bool) -> None:
+def _numbers(text: str, name: str) -> list[int]:
+    return [integer(part.strip(), name) for part in text.split(",")]
+
+
+def _shared_words(words: list[str]) -> list[str]:
+    """Return the command's words that every run shares. An @FILE stays as it was given."""
+    kept, rest = [], iter(words)
+    for word in rest:
+        option = "-j" if word.startswith("-j") else word.partition("=")[0]
+        if word in _OPTIONS_OF_A_SWEEP:
+            next(rest, None)
+        elif option not in (*_OPTIONS_OF_A_SWEEP, *_FLAGS_OF_A_SWEEP):
+            kept.append(word)
+    return kept
+
+
+def _show_progress(what: str, done: int, total: int) -> None:
+    """On a terminal, keep one line current. Elsewhere a long build gets a few lines."""
+    is_over = what == "running" and (total == 1 or done == total)
+    text = f"ccutool: {what}" + (f", {done} of {total}" if total > 1 else "")
+    terminal.show_step("" if is_over else text)
+    is_long = what == "compiling" and total >= _FILES_WORTH_PROGRESS
+    if is_long and not terminal.stderr_is_terminal() and done % -(-total // _PROGRESS_LINES) == 0:
+        terminal.write_stderr(text + "\n")
+
+
+def _run(request: "RunRequest", as_json: bool) -> "Sweep":
+    from ccutool.source.build.toolchain import BuildError
+    from ccutool.source.host.process import ProgramOutput
+    from ccutool.source.running import run_sweep
+
+    try:
+        return run_sweep(request, ProgramOutput(_STDERR if as_json else None), _show_progress)
+    except BuildError as failure:
+        terminal.show_step("")
+        terminal.write_stderr("".join(terminal.safe(x) + "\n" for x in failure.output.splitlines()))
+        raise
+
+
+def _write_files(run: "SweepRun", emit: str | None, trace: str | None, inputs: list[str]) -> None:
+    from ccutool.files.documents import document_text
+    from ccutool.files.output import Outputs
+    from ccutool.sim.exports import trace_chunks
+
+    with Outputs(inputs) as outputs:
+        if trace is not None:
+            outputs.write(trace, trace_chunks(run.result))
+        if emit is not None and isinstance(run.scenario, dict):
+            text = document_text(run.scenario, toml=not emit.endswith(".json"))
+            outputs.write(emit, [text.encode(errors="replace")])
+        elif emit is not None:
+            terminal.complain(f"{run.scenario}, so {emit} is not written", "warning")
+
+
+def _show(sweep: "Sweep", name: str, steps: bool, limit: int | None, as_json: bool) -> None:
     if as_json:
-        terminal.write_records([result.record(steps) | {"file": name}])
+        terminal.write_records(record | {"file": name} for record in sweep.records(steps))
+    elif len(sweep.runs) > 1:
+        from ccutool.cli.views.sweep import show_sweep
+
+        show_sweep(sweep, limit, steps)
     else:
         from ccutool.cli.views.simulation import show_simulation
 
-        show_simulation(result, limit or None, None, False, steps)
+        result = sweep.runs[0].result
+        # After an error, lines are unreached only because the run was stopped.
+        unreached = sweep.coverage if result.verdict == "ok" else []
+        show_simulation(result, limit, None, False, steps, unreached)

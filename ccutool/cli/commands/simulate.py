@@ -116,6 +116,7 @@ def command(
         options = Options(file, trace is not None or not as_json, data or save is not None, arrays)
         options.steps = steps or trace is not None
         result = simulate_file(file, options, schedules, seed)
+        result.strict = strict
         if steps and "cost" not in result.extra:
             raise CcuToolError("--steps is for a ccu scenario; --trace FILE shows the others", file)
         _write(result, out, logs, save, trace, [file, *arrays.values(), *options.files_read])

@@ -6,12 +6,14 @@ from rich.text import Text
 
 from ccutool.cli.views.page import BAD, DOUBT, QUIET, Page, styled
 from ccutool.core.codes import Trait
-from ccutool.core.findings import Finding, Severity, worth_showing
+from ccutool.core.findings import CodePlace, Finding, Severity, worth_showing
+from ccutool.core.wording import counted, shortened
 
 _STYLES = {Severity.ERROR: BAD, Severity.WARNING: DOUBT, Severity.NOTE: QUIET}
+_LINES_FOR_A_FINDING, _UNREACHED_TEXT = 3, 72
 
 
-def _label(finding: Finding) -> Text:
+def severity_label(finding: Finding) -> Text:
     word = "consequence" if finding.consequence else finding.severity
     return styled(
         f"{word} [{finding.code}]", DOUBT if finding.consequence else _STYLES[finding.severity]
@@ -22,7 +24,7 @@ def show_located(finding: Finding) -> None:
     """One finding of `verify`: where, then what."""
     with Page() as page:
         slot = "" if finding.slot is None else f", slot {finding.slot}"
-        page.line(f"{finding.place}{slot}: ", _label(finding))
+        page.line(f"{finding.place}{slot}: ", severity_label(finding))
         page.line(finding.message + (f". {finding.advice}" if finding.advice else ""), indent=2)
 
 
@@ -45,6 +47,19 @@ def add_places(page: Page, finding: Finding, indent: int) -> None:
     """Add a finding's source locations, as FILE:LINE that editors can follow."""
     for line in finding.place_lines():
         page.unbroken(" " * indent + line)
+
+
+def add_unreached(page: Page, lines: Sequence[str], limit: int | None) -> None:
+    """Add the kernel lines that were recorded and never ran."""
+    if not lines:
+        return
+    page.heading(f"No run reached {counted(len(lines), 'kernel line')}")
+    shown = lines[: limit and limit * _LINES_FOR_A_FINDING]
+    for line in shown:
+        text = line.detail if isinstance(line, CodePlace) else ""
+        page.unbroken(f"  {line}  {shortened(text, _UNREACHED_TEXT)}".rstrip())
+    if len(shown) < len(lines):
+        page.line(f"{len(lines) - len(shown)} more: --limit 0 shows all.", indent=2)
 
 
 def add_others(
@@ -70,7 +85,7 @@ def add_others(
         place = (
             f" ({finding.place})" if finding.file and finding.code.has(Trait.ABOUT_A_FILE) else ""
         )
-        page.line(_label(finding), f" {finding.message}{group}{place}", indent=2, hang=2)
+        page.line(severity_label(finding), f" {finding.message}{group}{place}", indent=2, hang=2)
         if not finding.consequence:
             add_places(page, finding, 4)
     if len(kept) < len(findings):

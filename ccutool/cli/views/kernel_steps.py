@@ -1,6 +1,7 @@
 """What each rank of a CCU kernel did, and what that costs."""
 
 from itertools import groupby
+from textwrap import wrap
 
 from ccutool.cli.views.page import Page
 from ccutool.core.findings import Record
@@ -8,6 +9,7 @@ from ccutool.core.wording import counted, numbered
 from ccutool.sim.engine.result import Simulation
 
 _MOST_STEPS_OF_A_RANK = 200
+_NARROWEST_TEXT = 32
 _RESOURCES = {
     "x": "x registers",
     "g": "g registers",
@@ -17,17 +19,31 @@ _RESOURCES = {
 }
 
 
-def _step_row(step: Record) -> list[object]:
+def _step_row(step: Record) -> list[str]:
     actor = step["actor"].partition(".")[2]
     if "waiting_for" in step:
         return [actor, step["at"], f"BLOCKED: {step['call']}, for {step['waiting_for']}"]
     return [actor, step["at"], step["does"]]
 
 
+def _add_step_rows(page: Page, rows: list[list[str]]) -> None:
+    """Add who, where and what. Lines break only at spaces, so no FILE:LINE is ever cut."""
+    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
+    for *cells, does in rows:
+        lead = "  " + "".join(f"{cell:<{n}}  " for cell, n in zip(cells, widths, strict=True) if n)
+        if page.width - len(lead) < _NARROWEST_TEXT:
+            page.unbroken(lead.rstrip())
+            lead = " " * 6
+        lines = wrap(does, page.width - len(lead), break_long_words=False, break_on_hyphens=False)
+        for number, line in enumerate(lines or [""]):
+            page.unbroken((" " * len(lead) if number else lead) + line)
+
+
 def _add_state(page: Page, state: Record) -> None:
     for title in ("flags", "registers"):
         if values := state[title]:
-            text = ", ".join(f"{name} = {value}" for name, value in values.items())
+            names = state.get("names", {})
+            text = ", ".join(f"{names.get(key, key)} = {value}" for key, value in values.items())
             page.line(f"Its {title}: {text}", indent=2, hang=2)
 
 
@@ -39,7 +55,7 @@ def add_steps(page: Page, result: Simulation, shows_all: bool) -> None:
             half = _MOST_STEPS_OF_A_RANK // 2
             rows[half:-half] = [["", "", f"{hidden} more: --limit 0 shows all"]]
         page.heading(f"Rank {rank}")
-        page.table(["", "", ""], rows, indent=2)
+        _add_step_rows(page, rows)
         if rank in states:
             _add_state(page, states[rank])
 

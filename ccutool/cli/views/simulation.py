@@ -1,9 +1,9 @@
 """A simulation's verdict, its findings, and a short timeline."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from ccutool.cli.views.findings import add_others, add_places
+from ccutool.cli.views.findings import add_others, add_places, add_unreached
 from ccutool.cli.views.kernel_steps import add_cost, add_steps
 from ccutool.cli.views.page import BAD, GOOD, QUIET, Page, styled
 from ccutool.cli.views.timeline import add_timeline
@@ -62,17 +62,28 @@ def _add_results(page: Page, result: Simulation) -> None:
     _add_rows(page, "Values", ["who", ">line", "call", "value"], values)
 
 
+def outcome_word(result: Simulation) -> str:
+    """Return the verdict in capitals. A run that fails on warnings alone is not called OK."""
+    fails_on_warnings = result.verdict == Verdict.OK and not result.ok
+    return "FAILED (--strict)" if fails_on_warnings else result.verdict.upper()
+
+
 def show_simulation(
-    result: Simulation, limit: int | None, title: str | None, continues: bool, steps: bool
+    result: Simulation,
+    limit: int | None,
+    title: str | None,
+    continues: bool,
+    steps: bool,
+    unreached: Sequence[str] = (),
 ) -> None:
-    good, findings = result.verdict == Verdict.OK, _merged(result.findings)
+    good, findings = result.ok, _merged(result.findings)
     with Page(continues) as page:
         if title:
             page.heading(title)
         tried = f" under {result.schedules} schedules" if result.schedules > 1 else ""
         answer = f"ran to the end{tried}" if good else findings[0].message
         page.line(
-            styled(f"{result.verdict.upper()}: ", GOOD if good else BAD),
+            styled(f"{outcome_word(result)}: ", GOOD if good else BAD),
             styled(f"{answer}.", "bold"),
         )
         if not good:
@@ -87,6 +98,7 @@ def show_simulation(
             page.line(f"Blocked: {fold_names(result.blocked)}", indent=2, hang=2)
         add_others(page, findings[0 if good else 1 :], limit, lead=None if good else findings[0])
         _add_results(page, result)
+        add_unreached(page, unreached, limit)
         if steps:
             add_steps(page, result, shows_all=limit is None)
             add_cost(page, result.extra["cost"])

@@ -14,7 +14,7 @@ from ccutool.sim.memory.shadow import Sharing
 _SENT = {"SyncXn": ("locXnId", "rmtXnId"), "SyncGSA": ("locGSAId", "rmtGSAId")}
 
 
-class Acting:
+class Execution:
     """One execution of an instruction. Registers are read at once; what it sends lands later."""
 
     def __init__(self, operands: Operands) -> None:
@@ -91,13 +91,13 @@ class Acting:
         if mask := fields.get("setRmtCKEMask"):
             operands.peer().flags.set(fields["setRmtCKEId"], mask, made, by_peer=True)
         if mask := fields.get("setCKEMask"):
-            operands.die.flags.set(operands.cke("setCKEId", touch.step.moves_data), mask, made)
+            operands.die.flags.set(operands.cke("setCKEId", operands.step.moves_data), mask, made)
 
     def perform(self, op: Op) -> None:
         """Act, set the flags, and clear those that were waited for."""
         operands = self.operands
         fields, touch, flags = operands.fields, operands.touch, operands.die.flags
-        landing, moves_data = touch, touch.step.moves_data
+        landing, moves_data = touch, operands.step.moves_data
         if moves_data or operands.instruction.is_remote:
             landing = touch._replace(tick=touch.lane_clock.begin_transfer())
             (self._move if moves_data else self._signal)(op, landing)

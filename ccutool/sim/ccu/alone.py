@@ -19,7 +19,7 @@ def run_alone(kernel: CcuKernel, die: int, args: Sequence[int]) -> Record:
         0, die, steps_of(kernel), vendor_tasks(kernel, args), default_xn_base(die)
     )
     launch = CcuLaunch(machine, [program], Run(None, None, trace=False))
-    (mission,), blocked = launch.missions, launch.blocked
+    (mission,), blocked = launch.missions, launch.halt.blocked
     faults = [finding for finding in machine.run.findings() if finding.is_error]
     if blocked:
         outcome, step = "waiting", blocked[0].step

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 
 from ccutool.core.findings import Record
 from ccutool.formats.ccu import isa
-from ccutool.formats.ccu.isa import Space
-from ccutool.rules.kernels import LOOP_ENGINES, POOLS
+from ccutool.rules.kernels import (
+    DIE_LOOP_ENGINES,
+    LOOP_ENGINES,
+    POOLS,
+    SCHED_LOOP_ENGINES,
+    SCHED_POOLS,
+)
 
-_LOOP_ENGINES_OF_A_DIE = 200
 # What a die has, and the default pools of the CCU_MS and CCU_SCHED instances.
-_LIMITS = {
-    "x": (isa.COUNTS[Space.X], POOLS[Space.X], 400),
-    "g": (isa.COUNTS[Space.G], POOLS[Space.G], 400),
-    "cke": (isa.COUNTS[Space.CKE], POOLS[Space.CKE], 48),
-    "ms": (isa.COUNTS[Space.MS], POOLS[Space.MS], 128),
-    "loop": (_LOOP_ENGINES_OF_A_DIE, LOOP_ENGINES, 16),
-}
+_LIMITS = {str(space): (isa.COUNTS[space], POOLS[space], SCHED_POOLS[space]) for space in POOLS}
+_LIMITS["loop"] = (DIE_LOOP_ENGINES, LOOP_ENGINES, SCHED_LOOP_ENGINES)
 _COUNTED = ("transfers", "bytes_written", "bytes_read", "signals")
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ccutool.core.findings import Record
-from ccutool.sim.ccu.actions import Acting
+from ccutool.formats.ccu.isa import Space
+from ccutool.sim.ccu.actions import Execution
 from ccutool.sim.ccu.arithmetic import transfer_fold
 from ccutool.sim.ccu.flags import FlagSet
 from ccutool.sim.ccu.operands import Extent, Operands
@@ -14,7 +15,7 @@ def mark_of(operands: Operands) -> str:
     op = operands.instruction.op
     if op and op.ends and operands.leaves_rank:
         return ">" if op.ends[0].remote else "<"
-    if operands.touch.step.moves_data:
+    if operands.step.moves_data:
         return "="
     if operands.instruction.is_remote:
         return "n"
@@ -22,8 +23,9 @@ def mark_of(operands: Operands) -> str:
 
 
 def _range_text(extent: Extent, length: int, rank: int) -> str:
-    text = extent.store.range_text(extent.start, extent.start + length)
-    return text if extent.store.rank == rank else f"rank {extent.store.rank}'s {text}"
+    store, start = extent
+    describe = store.range_text if store.rank == rank else store.full_text
+    return describe(start, start + length)
 
 
 def moved_record(operands: Operands, extents: Sequence[Extent], length: int) -> Record:
@@ -41,26 +43,31 @@ def moved_record(operands: Operands, extents: Sequence[Extent], length: int) -> 
     return {"does": f"{verb} {target} <- {source}", "to": target, "from": source, "bytes": length}
 
 
-def _action_record(acting: Acting) -> Record:
-    operands, fields = acting.operands, acting.operands.fields
-    if operands.touch.step.moves_data:
-        return moved_record(operands, acting.extents, acting.length)
+def _action_record(execution: Execution) -> Record:
+    operands, fields = execution.operands, execution.operands.fields
+    if operands.step.moves_data:
+        return moved_record(operands, execution.extents, execution.length)
     if fields.get("clearMask"):
-        return {"does": f"clear cke{operands.cke('clearCKEId')}:{fields['clearMask']:#x}"}
+        naming = operands.machine.reporter.naming(operands.die.rank)
+        return {"does": f"clear {naming.bits(operands.cke('clearCKEId'), fields['clearMask'])}"}
     if not operands.instruction.is_remote:
         return {}
-    peer = f"rank {operands.peer().rank}'s"
+    peer = operands.peer().rank
+    theirs = operands.machine.reporter.naming(peer)
     if "rmtCKEId" in fields:
-        return {"does": f"notify {peer} cke{fields['rmtCKEId']}:{acting.sent:#x}"}
-    register = f"x{fields['rmtXnId']}" if "rmtXnId" in fields else f"g{fields['rmtGSAId']}"
-    value = operands.machine.value_text(acting.sent, operands.die.rank)
-    return {"does": f"send {peer} {register} <- {value}", "value": hex(acting.sent)}
+        bits = theirs.bits(fields["rmtCKEId"], execution.sent)
+        return {"does": f"notify {theirs.on_rank(bits, peer)}"}
+    space, field = (Space.X, "rmtXnId") if "rmtXnId" in fields else (Space.G, "rmtGSAId")
+    register = theirs.on_rank(theirs.one(space, fields[field]), peer)
+    value = operands.machine.value_text(execution.sent, operands.die.rank)
+    return {"does": f"send {register} <- {value}", "value": hex(execution.sent)}
 
 
-def step_record(acting: Acting, released_by: Sequence[FlagSet]) -> Record:
+def step_record(execution: Execution, released_by: Sequence[FlagSet]) -> Record:
     """Return a step's record. Its `does` describes the wait, the action and the flags set."""
-    operands, fields, step = acting.operands, acting.operands.fields, acting.operands.touch.step
-    record, parts = _action_record(acting), []
+    operands, fields, step = execution.operands, execution.operands.fields, execution.operands.step
+    record, parts = _action_record(execution), []
+    naming = operands.machine.reporter.naming(operands.die.rank)
     if mask := fields["waitCKEMask"]:
         setters = dict.fromkeys(
             f"rank {made.touch.actor.rank}'s {made.touch.step.short_name}"
@@ -69,13 +76,14 @@ def step_record(acting: Acting, released_by: Sequence[FlagSet]) -> Record:
             for made in released_by
         )
         source = f", set by {', '.join(setters)}" if setters else ""
-        parts.append(f"wait cke{operands.cke('waitCKEId')}:{mask:#x}{source}")
+        parts.append(f"wait {naming.bits(operands.cke('waitCKEId'), mask)}{source}")
     if "does" in record:
         parts.append(record["does"])
     if mask := fields.get("setRmtCKEMask", 0):
-        parts.append(f"set its cke{fields['setRmtCKEId']}:{mask:#x}")
+        theirs = operands.machine.reporter.naming(operands.peer().rank)
+        parts.append(f"set {theirs.on_peer(theirs.bits(fields['setRmtCKEId'], mask))}")
     if mask := fields.get("setCKEMask", 0):
-        parts.append(f"set cke{operands.cke('setCKEId', step.moves_data)}:{mask:#x}")
+        parts.append(f"set {naming.bits(operands.cke('setCKEId', step.moves_data), mask)}")
     if operands.instruction.is_remote:
         record |= {"channel": fields["channelId"], "peer": operands.peer().rank}
     return {"instruction": step.id, "at": step.short_name} | record | {"does": "; ".join(parts)}

@@ -58,16 +58,17 @@ class Expectation:
         self._root = integer(given.get("root", 0), "root", 0, ranks - 1)
         if name in REDUCING and not can_reduce(self._dtype, self._op):
             raise CcuToolError(f"cannot reduce {DTYPE.name(self._dtype)} with {OP.name(self._op)}")
+        self.receivers = [self._root] if name == "reduce" else list(range(ranks))
         pieces = ranks if name in _SPLITTING else 1
         if not send.size:
             raise CcuToolError(f"{self.send} is empty, so there is nothing to check")
         if send.size % (pieces * ELEMENT_BYTES[self._dtype]):
             raise CcuToolError(f"{self.send} does not split into {pieces} equal runs of elements")
         sizes = {"allgather": send.size * ranks, "alltoall": send.size}
-        self._size = sizes.get(name, send.size // pieces)
-        if recv.size < self._size:
+        self.result_size = sizes.get(name, send.size // pieces)
+        if recv.size < self.result_size:
             raise CcuToolError(
-                f"{self.recv} has {recv.size} bytes, and the result takes {self._size}"
+                f"{self.recv} has {recv.size} bytes, and the result takes {self.result_size}"
             )
 
     def _rounding_tolerance(self, sent: Array) -> Array:
@@ -97,7 +98,7 @@ class Expectation:
             whole = reduced(parts, self._dtype, self._op).view(whole.dtype)
             if whole.dtype.kind not in "iu" and self._op in (OP["sum"], OP["prod"]):
                 slack = self._rounding_tolerance(np.stack(sent))
-        for rank in [self._root] if self._name == "reduce" else range(self._ranks):
+        for rank in self.receivers:
             own = self._piece(rank, len(whole))
             if self._name == "alltoall":
                 yield rank, np.concatenate([row[own] for row in sent]), None
@@ -124,7 +125,7 @@ class Expectation:
             f"On rank {rank}, {self.recv}[{first.at}] is {first.found}, where the {self._name} "
             f"gives {first.expected}"
         )
-        writer, got = store.last_write(offset), store.data[: self._size].view(sent[0].dtype)
+        writer, got = store.last_write(offset), store.data[: self.result_size].view(sent[0].dtype)
         if writer and self._name in REDUCING:
             for other in self._ranks_with_equal_input(sent, rank, got, first.at)[:1]:
                 text += f". That is rank {other}'s input alone, not the {OP.name(self._op)}"
@@ -158,7 +159,7 @@ class Expectation:
         wrong: dict[int, WrongElement] = {}
         with np.errstate(all="ignore"):
             for rank, wanted, slack in self._expected_results(sent):
-                got = results[rank].data[: self._size].view(wanted.dtype)
+                got = results[rank].data[: self.result_size].view(wanted.dtype)
                 differs = got != wanted
                 if not differs.any():
                     continue

@@ -82,7 +82,8 @@ class CkeFlags:
         return twin
 
     def _name(self, cke: int, bit: int) -> str:
-        return f"rank {self._rank}'s cke{cke}:{bit:#x}"
+        naming = self._reporter.naming(self._rank)
+        return naming.on_rank(naming.bits(cke, bit), self._rank)
 
     def _report_merged_sets(
         self, cke: int, bit: int, one: Touch, other: Touch, wait: Touch

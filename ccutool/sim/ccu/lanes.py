@@ -7,7 +7,6 @@ one number says how many of them are known.
 """
 
 from collections import deque
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,13 +30,24 @@ class ClockSnapshot(NamedTuple):
     chain: int  # the longest run of dependent remote steps among them
 
 
+class Lanes:
+    """Hands out the lanes of one machine's clocks."""
+
+    def __init__(self, used: int = 0) -> None:
+        self.used = used
+
+    def new(self) -> int:
+        self.used += 1
+        return self.used - 1
+
+
 class LaneClock:
     """One actor's vector clock: the events that are ordered before its present step."""
 
-    def __init__(self, lanes: "count[int]") -> None:
+    def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
         self.chain = 0
-        self.now = Tick(next(lanes), 1)
+        self.now = Tick(lanes.new(), 1)
         self._known: Any = _NOTHING
         self._begun: deque[Tick] = deque()
 
@@ -55,7 +65,7 @@ class LaneClock:
                 break
             self._begun.rotate(-1)
         else:
-            self._begun.append(Tick(next(self._lanes), 1))
+            self._begun.append(Tick(self._lanes.new(), 1))
         return self._begun[-1]
 
     def release(self, transfer: Tick | None = None, is_remote: bool = False) -> ClockSnapshot:
@@ -82,8 +92,8 @@ class LaneClock:
                 known[lane] = max(known.item(lane), number)
         self._known = known
 
-    def successor(self) -> "LaneClock":
+    def successor(self, lanes: Lanes | None = None) -> "LaneClock":
         """Return the clock of a new actor, ordered after all that this one has done."""
-        successor = LaneClock(self._lanes)
+        successor = LaneClock(lanes or self._lanes)
         successor.learn([self.release()])
         return successor

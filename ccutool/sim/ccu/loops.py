@@ -27,7 +27,7 @@ class GroupLoop(NamedTuple):
 
 def loops_of(program: RankProgram, die: Die, touch: Touch) -> Iterator[GroupLoop]:
     """Yield the loops of the LoopGroup that `touch` executes."""
-    fields = touch.step.instruction.fields
+    fields = program.steps[touch.step.id].instruction.fields
     group = isa.GROUP_WORD.unpack(die.x.read(fields["xnId"], touch))
     offsets = isa.OFFSETS_WORD.unpack(die.x.read(fields["xmId"], touch))
     per_copy = Shift(offsets["addr"], offsets["ms"], offsets["cke"])

@@ -2,20 +2,21 @@
 
 from bisect import bisect_right, insort
 from collections import defaultdict
-from copy import copy, deepcopy
-from itertools import count
+from collections.abc import Mapping
+from copy import copy
 from operator import itemgetter
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Record
+from ccutool.formats.ccu import isa
+from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.cost import Traffic
 from ccutool.sim.ccu.flags import CkeFlags
-from ccutool.sim.ccu.lanes import LaneClock
-from ccutool.sim.ccu.steps import CcuFault, RankProgram
+from ccutool.sim.ccu.lanes import LaneClock, Lanes
+from ccutool.sim.ccu.steps import CcuFault, CcuStep
 from ccutool.sim.ccu.stores import ByteStore, MsStore, Registers, Store, XnWindow
 from ccutool.sim.ccu.touches import Reporter, Touch
 from ccutool.sim.engine.run import Run
-from ccutool.sim.memory.data import Array
 
 
 class Die:
@@ -23,10 +24,16 @@ class Die:
 
     def __init__(self, rank: int, number: int, reporter: Reporter) -> None:
         self.rank, self.number = rank, number
-        self.x, self.g = Registers(rank, "x", reporter), Registers(rank, "g", reporter)
+        self.x, self.g = Registers(rank, Space.X, reporter), Registers(rank, Space.G, reporter)
         self.flags = CkeFlags(rank, reporter)
         self.ms = MsStore(rank, reporter)
         self.loop_engines = 0  # the most that ran at once
+        self.counts = dict(isa.COUNTS)
+
+    def grow(self, counts: Mapping[Space, int]) -> None:
+        """Hold at least these many of each resource: `run` keeps all kernels' registers apart."""
+        self.counts = {space: max(n, counts.get(space, 0)) for space, n in self.counts.items()}
+        self.ms.grow(self.counts[Space.MS])
 
     def forked(self, reporter: Reporter) -> "Die":
         twin = copy(self)
@@ -64,61 +71,71 @@ class CcuMachine:
         self.traffic = Traffic()
         self.dies: dict[tuple[int, int], Die] = {}
         self.buffers: dict[int, list[tuple[int, ByteStore]]] = defaultdict(list)  # by address
-        lanes = count()
-        self.hosts: dict[int, LaneClock] = defaultdict(lambda: LaneClock(lanes))
-        self.begin_launch(self.run, [])
+        self.notifies: dict[int, CkeFlags] = {}  # of each rank's communication threads
+        self.tokens: dict[int, int] = {}  # each rank's, where they are checked
+        self.fetched: set[CcuStep] = set()  # every instruction that has ever run
+        self._windows: dict[int, tuple[int, int]] = {}  # by rank: a die, and its Xn's address
+        self._lanes = Lanes()
+        self._hosts: dict[int, LaneClock] = {}
+        self.begin_launch(self.run)
 
     @property
     def run(self) -> Run:
         return self.reporter.run
 
-    def begin_launch(self, run: Run, programs: list[RankProgram]) -> None:
+    def host(self, rank: int) -> LaneClock:
+        """Return the clock of a rank's host."""
+        if rank not in self._hosts:
+            self._hosts[rank] = LaneClock(self._lanes)
+        return self._hosts[rank]
+
+    def open_window(self, rank: int, die: int, xn_base: int) -> None:
+        """Let a rank's transfers reach the Xn of one of its dies as memory."""
+        self._windows[rank] = self.die(rank, die).number, xn_base
+
+    def begin_launch(self, run: Run) -> None:
         self.reporter.begin_launch(run)
         self.steps = 0
-        self.reached: set[tuple[int, int]] = set()  # the handshakes that ran, as rank and id
+        self.reached: set[tuple[int, CcuStep]] = set()  # the handshakes that ran, by rank
         self.transfers: dict[int, dict[int, Touch]] = defaultdict(dict)  # a rank's latest, by lane
-        self._windows = {p.rank: (p.xn_base, XnWindow(self.die(p.rank, p.die).x)) for p in programs}
         for rank, buffers in self.buffers.items():
             for _, store in buffers:
-                store.begin_launch(self.hosts[rank].now)
+                store.begin_launch(self.host(rank).now)
 
-    def forked(self) -> "CcuMachine":
+    def forked(self, ends: Mapping[int, LaneClock]) -> "CcuMachine":
         """Return a copy for a trial launch, with buffers as they were before the last launch.
 
-        Scratch buffers keep their contents.
+        Scratch buffers keep their contents. Each host knows what its rank's end knew.
         """
-        twin, reporter = copy(self), Reporter(self.run, self.reporter.launch)
+        twin, reporter = copy(self), self.reporter.forked()
         twin.reporter, twin.traffic, twin.describes = reporter, Traffic(), False
         twin.dies = {key: die.forked(reporter) for key, die in self.dies.items()}
-        twin.hosts, twin.buffers = copy(self.hosts), defaultdict(list)
-        twin.hosts.update({rank: host.successor() for rank, host in self.hosts.items()})
+        twin.notifies = {rank: flags.forked(reporter) for rank, flags in self.notifies.items()}
+        twin._lanes, twin.fetched = Lanes(self._lanes.used), set()
+        twin._hosts = {rank: end.successor(twin._lanes) for rank, end in ends.items()}
+        twin.buffers = defaultdict(list)
         for rank, buffers in self.buffers.items():
             twin.buffers[rank] = [(address, store.forked(reporter)) for address, store in buffers]
         return twin
-
-    def saved(self) -> "CcuMachine":
-        """Return a copy to roll back to. Call it between launches."""
-        twin = self.forked()
-        twin.traffic, twin.describes = deepcopy(self.traffic), self.describes
-        return twin
-
-    def buffer(self, rank: int, name: str) -> ByteStore:
-        return next(store for _, store in self.buffers[rank] if store.name == name)
 
     def die(self, rank: int, number: int) -> Die:
         if (rank, number) not in self.dies:
             self.dies[rank, number] = Die(rank, number, self.reporter)
         return self.dies[rank, number]
 
-    def map(self, rank: int, address: int, name: str, data: Array, is_scratch: bool) -> ByteStore:
-        store = ByteStore(rank, name, data, self.reporter, is_scratch)
-        insort(self.buffers[rank], (address, store), key=itemgetter(0))
+    def map(self, address: int, store: ByteStore) -> ByteStore:
+        insort(self.buffers[store.rank], (address, store), key=itemgetter(0))
         return store
 
+    def unmap(self, address: int, store: ByteStore) -> None:
+        self.buffers[store.rank].remove((address, store))
+
     def _at_or_below(self, rank: int, address: int) -> tuple[int, Store | None]:
-        base, window = self._windows.get(rank, (0, None))
-        if window and base <= address < base + window.size:
-            return base, window
+        if rank in self._windows:
+            number, base = self._windows[rank]
+            die = self.dies[rank, number]
+            if 0 <= address - base < 8 * die.counts[Space.X]:
+                return base, XnWindow(die.x, die.counts[Space.X])
         index = bisect_right(self.buffers[rank], address, key=itemgetter(0)) - 1
         return self.buffers[rank][index] if index >= 0 else (0, None)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.core.values import U64
-from ccutool.formats.ccu.isa import Op
+from ccutool.formats.ccu.isa import Op, Space
 from ccutool.rules.kernels import NOT_IN_A_BODY
-from ccutool.sim.ccu.actions import Acting
+from ccutool.sim.ccu.actions import Execution
 from ccutool.sim.ccu.describing import mark_of, step_record
 from ccutool.sim.ccu.lanes import LaneClock
 from ccutool.sim.ccu.loops import GroupLoop, loops_of
@@ -56,17 +56,22 @@ class Mission(Actor):
         self.spinning = False
         self.finished = False
         self.faulted = False
+        self.ended = Signal()
         self._registers = {"x": self.die.x, "g": self.die.g}
         self._args: Sequence[int] = ()
         self._copies: list[Mission] = []
         self._last_turn: tuple[int, int] | None = None  # the latest jump back: to, from
         self._effects = 0
+        machine.run.scheduler.actors.append(self)
 
     @property
     def loop_text(self) -> str:
         if self._last_turn is None:
             return "it was in no loop of jumps"
         return self.program.steps[self._last_turn[1]].loop_text(self._last_turn[0])
+
+    def flag_name(self, cke: int) -> str:
+        return self.machine.reporter.naming(self.rank).one(Space.CKE, cke)
 
     def _guarded(self, body: Body) -> Body:
         try:
@@ -75,16 +80,19 @@ class Mission(Actor):
             self.faulted = True
             self.machine.run.error(fault.code, self, fault.text)
 
-    def start(self, tasks: Mapping[int, CcuTask]) -> None:
-        self.machine.run.scheduler.spawn(self, self._guarded(self._tasks(tasks)))
+    def start(self, program: RankProgram, tasks: Mapping[int, CcuTask]) -> None:
+        """Begin to run tasks, keyed by their index among the rank's. `ended` fires after them."""
+        self.program, self.finished, self._last_turn = program, False, None
+        self.machine.run.scheduler.restart(self, self._guarded(self._tasks(tasks)))
 
     def _tasks(self, tasks: Mapping[int, CcuTask]) -> Body:
         for self.task, task in tasks.items():
             self._args = task.args
             yield from self._run(task.start, task.start + task.length)
         self.finished = True
+        self.machine.run.scheduler.fire(self.ended)
 
-    def _fetch(self, at: int) -> Touch:
+    def _fetch(self, at: int) -> CcuStep:
         if (step := self.program.steps.get(at)) is None:
             raise CcuFault(
                 Code.INCOMPLETE_LISTING,
@@ -95,13 +103,14 @@ class Mission(Actor):
             raise CcuFault(*step.fault)
         machine = self.machine
         machine.steps += 1
+        machine.fetched.add(step)
         if machine.steps > machine.most_steps:
             raise CcuFault(
                 Code.ENDLESS_LOOP,
                 f"the run passed the limit of {machine.most_steps:,} instructions; "
                 f"{self.loop_text}",
             )
-        return Touch(self.lane_clock.now, self, step, self.lane_clock, machine.reporter.launch)
+        return step
 
     def _load(self, name: str, fields: Mapping[str, int], touch: Touch) -> None:
         (space, target), parts = _LOADS[name]
@@ -116,10 +125,11 @@ class Mission(Actor):
 
     def _run(self, at: int, end: int, shift: Shift | None = None) -> Body:
         """Execute a task's instructions or, with `shift`, one iteration of a loop's body."""
-        spin = _SpinWatch(self)
+        spin, clock = _SpinWatch(self), self.lane_clock
         while at != end:
-            touch = self._fetch(at)
-            op, fields = touch.step.instruction.op, touch.step.instruction.fields
+            step = self._fetch(at)
+            touch = Touch(clock.now, self, step, clock, self.machine.reporter.launch)
+            op, fields = step.instruction.op, step.instruction.fields
             assert op is not None
             at += 1
             if op.name in _LOADS:
@@ -130,10 +140,10 @@ class Mission(Actor):
                 where = "outside a LoopGroup: jump over it" if shift is None else "in a loop's body"
                 raise CcuFault(Code.BAD_LOOP, f"a {op.name} cannot run {where}")
             elif op.name == "LoopGroup":
-                yield from self._group(touch)
+                yield from self._group(step, touch)
             elif self.die.x.read(fields["conditionXnId"], touch) != fields["expectData"]:
-                at = self._jump(self.die.x.read(fields["dstInstrXnId"], touch), touch.step.id, end)
-                if at <= touch.step.id:
+                at = self._jump(self.die.x.read(fields["dstInstrXnId"], touch), step.id, end)
+                if at <= step.id:
                     yield from spin.turn((at, self._effects))
 
     def _jump(self, target: int, origin: int, end: int) -> int:
@@ -146,8 +156,9 @@ class Mission(Actor):
         return target
 
     def _handshake(self, op: Op, touch: Touch, shift: Shift) -> Body:
-        machine, flags, fields = self.machine, self.die.flags, touch.step.instruction.fields
+        machine, flags = self.machine, self.die.flags
         operands = Operands(machine, self.program, touch, shift)
+        fields = operands.fields
         self.began, released_by = self.time, []
         if mask := fields["waitCKEMask"]:
             cke = operands.cke("waitCKEId")
@@ -155,18 +166,18 @@ class Mission(Actor):
             yield Wait(
                 flags.signals[cke],
                 lambda: flags.values[cke] & mask == mask,
-                lambda: Reason(f"bits {mask & ~flags.values[cke]:#x} of cke{cke}"),
+                lambda: Reason(f"bits {mask & ~flags.values[cke]:#x} of {self.flag_name(cke)}"),
             )
             self.awaited = None
             released_by = flags.pass_wait(cke, mask, touch, keeps=not fields["clearType"])
-        acting, details = Acting(operands), None
-        acting.perform(op)
+        execution, details = Execution(operands), None
+        execution.perform(op)
         self._effects += 1
-        machine.reached.add((self.program.rank, touch.step.id))
+        machine.reached.add((self.program.rank, operands.step))
         if machine.describes:
-            details = step_record(acting, released_by)
+            details = step_record(execution, released_by)
             flags.draw_arrows(released_by, touch)
-        machine.run.spend(self, touch.step.title, details, mark_of(operands))
+        machine.run.spend(self, operands.step.title, details, mark_of(operands))
         yield None
 
     def _iterate(self, loop: GroupLoop, copy: int, done: Callable[[], None]) -> Body:
@@ -189,27 +200,34 @@ class Mission(Actor):
             engine = Mission(self.machine, self.program, self.lane_clock.successor(), name)
             engine.in_timeline = False
             self._copies.append(engine)
-            scheduler.actors.append(engine)
         snapshot = [self.lane_clock.release()]
         for engine, (loop, copy) in zip(self._copies, work, strict=False):
             engine.task, engine.time, engine._args = self.task, self.time, self._args
+            engine.program = self.program
             engine.lane_clock.learn(snapshot)
             scheduler.restart(engine, engine._guarded(engine._iterate(loop, copy, done)))
         yield Wait(joined_all, lambda: len(ended) == len(work), lambda: None)
         self.lane_clock.learn([engine.lane_clock.release() for engine in self._copies[: len(work)]])
 
-    def _group(self, touch: Touch) -> Body:
+    def _group(self, step: CcuStep, touch: Touch) -> Body:
         machine, self.began = self.machine, self.time
         loops = list(loops_of(self.program, self.die, touch))
         engines = sum(loop.copies for loop in loops)
         self.die.loop_engines = max(self.die.loop_engines, engines)
+        if self.program.most_loops is not None and engines > self.program.most_loops:
+            text = (
+                f"{machine.reporter.name(touch)} runs {engines} copies of its loops, clones "
+                f"included, and the kernel's largest maxLoops is {self.program.most_loops}"
+            )
+            advice = "Raise maxLoops to the most copies that the group can run, clones included."
+            machine.reporter.report(Code.BAD_LOOP, [touch], text, advice)
         if tiled := tiled_group(machine, self.program, loops, touch):
             tiled.run()
         else:
             yield from self._step_through(loops)
         self._effects += 1
         machine.steps += engines
-        machine.run.spend(self, touch.step.title)
+        machine.run.spend(self, step.title)
         yield None
 
 

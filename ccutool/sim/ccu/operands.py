@@ -8,12 +8,13 @@ from ccutool.core.values import U64
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space, TransferEnd
 from ccutool.sim.ccu.machine import CcuMachine, Die
-from ccutool.sim.ccu.steps import CcuFault, RankProgram
+from ccutool.sim.ccu.steps import CcuFault, CcuStep, RankProgram
 from ccutool.sim.ccu.stores import NOBODY, Store
 from ccutool.sim.ccu.touches import Touch
 
 MOST_REMOTE_BYTES = 256 << 20
 _TOKEN_SCALE_BIT = 53
+_TOKEN_SCALE = 3 << _TOKEN_SCALE_BIT
 
 
 class Shift(NamedTuple):
@@ -39,7 +40,9 @@ class Operands:
     ) -> None:
         self.machine, self.program, self.touch, self.shift = machine, program, touch, shift
         self.die = machine.die(program.rank, program.die)
-        self.instruction = touch.step.instruction
+        assert isinstance(touch.step, CcuStep)
+        self.step = touch.step
+        self.instruction = self.step.instruction
         self.fields = self.instruction.fields
 
     def peer(self) -> Die:
@@ -61,7 +64,7 @@ class Operands:
 
     def cke(self, field: str, shifts: bool = True) -> int:
         number = self.fields[field] + (self.shift.cke if shifts else 0)
-        if number >= isa.COUNTS[Space.CKE]:
+        if number >= self.die.counts[Space.CKE]:
             raise CcuFault(
                 Code.BAD_OPERAND, f"its loop's offset leads to cke{number}, past the last"
             )
@@ -111,11 +114,33 @@ class Operands:
             self._check_peer_address(self.fields[end.address], die.rank)
         return extent
 
+    def _check_token(self, end: TransferEnd) -> None:
+        """Report a memory end whose token is not that of the rank that owns the memory."""
+        tokens, reporter = self.machine.tokens, self.machine.reporter
+        peer = self.peer().rank if self.instruction.is_remote else self.die.rank
+        owner = peer if end.remote else self.die.rank
+        token = self.x(end.token) & ~_TOKEN_SCALE
+        # hccl puts the peer's token on the local end of a remote transfer, so that must work.
+        if token in (tokens[owner], tokens[peer]):
+            return
+        holder = next((rank for rank, theirs in tokens.items() if theirs == token), None)
+        found = hex(token) if holder is None else f"rank {holder}'s"
+        register = reporter.naming(self.die.rank).one(Space.X, self.fields[end.token])
+        text = (
+            f"{reporter.name(self.touch)} uses rank {owner}'s memory, and needs that rank's token: "
+            f"{register} holds {found}"
+        )
+        reporter.report(Code.BAD_TOKEN, [self.touch], text)
+
     def extents(self, length: int) -> list[Extent]:
         """A transfer's destination and source, or a reduction's buffers."""
         op = self.instruction.op
         if op and op.ends:
-            return [self._end(op.ends[0], length, True), self._end(op.ends[1], length, False)]
+            extents = [self._end(op.ends[0], length, True), self._end(op.ends[1], length, False)]
+            for end in op.ends:
+                if self.step.needs_tokens and not end.ms:
+                    self._check_token(end)
+            return extents
         return [self._ms(self.die, name, length) for name in self.instruction.buffer_fields]
 
     def count_transfers(self, times: int, length: int) -> None:

@@ -20,6 +20,7 @@ from ccutool.sim.ccu.stores import ByteStore
 from ccutool.sim.engine.result import Simulation
 from ccutool.sim.engine.run import Run
 from ccutool.sim.memory.buffers import Buffers, Options
+from ccutool.sim.memory.guarded import Memory
 
 
 class CcuScenario:
@@ -67,11 +68,14 @@ class CcuScenario:
         options, memories = self._options, self._buffers.memories()
         machine = CcuMachine(self._most_steps)
         machine.doubts_addresses, machine.describes = not self._states_layout, options.steps
+
+        def store_of(rank: int, name: str, memory: Memory) -> ByteStore:
+            data = memory.buffers[name].data
+            return ByteStore(rank, name, data, machine.reporter, name in self._scratch)
+
         stores: list[dict[str, ByteStore]] = [
             {
-                name: machine.map(
-                    rank, address, name, memory.buffers[name].data, name in self._scratch
-                )
+                name: machine.map(address, store_of(rank, name, memory))
                 for name, address in self._programs[rank].addresses.items()
             }
             for rank, memory in enumerate(memories)

@@ -1,7 +1,7 @@
 """Explains why a mission is blocked, from the instructions that should set its bits."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
@@ -10,6 +10,7 @@ from ccutool.core.wording import numbered, sentence
 from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.mission import Mission
+from ccutool.sim.ccu.naming import BY_ID
 from ccutool.sim.ccu.steps import CcuStep, RankProgram, place_finding
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import MOST_OF_A_CODE, actor_names
@@ -20,6 +21,7 @@ class FlagSource(NamedTuple):
     """An instruction that sets bits of a flag, and the rank that it belongs to."""
 
     rank: int
+    die: int
     step: CcuStep
     mask: int
 
@@ -39,7 +41,9 @@ def _setters(programs: Sequence[RankProgram]) -> dict[tuple[int, int, int], list
                     else program.channels.get(channel)
                 )
                 if die:
-                    setters[die[0], die[1], cke].append(FlagSource(program.rank, step, mask))
+                    setters[die[0], die[1], cke].append(
+                        FlagSource(program.rank, program.die, step, mask)
+                    )
     return setters
 
 
@@ -47,19 +51,22 @@ class Stalls:
     """Builds the findings for missions that are blocked at the end of a launch."""
 
     def __init__(
-        self, machine: CcuMachine, programs: Sequence[RankProgram], blocked: Sequence[Mission]
+        self,
+        machine: CcuMachine,
+        programs: Sequence[RankProgram],
+        busy: Collection[int],
+        blocked: Sequence[Mission],
     ) -> None:
-        self._machine, self._programs = machine, programs
+        """`busy` has the ranks that were given tasks."""
+        self._machine, self._busy = machine, busy
         self._blocked = {mission.program.rank: mission for mission in reversed(blocked)}
         self._setters = _setters(programs) if blocked else {}
 
     def _why_not_set(self, setter: FlagSource, waiter: Mission) -> str:
         held = self._blocked.get(setter.rank)
-        if (setter.rank, setter.step.id) in self._machine.reached:
+        if (setter.rank, setter.step) in self._machine.reached:
             if "locCKEId" in (fields := setter.step.instruction.fields):
-                source = self._machine.die(
-                    setter.rank, self._programs[setter.rank].die
-                ).flags.values[fields["locCKEId"]]
+                source = self._machine.die(setter.rank, setter.die).flags.values[fields["locCKEId"]]
                 if source & setter.mask != setter.mask:
                     return (
                         f"it ran, but copies its bits from cke{fields['locCKEId']}, which holds "
@@ -73,9 +80,7 @@ class Stalls:
         if held and held.step:
             return f"that rank is itself blocked, at {held.step.short_name}"
         return (
-            "that rank never ran it"
-            if self._programs[setter.rank].tasks
-            else "that rank was given no task"
+            "that rank never ran it" if setter.rank in self._busy else "that rank was given no task"
         )
 
     def explain(self, mission: Mission) -> tuple[Finding, list[int]]:
@@ -93,11 +98,11 @@ class Stalls:
         ]
         setters = [setter for setter in same_flag if setter.mask & missing]
         setters.sort(
-            key=lambda s: ((s.rank, s.step.id) in self._machine.reached, s.rank in self._blocked)
+            key=lambda s: ((s.rank, s.step) in self._machine.reached, s.rank in self._blocked)
         )
-        flag = program.flag_names.get(cke, f"cke{cke}")
+        flag = mission.flag_name(cke)
         peers = {rank for rank, _ in program.channels.values()}
-        idle = sorted(rank for rank in peers if not self._programs[rank].tasks)
+        idle = sorted(rank for rank in peers if rank not in self._busy)
         text = (
             f"{actor_names([mission])}, {step}: waiting for bits {missing:#x} of {flag}, which "
             f"holds {value:#x}. "
@@ -162,9 +167,7 @@ class Stalls:
                 and all(rank in self._blocked and rank != item[0].rank for rank in item[2])
             )
         )
-        return [
-            finding for _, finding, _ in told[: max(MOST_OF_A_CODE, len(self._programs))]
-        ], reasons
+        return [finding for _, finding, _ in told[: max(MOST_OF_A_CODE, len(self._busy))]], reasons
 
 
 def stuck_record(mission: Mission) -> Record:
@@ -189,10 +192,13 @@ def state_record(mission: Mission) -> Record:
     for step in mission.program.steps.values():
         if step.instruction.name == "Jmp":
             names.add((Space.X, step.instruction.fields["conditionXnId"]))
-    registers = {}
+    naming = mission.machine.reporter.naming(rank)
+    registers, names_shown = {}, {f"cke{cke}": naming.one(Space.CKE, cke) for cke in flags}
     for space, own in ((Space.X, die.x), (Space.G, die.g)):
         for number, value in sorted(own.values.items()):
             if (space, number) in names or own.senders[number]:
                 registers[f"{space}{number}"] = mission.machine.value_text(value, rank)
+                names_shown[f"{space}{number}"] = naming.one(space, number)
     shown = {f"cke{cke}": hex(value) for cke, value in sorted(flags.items())}
-    return {"rank": rank, "actor": mission.label, "flags": shown, "registers": registers}
+    record = {"rank": rank, "actor": mission.label, "flags": shown, "registers": registers}
+    return record if naming is BY_ID else record | {"names": names_shown}

@@ -1,6 +1,6 @@
 """What a rank is given to run: its instructions, its tasks and its channels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,12 +29,32 @@ class Execute(Call):
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
-class CcuStep(Line):
+class Operation(Line):
+    """Anything that touches memory or flags: an instruction, or a call that a host makes."""
+
+    id: int = 0
+
+    @property
+    def short_name(self) -> str:
+        return str(self)
+
+    def places(self, scenario: str | None) -> list[str]:
+        """Where it is written, as FILE:LINE."""
+        file = self.file or scenario
+        return [f"{file}:{self.file_line}"] if file and self.file_line else []
+
+    def locate(self, finding: Finding, scenario: str | None) -> Finding:
+        finding.places = self.places(scenario)
+        return Line.locate(self, finding, scenario)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class CcuStep(Operation):
     """One instruction of a rank's program, with its id and where it is written."""
 
-    id: int
     instruction: Instruction
-    fault: tuple[Code, str] | None
+    fault: tuple[Code, str] | None = None
+    needs_tokens: bool = False  # a listing's tokens are not checked
 
     def __str__(self) -> str:
         return f"instruction {self.id} ({self.text})"
@@ -57,17 +77,8 @@ class CcuStep(Line):
         """Describe the loop made by this instruction's jump back to `target`."""
         return f"it went round instructions {target} to {self.id}"
 
-    def places(self, scenario: str | None) -> list[str]:
-        """Where it is written, as FILE:LINE."""
-        file = self.file or scenario
-        return [f"{file}:{self.file_line}"] if file and self.file_line else []
 
-    def locate(self, finding: Finding, scenario: str | None) -> Finding:
-        finding.places = self.places(scenario)
-        return Line.locate(self, finding, scenario)
-
-
-def place_finding(finding: Finding, steps: Sequence[CcuStep], scenario: str | None) -> Finding:
+def place_finding(finding: Finding, steps: Sequence[Operation], scenario: str | None) -> Finding:
     """Place a finding at the first step, and list where all the steps are written."""
     steps[0].locate(finding, scenario)
     finding.places = list(dict.fromkeys(at for step in steps for at in step.places(scenario)))
@@ -137,9 +148,9 @@ class RankProgram:
 
     rank: int
     die: int
-    steps: dict[int, CcuStep]
+    steps: Mapping[int, CcuStep]
     tasks: list[CcuTask]
     xn_base: int
     channels: dict[int, tuple[int, int]] = field(default_factory=dict)  # to a rank and a die
     addresses: dict[str, int] = field(default_factory=dict)
-    flag_names: dict[int, str] = field(default_factory=dict)  # where the source has other words
+    most_loops: int | None = None  # the copies that a group may run, where the source states it

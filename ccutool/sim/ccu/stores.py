@@ -1,7 +1,6 @@
 """Registers and memory that record their accesses and report races."""
 
 from collections import defaultdict
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from ccutool.core.findings import Severity
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.lanes import Tick
+from ccutool.sim.ccu.naming import Naming
 from ccutool.sim.ccu.touches import Reporter, Touch
 from ccutool.sim.engine.scheduler import Signal
 from ccutool.sim.memory.data import Array
@@ -45,8 +45,8 @@ class RangeTouch(NamedTuple):
 class Registers:
     """A die's Xn or GSA registers. Reports reads and writes that race."""
 
-    def __init__(self, rank: int, letter: str, reporter: Reporter) -> None:
-        self.rank, self.letter = rank, letter
+    def __init__(self, rank: int, space: Space, reporter: Reporter) -> None:
+        self.rank, self.space = rank, space
         self.values: dict[int, int] = {}
         self.senders: dict[int, frozenset[int]] = {}  # the peers whose values went into each
         self.changed = Signal()
@@ -56,7 +56,7 @@ class Registers:
         self._read_unwritten: dict[int, Touch] = {}
 
     def forked(self, reporter: Reporter) -> "Registers":
-        twin = Registers(self.rank, self.letter, reporter)
+        twin = Registers(self.rank, self.space, reporter)
         twin.values, twin.senders = dict(self.values), dict(self.senders)
         twin._written = dict(self._written)
         twin._read.update({number: dict(reads) for number, reads in self._read.items()})
@@ -66,8 +66,12 @@ class Registers:
     def used(self) -> int:
         return len(self.values.keys() | self._read.keys())
 
+    @property
+    def naming(self) -> Naming:
+        return self._reporter.naming(self.rank)
+
     def _name(self, number: int) -> str:
-        return f"rank {self.rank}'s {self.letter}{number}"
+        return self.naming.on_rank(self.naming.one(self.space, number), self.rank)
 
     def read(self, number: int, touch: Touch) -> int:
         if (write := self._written.get(number)) is None:
@@ -93,8 +97,9 @@ class Registers:
         for number, read in self._read_unwritten.items():
             if value := self.values.get(number):
                 text = (
-                    f"{self._reporter.name(read)} reads {self.letter}{number} before anything "
-                    f"writes it, and the kernel leaves {value:#x} there for its next launch"
+                    f"{self._reporter.name(read)} reads {self.naming.one(self.space, number)} "
+                    f"before anything writes it, and the kernel leaves {value:#x} there for its "
+                    "next launch"
                 )
                 self._reporter.warn(Code.STALE_REGISTER, [read, self._written[number]], text)
         self._read_unwritten.clear()
@@ -109,20 +114,20 @@ class ByteStore:
         self.rank, self.name, self.size, self.is_scratch = rank, name, len(data), is_scratch
         self.data = self.as_found = data
         self.visits: dict[int, RangeTouch] = {}  # the peers' latest accesses, by lane
-        self._begin: Tick | None = None
+        self.begin: Tick | None = None  # the owner's, which a peer's access must follow
         self._reporter = reporter
         self._shadow: Shadow[RangeTouch] = Shadow()
 
     def forked(self, reporter: Reporter) -> "ByteStore":
         """Return a copy with the access history, reset to `as_found` unless it is scratch."""
-        twin = copy(self)
-        twin.data = twin.as_found = self.data if self.is_scratch else self.as_found
-        twin._reporter, twin._shadow = reporter, self._shadow.copy()
+        data = self.data if self.is_scratch else self.as_found
+        twin = ByteStore(self.rank, self.name, data, reporter, self.is_scratch)
+        twin._shadow = self._shadow.copy()
         return twin
 
     def begin_launch(self, begin: Tick) -> None:
         self.as_found, self.visits = self.data, {}
-        self._begin = None if self.is_scratch else begin
+        self.begin = begin
 
     def range_text(self, start: int, end: int) -> str:
         return f"{self.name}[{start}:{end}]"
@@ -157,8 +162,8 @@ class ByteStore:
                 reporter.warn(Code.CONCURRENT_REDUCE, [touch, rival.touch], text)
             else:
                 reporter.race(shared, rival.touch, rival.writes, touch, access.writes)
-        if self._begin and touch.actor.rank != self.rank:
-            self._record_peer_access(access, self._begin)
+        if self.begin and touch.actor.rank != self.rank and not self.is_scratch:
+            self._record_peer_access(access, self.begin)
 
     def _copy_of_data(self) -> Array:
         return np.array(self.data)
@@ -183,20 +188,29 @@ class ByteStore:
 class MsStore(ByteStore):
     """A die's on-chip buffers, end to end."""
 
-    def __init__(self, rank: int, reporter: Reporter) -> None:
-        data = np.zeros(isa.COUNTS[Space.MS] * isa.MS_BYTES, np.uint8)
+    def __init__(self, rank: int, reporter: Reporter, data: Array | None = None) -> None:
+        if data is None:
+            data = np.zeros(isa.COUNTS[Space.MS] * isa.MS_BYTES, np.uint8)
         super().__init__(rank, "ms", data, reporter, is_scratch=True)
         self.used: set[int] = set()
 
     def forked(self, reporter: Reporter) -> "MsStore":
-        twin = super().forked(reporter)
-        assert isinstance(twin, MsStore)
-        twin.used = set(self.used)
+        twin = MsStore(self.rank, reporter, self.data)
+        twin._shadow, twin.used = self._shadow.copy(), set(self.used)
         return twin
+
+    def grow(self, buffers: int) -> None:
+        """Make room for at least this many buffers."""
+        if buffers * isa.MS_BYTES > self.size:
+            self.size = buffers * isa.MS_BYTES
+            self.data = self._copy_of_data()
 
     def range_text(self, start: int, end: int) -> str:
         first, last = start // isa.MS_BYTES, (end - 1) // isa.MS_BYTES
-        return f"ms{first}" if first == last else f"ms{first}-{last}"
+        return self._reporter.naming(self.rank).several(Space.MS, first, last)
+
+    def full_text(self, start: int, end: int) -> str:
+        return self._reporter.naming(self.rank).on_rank(self.range_text(start, end), self.rank)
 
     def note(self, access: RangeTouch) -> None:
         self.used.update(range(access.start // isa.MS_BYTES, -(-access.end // isa.MS_BYTES)))
@@ -214,12 +228,15 @@ class XnWindow:
 
     name, size = "Xn window", 8 * isa.COUNTS[Space.X]
 
-    def __init__(self, registers: Registers) -> None:
-        self.rank, self._registers = registers.rank, registers
+    def __init__(self, registers: Registers, count: int) -> None:
+        self.rank, self._registers, self.size = registers.rank, registers, 8 * count
 
     def range_text(self, start: int, end: int) -> str:
         first, last = start // 8, (end - 1) // 8
-        return f"x{first}" if first == last else f"x{first}-{last}"
+        return self._registers.naming.several(Space.X, first, last)
+
+    def full_text(self, start: int, end: int) -> str:
+        return self._registers.naming.on_rank(self.range_text(start, end), self.rank)
 
     def _words(self, start: int, length: int) -> tuple[range, Array]:
         numbers = range(start // 8, (start + length + 7) // 8)

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ccutool.sim.ccu.actions import Acting
+from ccutool.sim.ccu.actions import Execution
 from ccutool.sim.ccu.arithmetic import folded_bytes, reduction_result, transfer_fold
 from ccutool.sim.ccu.describing import mark_of, step_record
 from ccutool.sim.ccu.flags import bits_of
@@ -56,7 +56,7 @@ class Tiling:
 class BodyStep:
     """One instruction of a loop's body, and the ranges that it touches."""
 
-    acting: Acting  # as the first copy's first iteration has it
+    execution: Execution  # as the first copy's first iteration has it
     tilings: list[Tiling] = field(default_factory=list)  # the destination first
     chain: int = 0
 
@@ -103,22 +103,22 @@ class TiledLoop:
         def operands(copy: int, iteration: int) -> Operands:
             return Operands(self._machine, self._program, touch, loop.shift(copy, iteration))
 
-        acting = Acting(operands(0, 0))
+        execution = Execution(operands(0, 0))
         last = operands(loop.copies - 1, loop.iterations - 1)
         _require(not fields.get("setRmtCKEMask") and not fields.get("clearMask"))
         _require(fields["clearType"] or not fields["waitCKEMask"])
         _require(bool(fields.get("setCKEMask")) == step.moves_data)
         if not step.moves_data:
             _require(not step.instruction.is_remote)
-            return BodyStep(acting)
-        length = acting.length = acting.operands.length()
+            return BodyStep(execution)
+        length = execution.length = execution.operands.length()
         _require(0 < length <= MOST_REMOTE_BYTES and last.cke("setCKEId") >= 0)
-        acting.extents = acting.operands.extents(length)
+        execution.extents = execution.operands.extents(length)
         next_copy = operands(min(1, loop.copies - 1), 0).extents(length)
         next_iteration = operands(0, min(1, loop.iterations - 1)).extents(length)
         tilings: list[Tiling] = []
         for first, *others in zip(
-            acting.extents, next_copy, next_iteration, last.extents(length), strict=True
+            execution.extents, next_copy, next_iteration, last.extents(length), strict=True
         ):
             if not isinstance(first.store, ByteStore):
                 raise _Irregular
@@ -128,8 +128,8 @@ class TiledLoop:
             starts = first.start + across[:, None] + along
             tilings.append(Tiling(first.store, starts, length, writes=not tilings))
         # A trial on zeros shows a length that is not whole elements, and a sum that widens.
-        _require(len(_result(acting, [np.zeros(length, np.uint8)] * len(tilings))) == length)
-        return BodyStep(acting, tilings)
+        _require(len(_result(execution, [np.zeros(length, np.uint8)] * len(tilings))) == length)
+        return BodyStep(execution, tilings)
 
     def _follow_one_iteration(self) -> None:
         """Require that each bit is set once then taken, and no transfer outlasts an iteration."""
@@ -137,7 +137,7 @@ class TiledLoop:
         self.overlapping: list[tuple[BodyStep, BodyStep]] = []
         in_flight: list[BodyStep] = []
         for step in self.steps:
-            operands, fields = step.acting.operands, step.acting.operands.fields
+            operands, fields = step.execution.operands, step.execution.operands.fields
             awaited = [(fields["waitCKEId"], bit) for bit in bits_of(fields["waitCKEMask"])]
             made = [(fields.get("setCKEId", 0), b) for b in bits_of(fields.get("setCKEMask", 0))]
             _require(all(key in pending for key in awaited))
@@ -163,12 +163,12 @@ class TiledLoop:
         moving = [step for step in self.steps if step.tilings]
         for iteration, step in product(range(self.loop.iterations), moving):
             views = [tiling.view(iteration) for tiling in step.tilings]
-            views[0][:] = _result(step.acting, views).reshape(views[0].shape)
+            views[0][:] = _result(step.execution, views).reshape(views[0].shape)
 
 
-def _result(acting: Acting, parts: list[Array]) -> Array:
+def _result(execution: Execution, parts: list[Array]) -> Array:
     """Return the bytes that a step stores, given its operands' bytes."""
-    instruction = acting.operands.instruction
+    instruction = execution.operands.instruction
     fold = transfer_fold(instruction)
     if not (fold or instruction.buffer_fields):
         return parts[1]
@@ -223,7 +223,7 @@ class TiledGroup:
     def _note_accesses(self) -> None:
         on_chip: dict[tuple[ByteStore, bool], list[Tiling]] = defaultdict(list)
         for step in (step for each in self._loops for step in each.steps):
-            operands = step.acting.operands
+            operands = step.execution.operands
             fold = transfer_fold(operands.instruction)
             for tiling in reversed(step.tilings):
                 if isinstance(tiling.store, MsStore):  # small and many: these are joined
@@ -239,14 +239,15 @@ class TiledGroup:
     def _record_cost_and_steps(self, each: TiledLoop) -> None:
         machine, loop, actor = self._machine, each.loop, self._group.actor
         for step in each.steps:
-            operands, details = step.acting.operands, None
-            operands.count_transfers(loop.copies * loop.iterations, step.acting.length)
-            machine.reached.add((operands.die.rank, operands.touch.step.id))
+            operands, details = step.execution.operands, None
+            operands.count_transfers(loop.copies * loop.iterations, step.execution.length)
+            machine.reached.add((operands.die.rank, operands.step))
+            machine.fetched.add(operands.step)
             if machine.describes:
-                details = step_record(step.acting, [])
+                details = step_record(step.execution, [])
                 details["does"] += f" (the first of {loop.copies} x {loop.iterations})"
                 details |= {"copies": loop.copies, "iterations": loop.iterations}
-            machine.run.spend(actor, operands.touch.step.title, details, mark_of(operands))
+            machine.run.spend(actor, operands.step.title, details, mark_of(operands))
 
     def run(self) -> None:
         machine, lane_clock = self._machine, self._group.lane_clock

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity
 from ccutool.sim.ccu.lanes import LaneClock, Tick
-from ccutool.sim.ccu.steps import CcuStep, place_finding
+from ccutool.sim.ccu.naming import BY_ID, Naming
+from ccutool.sim.ccu.steps import CcuStep, Operation, place_finding
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Run, actor_names
 
@@ -16,7 +17,7 @@ class Touch(NamedTuple):
 
     tick: Tick
     actor: Actor
-    step: CcuStep
+    step: Operation
     lane_clock: LaneClock
     launch: int
 
@@ -31,17 +32,25 @@ COPIES_APART = (
 )
 
 
+_STREAMS_APART = (
+    "Streams and threads run side by side. Order the two with an event or a thread's notify, or "
+    "queue both on one stream."
+)
+
+
 def are_copies_of_a_loop(one: Touch, other: Touch) -> bool:
     actors = (one.actor, other.actor)
     are_two = one.actor is not other.actor and one.actor.rank == other.actor.rank
     return are_two and not any(actor.in_timeline for actor in actors)
 
 
-def awaiting_advice(earlier: Touch, later: Touch | None) -> str:
+def awaiting_advice(earlier: Touch, later: Touch | None, naming: Naming) -> str:
     """Return advice on the wait that would order `earlier` before `later` or the kernel's end."""
     own, step = earlier.actor.rank, earlier.step
     if later and are_copies_of_a_loop(earlier, later):
         return COPIES_APART
+    if not isinstance(step, CcuStep) or (later and not isinstance(later.step, CcuStep)):
+        return _STREAMS_APART
     flags = list(step.instruction.flags_set())
     goal = f"before {later.step}" if later else "before the kernel ends"
     if step.instruction.name in ("SyncXn", "SyncGSA") and not earlier.lane_clock.knows(
@@ -50,7 +59,7 @@ def awaiting_advice(earlier: Touch, later: Touch | None) -> str:
         return f"Wait for the signal of {step} {goal}: a later notify can overtake it."
     needs = ""
     if step.moves_data:
-        bits = f"cke{flags[0].cke}:{flags[0].mask:#x}" if flags else ""
+        bits = naming.bits(flags[0].cke, flags[0].mask) if flags else ""
         needs = f"wait for {bits}, which {step} sets," if bits else ""
         needs = needs or f"give {step} a bit with `set=`, and wait for it"
     if later is None or later.actor.rank == own:
@@ -65,9 +74,18 @@ def awaiting_advice(earlier: Touch, later: Touch | None) -> str:
 class Reporter:
     """Adds findings to the launch that is running, once for each rank and set of instructions."""
 
-    def __init__(self, run: Run, launch: int = 0) -> None:
-        self.run, self.launch = run, launch
+    def __init__(self, run: Run) -> None:
+        self.run, self.launch = run, 0
+        self.namings: dict[int, Naming] = {}  # by rank
         self._seen: set[object] = set()
+
+    def forked(self) -> "Reporter":
+        twin = Reporter(self.run)
+        twin.launch, twin.namings = self.launch, self.namings
+        return twin
+
+    def naming(self, rank: int | None) -> Naming:
+        return BY_ID if rank is None else self.namings.get(rank, BY_ID)
 
     def begin_launch(self, run: Run) -> None:
         self.run, self.launch, self._seen = run, self.launch + 1, set()
@@ -109,5 +127,5 @@ class Reporter:
             [sides[1][0], sides[0][0]],
             f"{first} {what}, and {second} it: no flag that is waited for leads from one to the "
             "other",
-            awaiting_advice(earlier, later),
+            awaiting_advice(earlier, later, self.naming(earlier.actor.rank)),
         )

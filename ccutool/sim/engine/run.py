@@ -143,6 +143,10 @@ class Run:
         finding.file = self.file
         return line.locate(finding, self.file) if line else finding
 
+    @property
+    def has_error(self) -> bool:
+        return any(severity == Severity.ERROR for severity, _ in self._found)
+
     def findings(self) -> list[Finding]:
         # A read that races with its write comes first only under some schedules.
         unwritten = self._found.get((Severity.WARNING, Code.UNINITIALISED_READ), {})

@@ -1,6 +1,6 @@
 """For each stretch of a memory, the accesses that a later one could race with."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -88,6 +88,12 @@ class Shadow(Generic[RangedT]):
 
     def last_write(self, offset: int) -> RangedT | None:
         return self._stretches[bisect_right(self._starts, offset) - 1].last
+
+    def rivals(self, access: RangedT) -> list[RangedT]:
+        """Return the accesses that one would race with, without recording it."""
+        first = bisect_right(self._starts, access.start) - 1
+        last = bisect_left(self._starts, access.end)
+        return [rival for each in self._stretches[first:last] for rival in each.rivals(access)]
 
     def record(self, access: RangedT) -> tuple[list[RangedT], int | None]:
         """Record an access. Return the accesses it races with, and its first unwritten offset."""

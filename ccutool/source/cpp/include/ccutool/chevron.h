@@ -3,7 +3,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "wire.h"
+#include "recording.h"
 
 #define __ccu_host__
 
@@ -20,33 +20,33 @@ struct Schedule {
         static_assert(sizeof(T) == sizeof(Schedule), "<<< takes an asccomm_ccu_schd first");
         std::memcpy(static_cast<void*>(this), &given, sizeof(Schedule));
     }
-    wire::LaunchConfig on(uint64_t instance, uint64_t stream) const {
+    LaunchConfig on(uint64_t instance, uint64_t stream) const {
         return {num_blocks, die_mask, cache_tag, instance, stream};
     }
 };
 
 template <class... Args> struct ChevronCall {
-    wire::LaunchConfig config;
+    LaunchConfig config;
     std::tuple<Args...> args;
 };
 
 class Chevron {
 public:
     template <class Instance> Chevron(Schedule schedule, Instance instance, const void* stream)
-        : config_(schedule.on(wire::word(instance), wire::word(stream))) {}
+        : config_(schedule.on(wire::Word(instance), wire::Word(stream))) {}
     template <class... Args> ChevronCall<Args...> operator()(Args... args) const {
         return {config_, {args...}};
     }
 
 private:
-    wire::LaunchConfig config_;
+    LaunchConfig config_;
 };
 
 template <class Result, class... Params, class... Args>
 void operator*(Result (*kernel)(Params...), const ChevronCall<Args...>& call) {
-    auto as_words = [](Params... given) { return wire::Numbers{wire::word(given)..., 0}; };
+    auto as_words = [](Params... given) { return wire::Numbers{wire::Word(given)..., 0}; };
     const wire::Numbers words = std::apply(as_words, call.args);
-    wire::launch(reinterpret_cast<const void*>(kernel), &call.config, words.data(), sizeof...(Params), [&] {
+    host_launch(reinterpret_cast<const void*>(kernel), &call.config, words.data(), sizeof...(Params), [&] {
         if constexpr (std::is_void_v<Result>) {
             std::apply(kernel, call.args);
             return 0;

@@ -15,26 +15,27 @@ namespace detail {
 // The body of a control macro, which runs once.
 class Block {
 public:
-    explicit Block(const char* name) { wire::say(name); }
-    Block(const char* name, CondExpr test) {
-        if (test.later_sign) later(test.later_sign);
-        wire::say(name, {test.variable, test.number, test.equals});
-    }
-    ~Block() { if (is_open) wire::say("left"); }
+    template <class Head> explicit Block(const Head& head) { tell(head); }
+    ~Block() { if (is_open) tell(wire::CcuBlockLeft{}); }
     void close() {
         is_open = false;
-        wire::say("end");
+        tell(wire::CcuBlockEnd{});
     }
     bool is_open = true;
 };
+
+template <class Head> Head testing(CondExpr test) {
+    if (test.later_sign) later(test.later_sign);
+    return {test.variable, test.number, test.equals};
+}
 }  // namespace detail
 
-#define CCUTOOL_BLOCK(...) \
-    for (::AscendC::ccu::detail::Block ccutool_block(__VA_ARGS__); ccutool_block.is_open; ccutool_block.close())
-#define CCU_IF(test) CCUTOOL_BLOCK("CCU_IF", test)
-#define CCU_ELSE CCUTOOL_BLOCK("CCU_ELSE")
-#define CCU_WHILE(test) CCUTOOL_BLOCK("CCU_WHILE", test)
-#define CCU_DO CCUTOOL_BLOCK("CCU_DO")
+#define CCUTOOL_BLOCK(head) \
+    for (::AscendC::ccu::detail::Block ccutool_block(head); ccutool_block.is_open; ccutool_block.close())
+#define CCU_IF(test) CCUTOOL_BLOCK(::AscendC::ccu::detail::testing<::ccutool::wire::CcuIf>(test))
+#define CCU_ELSE CCUTOOL_BLOCK(::ccutool::wire::CcuElse{})
+#define CCU_WHILE(test) CCUTOOL_BLOCK(::AscendC::ccu::detail::testing<::ccutool::wire::CcuWhile>(test))
+#define CCU_DO CCUTOOL_BLOCK(::ccutool::wire::CcuDo{})
 
 class Func {
 public:
@@ -42,13 +43,13 @@ public:
     Func(const Func&) = delete;
 
     // Records the body out of line, with new Variables as its parameters.
-    void record(const char* name, uint64_t id) const {
+    template <class Head> void record(uint64_t id) const {
         std::vector<Variable> parameters(count_);
-        ::ccutool::wire::Numbers numbers{id};
-        for (const Variable& each : parameters) numbers.push_back(each.handle);
-        ::ccutool::wire::say(name, numbers);
+        Head head{id, {}};
+        for (const Variable& each : parameters) head.parameters.push_back(each.handle);
+        tell(head);
         body_(parameters.data());
-        ::ccutool::wire::say("body-end");
+        tell(::ccutool::wire::CcuBodyEnd{});
     }
 
 private:
@@ -64,9 +65,9 @@ private:
 };
 
 template <Func& function, class... Args> CcuResult CallFunc(Args... args) {
-    const uint64_t id = ::ccutool::wire::word(&function);
-    if (::ccutool::wire::first_use(&function)) function.record("Func", id);
-    ::ccutool::wire::say("CallFunc", {id, Variable(args).handle...});
+    const uint64_t id = ::ccutool::wire::Word(&function);
+    if (::ccutool::is_first_use(&function)) function.record<::ccutool::wire::CcuFuncBody>(id);
+    tell(::ccutool::wire::CcuCallFunc{id, {Variable(args).handle...}});
     return CCU_SUCCESS;
 }
 
@@ -86,14 +87,18 @@ public:
     template <class Config, class = decltype(Config::iter_num), class = void>
     Loop(const Config& given, const Func& body) : Loop(given.addr_offset, given.iter_num, body) {}
 
-    // Its body, its word or 0, and its step and iterations.
-    ::ccutool::wire::Numbers numbers() const { return {id_, word_ ? word_->handle : 0, step_, iterations_}; }
+    void join(::ccutool::wire::CcuLoopGroup& group) const {
+        group.bodies.push_back(id_);
+        group.words.push_back(word_ ? word_->handle : 0);
+        group.steps.push_back(step_);
+        group.iterations.push_back(iterations_);
+    }
 
 private:
     Loop(uint64_t step, uint64_t iterations, const Func& body) : step_(step), iterations_(iterations) {
-        body.record("Loop", id_);
+        body.record<::ccutool::wire::CcuLoopBody>(id_);
     }
-    uint64_t id_ = ::ccutool::wire::new_handles(1), step_, iterations_;
+    uint64_t id_ = ::ccutool::new_handles(1), step_, iterations_;
     const Variable* word_ = nullptr;
 };
 
@@ -118,11 +123,9 @@ public:
     LoopGroup(Variable&, Variable&, Variable&, uint32_t, const Loops&) { detail::later("LoopGroup"); }
 
 private:
-    static void run(::ccutool::wire::Numbers numbers, const Loops& loops) {
-        for (const Loop& loop : loops) {
-            for (uint64_t number : loop.numbers()) numbers.push_back(number);
-        }
-        ::ccutool::wire::say("LoopGroup", numbers);
+    static void run(::ccutool::wire::CcuLoopGroup group, const Loops& loops) {
+        for (const Loop& loop : loops) loop.join(group);
+        tell(group);
     }
 };
 

@@ -6,6 +6,7 @@
 
 #include <acl/acl.h>
 #include <ccu/ccu_types.h>
+#include <hccl/hccl_comm.h>
 #include <hccl/hccl_res.h>
 #include <hccl/hccl_types.h>
 
@@ -14,7 +15,7 @@ namespace ccutool {
 class Rank {
 public:
     uint32_t id, size;
-    uint64_t token;  // any transfer may use it: tokens are not checked
+    uint64_t token;  // this device's: it serves all of its buffers, and none of a peer's
     HcclComm comm;
     aclrtStream stream;
 

@@ -15,62 +15,62 @@
 
 namespace AscendC::ccu {
 namespace detail {
-inline CcuResult statement(const char* name, const wire::Numbers& numbers, const char* text = nullptr) {
-    wire::say(name, numbers, text);
+template <class Statement> CcuResult statement(const Statement& recorded) {
+    tell(recorded);
     return CCU_SUCCESS;
 }
 
-template <class To, class From>
-CcuResult transfer(const char* name, uint64_t channel, To to, From from, Variable length, Event done, uint16_t mask,
-                   uint64_t type = 0, uint64_t op = 0) {
-    return statement(name, {channel, to.handle, from.handle, length.handle, done.handle, mask, type, op});
+template <class Statement, class To, class From>
+CcuResult transfer(uint64_t channel, To to, From from, Variable length, Event done, uint16_t mask, uint64_t type = 0, uint64_t op = 0) {
+    return statement(Statement{channel, to.handle, from.handle, length.handle, done.handle, mask, type, op});
 }
 
-inline CcuResult window(const char* name, uint64_t number, const Variable* first, uint64_t count, uint64_t room) {
-    return statement(name, {0, number, room ? first->handle : 0, count, room});
+// A Load or a Store, whose address is a number or is in a Variable.
+template <class Statement> CcuResult window(uint64_t address, const Variable* first, uint64_t count, uint64_t room) {
+    return statement(Statement{0, address, room ? first->handle : 0, count, room});
 }
-inline CcuResult window(const char* name, Variable memory, const Variable* first, uint64_t count, uint64_t room) {
-    return statement(name, {memory.handle, 0, room ? first->handle : 0, count, room});
+template <class Statement> CcuResult window(Variable address, const Variable* first, uint64_t count, uint64_t room) {
+    return statement(Statement{address.handle, 0, room ? first->handle : 0, count, room});
 }
 }  // namespace detail
 
-inline CcuResult LoadArg(Variable to, uint32_t id) { return detail::statement("LoadArg", {to.handle, id}); }
+inline CcuResult LoadArg(Variable to, uint32_t id) { return detail::statement(detail::wire::CcuLoadArg{to.handle, id}); }
 
 template <class T> T GetResByChannel(ChannelHandle channel, uint32_t slot) {
     static_assert(std::is_same_v<T, Variable>, "a channel's resources are Variables");
-    const uint64_t handle = ::ccutool::wire::new_handles(1);
-    detail::statement("GetResByChannel", {handle, channel, slot});
+    const uint64_t handle = ::ccutool::new_handles(1);
+    detail::statement(detail::wire::CcuGetResByChannel{handle, channel, slot});
     return T(detail::Adopt{handle});
 }
 
-inline CcuResult EventRecord(Event event, uint16_t mask = 1) { return detail::statement("EventRecord", {event.handle, mask}); }
-inline CcuResult EventWait(Event event, uint16_t mask = 1) { return detail::statement("EventWait", {event.handle, mask}); }
-inline CcuResult EventRecord(const char* tag, uint16_t mask = 1) { return detail::statement("EventRecord", {0, mask}, tag); }
-inline CcuResult EventWait(const char* tag, uint16_t mask = 1) { return detail::statement("EventWait", {0, mask}, tag); }
+inline CcuResult EventRecord(Event event, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventRecord{event.handle, nullptr, mask}); }
+inline CcuResult EventWait(Event event, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventWait{event.handle, nullptr, mask}); }
+inline CcuResult EventRecord(const char* tag, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventRecord{0, tag, mask}); }
+inline CcuResult EventWait(const char* tag, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventWait{0, tag, mask}); }
 
 inline CcuResult NotifyRecord(ChannelHandle channel, uint32_t slot, uint16_t mask = 1) {
-    return detail::statement("NotifyRecord", {channel, slot, mask});
+    return detail::statement(detail::wire::CcuNotifyRecord{channel, slot, mask});
 }
 inline CcuResult NotifyWait(ChannelHandle channel, uint32_t slot, uint16_t mask = 1) {
-    return detail::statement("NotifyWait", {channel, slot, mask});
+    return detail::statement(detail::wire::CcuNotifyWait{channel, slot, mask});
 }
 inline CcuResult WriteVariableWithNotify(ChannelHandle channel, Variable value, uint32_t variable_slot,
                                          uint32_t notify_slot, uint16_t mask = 1) {
-    return detail::statement("WriteVariableWithNotify", {channel, value.handle, variable_slot, notify_slot, mask});
+    return detail::statement(detail::wire::CcuWriteVariableWithNotify{channel, value.handle, variable_slot, notify_slot, mask});
 }
 
 #define CCUTOOL_LOCAL_COPY(To, From)                                                            \
     inline CcuResult LocalCopy(To to, From from, Variable length, Event done, uint16_t mask = 1) { \
-        return detail::transfer("LocalCopy", 0, to, from, length, done, mask);                  \
+        return detail::transfer<detail::wire::CcuLocalCopy>(0, to, from, length, done, mask);                  \
     }
 #define CCUTOOL_TRANSFER(Name, To, From)                                                                            \
     inline CcuResult Name(ChannelHandle channel, To to, From from, Variable length, Event done, uint16_t mask = 1) { \
-        return detail::transfer(#Name, channel, to, from, length, done, mask);                                      \
+        return detail::transfer<detail::wire::Ccu##Name>(channel, to, from, length, done, mask);                                      \
     }
 #define CCUTOOL_REDUCING_TRANSFER(Name, To, From)                                                        \
     inline CcuResult Name(ChannelHandle channel, To to, From from, Variable length, HcclDataType type,   \
                           HcclReduceOp op, Event done, uint16_t mask = 1) {                              \
-        return detail::transfer(#Name, channel, to, from, length, done, mask, type, op);                 \
+        return detail::transfer<detail::wire::Ccu##Name>(channel, to, from, length, done, mask, type, op);                 \
     }
 CCUTOOL_LOCAL_COPY(LocalAddr, LocalAddr)
 CCUTOOL_LOCAL_COPY(CcuBuffer, LocalAddr)
@@ -84,24 +84,25 @@ CCUTOOL_REDUCING_TRANSFER(WriteReduce, RemoteAddr, LocalAddr)
 
 inline CcuResult LocalReduce(LocalAddr to, LocalAddr from, Variable length, HcclDataType type, HcclReduceOp op,
                              Event done, uint16_t mask = 1) {
-    return detail::transfer("LocalReduce", 0, to, from, length, done, mask, type, op);
+    return detail::transfer<detail::wire::CcuLocalReduce>(0, to, from, length, done, mask, type, op);
 }
 
 inline CcuResult LocalReduce(const CcuBuffer* buffers, uint32_t count, HcclDataType type, HcclDataType result_type,
                              HcclReduceOp op, Variable length, Event done, uint16_t mask = 1) {
-    ::ccutool::wire::Numbers numbers{count, uint64_t(type), uint64_t(result_type), uint64_t(op), length.handle, done.handle, mask};
-    for (uint32_t i = 0; buffers && count <= 8 && i < count; i++) numbers.push_back(buffers[i].handle);
-    return detail::statement("LocalReduce of buffers", numbers);
+    constexpr uint32_t MOST = 8;  // a larger count is refused, and the buffers are not read
+    detail::wire::CcuReduceBuffers reduce{count, type, result_type, op, length.handle, done.handle, mask, {}};
+    for (uint32_t i = 0; buffers && count <= MOST && i < count; i++) reduce.buffers.push_back(buffers[i].handle);
+    return detail::statement(reduce);
 }
 
 // `memory` is an address, as a number or in a Variable.
-template <class Memory> CcuResult Load(Memory memory, Variable to) { return detail::window("Load", memory, &to, 1, 1); }
-template <class Memory> CcuResult Store(Memory memory, Variable from) { return detail::window("Store", memory, &from, 1, 1); }
+template <class Memory> CcuResult Load(Memory memory, Variable to) { return detail::window<detail::wire::CcuLoad>(memory, &to, 1, 1); }
+template <class Memory> CcuResult Store(Memory memory, Variable from) { return detail::window<detail::wire::CcuStore>(memory, &from, 1, 1); }
 template <class Memory> CcuResult Load(Memory memory, const Array<Variable>& to, uint32_t count) {
-    return detail::window("Load", memory, to.data(), count, to.size());
+    return detail::window<detail::wire::CcuLoad>(memory, to.data(), count, to.size());
 }
 template <class Memory> CcuResult Store(Memory memory, const Array<Variable>& from, uint32_t count) {
-    return detail::window("Store", memory, from.data(), count, from.size());
+    return detail::window<detail::wire::CcuStore>(memory, from.data(), count, from.size());
 }
 
 // asc-comm's spelling.
@@ -143,3 +144,4 @@ CCUTOOL_ALSO(store, Store)
 }  // namespace AscendC::ccu
 
 namespace asc { namespace ccu = ::AscendC::ccu; }
+namespace hcomm { namespace ccu = ::AscendC::ccu; }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "wire.h"
+#include "recording.h"
 
 namespace AscendC::ccu {
 namespace detail {
@@ -15,8 +15,23 @@ struct AddressSum { uint64_t address, other; };
 struct LaterValue { const char* sign; };  // arithmetic that only the next chip has
 struct Adopt { uint64_t handle; };
 
-inline void later(const char* what) { wire::say("v2-only", {}, what); }
-inline uint64_t reserved_by_host() { return wire::ask("unsupported", {}, "an object that the host reserved").value; }
+enum Kind : uint8_t { VARIABLE, ADDRESS, EVENT, BUFFER };
+
+inline uint64_t new_objects(Kind kind, uint64_t count, bool is_array = false) {
+    const uint64_t first = ::ccutool::new_handles(count);
+    tell(wire::CcuNewObjects{kind, first, count, is_array});
+    return first;
+}
+inline uint64_t new_pair(bool is_remote) {
+    const uint64_t first = ::ccutool::new_handles(2);
+    tell(wire::CcuNewPair{first, is_remote});
+    return first;
+}
+inline void move(uint64_t to, uint64_t from) { tell(wire::CcuMove{to, from}); }
+inline void assign(uint64_t to, uint64_t number) { tell(wire::CcuAssign{to, number}); }
+inline void add(uint64_t to, uint64_t left, uint64_t right) { tell(wire::CcuAdd{to, left, right}); }
+inline void later(const char* sign) { tell(wire::CcuLaterChip{sign}); }
+inline uint64_t reserved_by_host() { return ask(wire::Unsupported{"an object that the host reserved"}).first(); }
 }  // namespace detail
 
 struct CondExpr {
@@ -33,19 +48,19 @@ struct CondExpr {
 
 class Variable {
 public:
-    static constexpr auto KIND = ::ccutool::wire::VARIABLE;
+    static constexpr auto KIND = detail::VARIABLE;
     uint64_t handle;
 
-    Variable() : handle(::ccutool::wire::new_objects(KIND, 1)) {}
+    Variable() : handle(detail::new_objects(KIND, 1)) {}
     Variable(uint64_t, uint32_t) : handle(detail::reserved_by_host()) {}
     explicit Variable(detail::Adopt given) : handle(given.handle) {}
     Variable(const Variable&) = default;
     Variable(Variable&&) noexcept = default;
 
     void operator=(Variable&& other) { handle = other.handle; }
-    void operator=(const Variable& other) const { ::ccutool::wire::say("move", {handle, other.handle}); }
-    void operator=(uint64_t number) const { ::ccutool::wire::say("assign", {handle, number}); }
-    void operator=(detail::VariableSum sum) const { ::ccutool::wire::say("add", {handle, sum.left, sum.right}); }
+    void operator=(const Variable& other) const { detail::move(handle, other.handle); }
+    void operator=(uint64_t number) const { detail::assign(handle, number); }
+    void operator=(detail::VariableSum sum) const { detail::add(handle, sum.left, sum.right); }
     void operator=(detail::LaterValue value) const { detail::later(value.sign); }
     detail::VariableSum operator+(const Variable& other) const { return {handle, other.handle}; }
     void operator+=(const Variable& other) const { *this = *this + other; }
@@ -83,15 +98,16 @@ class Address {
 public:
     uint64_t handle;
 
-    Address() : handle(::ccutool::wire::new_objects(::ccutool::wire::ADDRESS, 1)) {}
+    Address() : handle(detail::new_objects(detail::ADDRESS, 1)) {}
+    explicit Address(detail::Adopt given) : handle(given.handle) {}
     Address(const Address&) = default;
     Address(Address&&) noexcept = default;
 
     void operator=(Address&& other) { handle = other.handle; }
-    void operator=(const Address& other) const { ::ccutool::wire::say("move", {handle, other.handle}); }
-    void operator=(const Variable& other) const { ::ccutool::wire::say("move", {handle, other.handle}); }
-    void operator=(uint64_t number) const { ::ccutool::wire::say("assign", {handle, number}); }
-    void operator=(detail::AddressSum sum) const { ::ccutool::wire::say("add", {handle, sum.address, sum.other}); }
+    void operator=(const Address& other) const { detail::move(handle, other.handle); }
+    void operator=(const Variable& other) const { detail::move(handle, other.handle); }
+    void operator=(uint64_t number) const { detail::assign(handle, number); }
+    void operator=(detail::AddressSum sum) const { detail::add(handle, sum.address, sum.other); }
     void operator=(detail::LaterValue value) const { detail::later(value.sign); }
     detail::AddressSum operator+(const Address& other) const { return {handle, other.handle}; }
     detail::AddressSum operator+(const Variable& other) const { return {handle, other.handle}; }
@@ -105,12 +121,12 @@ inline detail::AddressSum operator+(const Variable& offset, const Address& addre
 
 namespace detail {
 // An Event or a CcuBuffer. It can be rebound, and has no move at run time.
-template <wire::Kind kind> class Resource {
+template <Kind kind> class Resource {
 public:
     static constexpr auto KIND = kind;
     uint64_t handle;
 
-    Resource() : handle(wire::new_objects(kind, 1)) {}
+    Resource() : handle(new_objects(kind, 1)) {}
     Resource(uint64_t, uint32_t) : handle(reserved_by_host()) {}
     explicit Resource(Adopt given) : handle(given.handle) {}
     Resource(const Resource&) = default;
@@ -122,13 +138,13 @@ public:
 // An address and its token. Transfers use the two that it was made with: `handle` and the next.
 template <bool is_remote> class Pair {
 public:
-    Address addr;
-    Variable token;
-    uint64_t handle = addr.handle;
+    uint64_t handle = new_pair(is_remote);
+    Address addr{Adopt{handle}};
+    Variable token{Adopt{handle + 1}};
     Address& addr_ = addr;
 
     Pair() {}
-    Pair(const Pair& other) noexcept : addr(other.addr), token(other.token), handle(other.handle) {}
+    Pair(const Pair& other) noexcept : handle(other.handle), addr(other.addr), token(other.token) {}
     void operator=(const Pair& other) {
         addr = other.addr;
         token = other.token;
@@ -141,15 +157,15 @@ public:
 };
 }  // namespace detail
 
-using Event = detail::Resource<::ccutool::wire::EVENT>;
-using CcuBuffer = detail::Resource<::ccutool::wire::BUFFER>;
+using Event = detail::Resource<detail::EVENT>;
+using CcuBuffer = detail::Resource<detail::BUFFER>;
 using LocalAddr = detail::Pair<false>;
 using RemoteAddr = detail::Pair<true>;
 
 template <class T> class Array {
 public:
     explicit Array(uint32_t count) {
-        const uint64_t first = count ? ::ccutool::wire::new_objects(T::KIND, count) : 0;
+        const uint64_t first = count ? detail::new_objects(T::KIND, count, true) : 0;
         items_.reserve(count);
         for (uint32_t i = 0; i < count; i++) items_.emplace_back(detail::Adopt{first + i});
     }
@@ -165,7 +181,7 @@ public:
 
 private:
     size_t checked(size_t i) const {
-        if (i >= items_.size()) ::ccutool::wire::ask("bad-index", {i, items_.size()});  // ends the run
+        if (i >= items_.size()) ask(::ccutool::wire::IndexOutsideArray{i, items_.size()});  // ends the run
         return i;
     }
     std::vector<T> items_;

@@ -1,40 +1,55 @@
-// How the headers and the runtime talk to ccutool, which makes every decision.
+// How the headers and the fakes talk to ccutool, which makes every decision. The messages are
+// declared in Python, and <ccutool/messages.h> is generated from them.
 #pragma once
 #include <cstdint>
-#include <functional>
+#include <cstring>
+#include <string>
+#include <type_traits>
 #include <vector>
 
 namespace ccutool::wire {
 
 using Numbers = std::vector<uint64_t>;
-struct Reply {
-    uint64_t status, value;  // a status of 0 is success
+
+// A number, an enum or a pointer, as 64 bits.
+struct Word {
+    uint64_t value;
+
+    Word() = default;
+    Word(std::nullptr_t) : value(0) {}
+    template <class T> Word(T* pointer) : value(reinterpret_cast<uint64_t>(pointer)) {}
+    template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || std::is_enum_v<T>>>
+    Word(T number) : value(static_cast<uint64_t>(number)) {}
+    operator uint64_t() const { return value; }
 };
-enum Kind : uint64_t { VARIABLE, ADDRESS, EVENT, BUFFER };
 
-// Each message carries the thread's rank and its call stack.
-void say(const char* name, const Numbers& numbers = {}, const char* text = nullptr);
-Reply ask(const char* name, const Numbers& numbers = {}, const char* text = nullptr);
-void set_rank(int rank);
+// The answer to a request. A Row is a number, or a struct of numbers.
+template <class Row> struct Reply {
+    int status;  // 0 is success
+    std::vector<Row> rows;
 
-// The first of `count` new handles in a row.
-uint64_t new_handles(uint64_t count);
-uint64_t new_objects(Kind kind, uint64_t count);
-// Whether the kernel that is being recorded has not yet used this function.
-bool first_use(const void* function);
-
-// Runs a kernel's body to record it. The reply's value is its handle.
-Reply record(const void* kernel, uint64_t instance, const std::function<int()>& body);
-
-struct LaunchConfig {
-    uint64_t num_blocks, die_mask, cache_tag, instance, stream;
+    Row first() const { return rows.empty() ? Row{} : rows.front(); }
 };
-// The host's launch path. A null pointer stands for itself; at most `room` words are read.
-int launch(const void* kernel, const LaunchConfig* config, const void* words, uint64_t room,
-           const std::function<int()>& body);
 
-template <class T> uint64_t word(T* pointer) { return reinterpret_cast<uint64_t>(pointer); }
-inline uint64_t word(decltype(nullptr)) { return 0; }
-inline uint64_t word(uint64_t number) { return number; }
+// One message on its way out. It carries its thread's id and call stack.
+class Frame {
+public:
+    Frame(const char* name, uint16_t fields);
+    Frame& add(Word number);
+    Frame& add(const Numbers& numbers);
+    Frame& add(const char* text);  // null is empty
+
+    void tell();
+    template <class Row> Reply<Row> ask() {
+        const Reply<uint64_t> words = exchange();
+        Reply<Row> reply{words.status, std::vector<Row>(words.rows.size() * sizeof(uint64_t) / sizeof(Row))};
+        if (!reply.rows.empty()) std::memcpy(reply.rows.data(), words.rows.data(), reply.rows.size() * sizeof(Row));
+        return reply;
+    }
+
+private:
+    Reply<uint64_t> exchange();
+    std::string bytes_;
+};
 
 }  // namespace ccutool::wire

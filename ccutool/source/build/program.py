@@ -1,0 +1,121 @@
+"""Builds the user's files and our runtime into one program, and reuses what the cache holds."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from ccutool.core.errors import CcuToolError, os_cause
+from ccutool.source.build.cache import BuildCache, key_of
+from ccutool.source.build.dependencies import FileStates
+from ccutool.source.build.headers import CPP, HostHeaders, language_headers
+from ccutool.source.build.linking import link
+from ccutool.source.build.objects import ObjectFile, Prelude, Workshop
+from ccutool.source.build.sources import Sources
+from ccutool.source.build.toolchain import Toolchain
+
+# Called with what is being done, how many are finished, and how many there are.
+OnProgress = Callable[[str, int, int], None]
+
+_INITIALISERS = CPP / "host/initialisers.cc"
+
+
+class BuiltProgram(NamedTuple):
+    """An executable, and what tells the user's lines from ours."""
+
+    path: Path
+    files: Sequence[str]  # as the user named them
+    our_folders: tuple[str, ...]
+
+
+def _checked_source_path(file: str) -> str:
+    """Return a source file's absolute path. Refuse a scenario or a file that cannot be opened."""
+    if file.endswith((".toml", ".json", ".ccu")):
+        raise CcuToolError("this is not C++: a scenario goes to `ccutool simulate`", file)
+    try:
+        open(file, "rb").close()
+    except OSError as error:
+        raise CcuToolError(f"cannot open: {os_cause(error)}", file) from None
+    return os.path.abspath(file)
+
+
+def _searching(*folders: str | Path) -> list[str]:
+    return [f"-I{folder}" for folder in folders]
+
+
+class ProgramBuild:
+    """One build. `generated` has the headers that Python writes for the runtime, by path."""
+
+    def __init__(self, sources: Sources, generated: Mapping[str, str], scratch: Path) -> None:
+        self._given = sources.files
+        files = list(dict.fromkeys(map(_checked_source_path, sources.files)))
+        includes = list(dict.fromkeys(map(os.path.abspath, sources.includes)))
+        defines = [f"-D{name}" for name in sources.defines]
+        # These change the standard library's layouts, which our runtime shares with the program.
+        layouts = [define for define in defines if define.startswith("-D_GLIBCXX_")]
+        self._toolchain, self._cache = Toolchain(scratch, layouts), BuildCache(scratch)
+
+        host = HostHeaders(includes)
+        first = self._cache.header_folder(language_headers() | dict(generated))
+        last = self._cache.header_folder(host.texts())
+        self._our_folders = tuple(f"{folder}/" for folder in (first, last, CPP))
+        self._source_folders = list(dict.fromkeys(map(os.path.dirname, files)))
+
+        workshop = self._workshop([*includes, *self._source_folders])
+        options = [*_searching(first, *includes, last, CPP / "include"), *defines]
+        self._users = [ObjectFile(workshop, file, options) for file in files]
+
+        # Unless the user's folders bring the vendor's types, one runtime serves every program.
+        vendors = includes if host.has_vendors_types else []
+        workshop = self._workshop(vendors)
+        options = _searching(first, *vendors, last, CPP / "include")
+        runtime = sorted((CPP / "host").glob("*.cc"))
+        if host.has_vendors_hcomm:
+            runtime.remove(_INITIALISERS)
+        self._runtime = [ObjectFile(workshop, file, options) for file in runtime]
+        self._prelude = Prelude(self._workshop([]), _searching(first, CPP / "include"))
+
+    def _workshop(self, searched: Sequence[str]) -> Workshop:
+        return Workshop(self._toolchain, self._cache, FileStates(searched))
+
+    def _program_name(self) -> str:
+        return key_of([each.name for each in (*self._users, *self._runtime)]) + ".program"
+
+    def _compile(self, each: ObjectFile) -> Path:
+        return each.build(self._prelude, self._source_folders if each in self._users else [])
+
+    def _objects(self, pool: ThreadPoolExecutor, on_progress: OnProgress) -> list[Path]:
+        """Return every object. The user's come first, so that their definitions replace fakes."""
+        objects = {each: each.cached() for each in (*self._users, *self._runtime)}
+        stale = [each for each, path in objects.items() if path is None]
+        if stale:
+            on_progress("compiling", 0, len(stale))
+            pool.submit(self._prelude.prepare).result()
+        for count, (each, path) in enumerate(
+            zip(stale, pool.map(self._compile, stale), strict=True), 1
+        ):
+            objects[each] = path
+            on_progress("compiling", count, len(stale))
+        return [path for path in objects.values() if path]
+
+    def _build(self, jobs: int, on_progress: OnProgress) -> Path:
+        # Every tool runs in the pool, so that Ctrl-C finds this thread free to stop them.
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            objects = self._objects(pool, on_progress)
+            on_progress("linking", 0, 1)
+            made = pool.submit(link, self._toolchain, objects).result()
+        finally:
+            self._toolchain.stop()
+            pool.shutdown(cancel_futures=True)
+        self._cache.evict_unused()
+        return self._cache.store(self._program_name(), made)
+
+    def program(self, jobs: int, on_progress: OnProgress) -> BuiltProgram:
+        for each in (*self._users, *self._runtime):
+            self._cache.keep(each.name)
+        path = self._cache.find(self._program_name())
+        if path is None or not os.access(path, os.X_OK):
+            path = self._build(jobs, on_progress)
+        return BuiltProgram(path, self._given, self._our_folders)

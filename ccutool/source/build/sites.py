@@ -1,0 +1,126 @@
+"""Maps the addresses of a call stack to lines of the user's source."""
+
+import os
+import re
+import subprocess
+from array import array
+from pathlib import Path
+from typing import NamedTuple
+
+from ccutool.core.findings import CodePlace
+from ccutool.core.wording import on_one_line, shortened
+from ccutool.source.build.program import BuiltProgram
+
+_NOT_THE_USERS = re.compile(r"^/usr/(?:include|lib)/|/include/c\+\+/|/lib/(?:gcc|clang)/")
+_FILE_AND_LINE = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
+_CALLERS_SHOWN = 3
+
+
+class CodeLine(NamedTuple):
+    """A line of the user's C++, and the function that it is in."""
+
+    file: str
+    number: int
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.number}"
+
+    @property
+    def short(self) -> str:
+        return f"{os.path.basename(self.file)}:{self.number}"
+
+    @property
+    def text(self) -> str:
+        """The line's source text with whitespace collapsed, or "" if it cannot be read."""
+        try:
+            line = Path(self.file).read_bytes().splitlines()[self.number - 1]
+        except (OSError, IndexError):
+            return ""
+        return on_one_line(" ".join(line.decode("utf-8-sig", "replace").split()))
+
+
+class Site(NamedTuple):
+    """A call site: the line of the call, followed by the lines of its callers."""
+
+    lines: tuple[CodeLine, ...] = ()
+
+    def __str__(self) -> str:
+        return self.lines[0].short if self.lines else "an unknown line"
+
+    def places(self) -> list[str]:
+        if not self.lines:
+            return []
+        own, callers = self.lines[0], self.lines[1 : 1 + _CALLERS_SHOWN]
+        called = f" (called from {', '.join(line.short for line in callers)})" if callers else ""
+        return [CodePlace(str(own), f"{called}\n  | {shortened(own.text, 160)}")]
+
+
+class Sites:
+    """Resolves a program's addresses to call sites, through one addr2line that stays open."""
+
+    def __init__(self, program: BuiltProgram) -> None:
+        self._program = program
+        self._given = {os.path.abspath(file): file for file in program.files}
+        self._lines: dict[int, list[CodeLine]] = {}
+        self._sites: dict[bytes, Site] = {}
+        self._resolver = subprocess.Popen(
+            ["addr2line", "-a", "-i", "-f", "-C", "-e", program.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def close(self) -> None:
+        self._resolver.kill()
+        self._resolver.communicate()
+
+    def _name(self, path: str) -> str:
+        """Return a path as the user gave it, or else relative if under the working folder."""
+        relative = os.path.relpath(path := os.path.normpath(path))
+        return self._given.get(path, path if relative.startswith("..") else relative)
+
+    def _rows(self, address: int) -> list[str]:
+        """Return addr2line's rows for an address: a function and a place, for each inlining."""
+        questions, answers = self._resolver.stdin, self._resolver.stdout
+        assert questions and answers
+        # An answer has no end mark, so address 0 is asked too: its echo ends the one before.
+        questions.write(f"{address:#x}\n0\n".encode())
+        questions.flush()
+        answers.readline()
+        rows = []
+        while (row := answers.readline()) and not re.fullmatch(rb"0x0+\n", row):
+            rows.append(os.fsdecode(row.rstrip(b"\n")))
+        answers.readline()
+        answers.readline()
+        return rows
+
+    def _lines_at(self, address: int) -> list[CodeLine]:
+        if address not in self._lines:
+            rows, lines = self._rows(address), []
+            for function, place in zip(rows[::2], rows[1::2], strict=False):
+                match = _FILE_AND_LINE.fullmatch(place)
+                is_ours = place.startswith(self._program.our_folders)
+                if match and not (is_ours or _NOT_THE_USERS.search(place)):
+                    name = function.partition("(")[0]
+                    lines.append(CodeLine(self._name(match[1]), int(match[2]), name))
+            self._lines[address] = lines
+        return self._lines[address]
+
+    def at(self, address: int) -> Site:
+        return Site(tuple(self._lines_at(address)))
+
+    def of(self, stack: bytes) -> Site:
+        """Return the site of a call stack, which is its addresses as 64-bit words."""
+        if stack not in self._sites:
+            lines = (line for address in array("Q", stack) for line in self._lines_at(address))
+            self._sites[stack] = Site(tuple({line[:2]: line for line in lines}.values()))
+        return self._sites[stack]
+
+    def symbol_at(self, address: int) -> str:
+        """Return the demangled name of the symbol that starts at an address."""
+        command = ["nm", "--demangle", "--no-sort", str(self._program.path)]
+        symbols = os.fsdecode(subprocess.run(command, capture_output=True).stdout)
+        found = re.search(rf"(?m)^0*{address:x} . (.+)", symbols)
+        return found[1] if found else "a function"

@@ -1,0 +1,12 @@
+"""What a user gives to be built."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Sources(NamedTuple):
+    """The user's files, with the `-I` and `-D` options for them."""
+
+    files: Sequence[str]
+    includes: Sequence[str] = ()
+    defines: Sequence[str] = ()

@@ -1,0 +1,87 @@
+"""Runs the user's C++ compiler and binutils, and stops them all when a build is given up."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ccutool.core.errors import CcuToolError
+
+_FLAGS = (
+    "-std=c++17",
+    "-O0",
+    "-fno-pie",
+    "-pthread",
+    "-ffunction-sections",
+    "-w",
+    "-gdwarf-4",  # with DWARF 5, addr2line gives wrong lines
+    "-g1",
+)
+_BINUTILS = ("addr2line", "nm", "readelf")
+_SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+
+
+class BuildError(CcuToolError):
+    """The program did not compile or link. `output` is the compiler's whole stderr."""
+
+    def __init__(self, output: str) -> None:
+        errors = (line for line in output.splitlines() if "error" in line or "multiple def" in line)
+        super().__init__(f"it does not compile: {next(errors, output.strip()[:200])}")
+        self.output = output
+
+
+class Toolchain:
+    """The compiler that `$CXX` names, or g++, with our flags and `$CXXFLAGS`."""
+
+    def __init__(self, scratch: Path, flags: Sequence[str] = ()) -> None:
+        self._compiler = shlex.split(os.environ.get("CXX") or "g++") or ["g++"]
+        needed = {self._compiler[0]: "g++, or set CXX"} | dict.fromkeys(_BINUTILS, "binutils")
+        for tool, package in needed.items():
+            if not shutil.which(tool):
+                raise CcuToolError(f"`run` needs {tool}, which is not found: install {package}")
+        self.scratch = scratch
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._is_stopped = False
+        users_flags = shlex.split(os.environ.get("CXXFLAGS", ""))
+        self._flags = [*_FLAGS, *flags, *users_flags]
+        version = self.run([*self._compiler, "--version"])
+        self.is_clang = b"clang" in version
+        searched = [os.environ.get(name) for name in _SEARCH_VARIABLES]
+        # The user's flags may hold relative paths.
+        self.identity = (self._compiler, version, self._flags, searched, users_flags and Path.cwd())
+
+    def run(self, command: Sequence[object]) -> bytes:
+        """Run a tool and return its stdout. Raises BuildError if it fails.
+
+        It gets its own process group and our scratch folder, so that it leaves nothing behind.
+        """
+        process = subprocess.Popen(
+            list(map(str, command)),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"TMPDIR": str(self.scratch), "LC_ALL": "C"},
+            start_new_session=True,
+        )
+        self._running.add(process)
+        if self._is_stopped:
+            self.stop()
+        output, errors = process.communicate()
+        self._running.discard(process)
+        if process.returncode:
+            raise BuildError(errors.decode(errors="replace"))
+        return output
+
+    def compile(self, *arguments: object) -> bytes:
+        # The flags go last, where a library among them serves the objects before it.
+        return self.run([*self._compiler, *arguments, *self._flags])
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        for process in list(self._running):
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""CCU kernels: their statements as instructions, and their instances, pools and rounds."""

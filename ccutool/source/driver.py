@@ -1,0 +1,162 @@
+"""The other side of <ccutool/driver.h>: its messages, and the handlers that answer them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ccutool.core.errors import CcuToolError
+from ccutool.formats.enums import ELEMENT_BYTES
+from ccutool.sim.memory.buffers import BufferSpec, sized_dtype
+from ccutool.source.ccu.kernel_calls import KernelCalls
+from ccutool.source.checks.expecting import ProgramExpectation
+from ccutool.source.host.calls import Answer, Caller, answers, text_of
+from ccutool.source.host.channels import Channels
+from ccutool.source.host.communicators import CommHandle, Communicators
+from ccutool.source.host.queues import StreamHandle
+from ccutool.source.host.streams import Streams
+from ccutool.source.host.wire import Allocation, Request
+from ccutool.source.host.world import HostWorld
+
+
+class DriverHandles(NamedTuple):
+    """What a rank of a driver starts with, as the row of a reply."""
+
+    token: int
+    comm: int
+    stream: int
+
+
+class DriverStart(Request):
+    rank: int
+
+    row = DriverHandles
+
+
+class DriverParam(Request):
+    name: bytes
+    otherwise: int
+
+
+class DriverBuffer(Request):
+    rank: int
+    name: bytes
+    count: int
+    dtype: int
+
+    row = Allocation
+    shown = "r.buffer"
+
+
+class DriverChannel(Request):
+    comm: int
+    peer: int
+    nth: int
+
+    shown = "r.channel"
+
+
+class DriverRecord(Request):
+    """If it passes, the kernel's statements follow, and then KernelRecorded."""
+
+    stream: int
+    function: int
+
+    shown = "r.launch"
+
+
+class DriverLaunch(Request):
+    stream: int
+    kernel: int
+    words: list[int]
+
+    shown = "r.launch"
+
+
+class DriverExpect(Request):
+    collective: bytes
+    send: bytes
+    recv: bytes
+    op: bytes
+    root: int
+
+    shown = "r.expect"
+
+
+class DriverFinish(Request):
+    """The synchronisation that follows ccutool_rank."""
+
+    stream: int
+
+    shown = "the driver's last synchronisation"
+
+
+class DriverCalls:
+    """Answers the members of `ccutool::Rank`."""
+
+    def __init__(
+        self,
+        world: HostWorld,
+        streams: Streams,
+        communicators: Communicators,
+        channels: Channels,
+        kernels: KernelCalls,
+        expectation: ProgramExpectation,
+        params: Mapping[str, int],
+    ) -> None:
+        self._world, self._streams, self._communicators = world, streams, communicators
+        self._channels, self._kernels, self._expectation = channels, kernels, expectation
+        self._params = params
+        self.params_read: set[str] = set()
+        self._comms: list[CommHandle] = []
+        self._own_streams: dict[int, StreamHandle] = {}
+
+    @answers(DriverStart)
+    def _start(self, call: DriverStart, caller: Caller) -> Answer:
+        world = self._world
+        world.threads.set_device(caller.thread, call.rank)
+        self._comms = self._comms or self._communicators.create(range(world.devices))
+        stream = self._streams.create(call.rank)
+        self._own_streams[stream.handle] = stream
+        token = world.machine.tokens[call.rank]
+        return [DriverHandles(token, self._comms[call.rank].handle, stream.handle)]
+
+    @answers(DriverParam)
+    def _param(self, call: DriverParam, caller: Caller) -> Answer:
+        self.params_read.add(name := text_of(call.name))
+        return self._params.get(name, call.otherwise)
+
+    @answers(DriverBuffer)
+    def _buffer(self, call: DriverBuffer, caller: Caller) -> Answer:
+        spec = BufferSpec(call.count * ELEMENT_BYTES[sized_dtype(call.dtype)], call.dtype, None)
+        buffer = self._world.memory.allocate(call.rank, text_of(call.name), spec)
+        buffer.has_dtype = True
+        return [Allocation(buffer.address, buffer.size)]
+
+    @answers(DriverChannel)
+    def _channel(self, call: DriverChannel, caller: Caller) -> Answer:
+        comm = self._world.handles.get(CommHandle, call.comm, caller)
+        return self._channels.on_first_die(comm, call.peer, call.nth, caller).handle
+
+    @answers(DriverRecord)
+    def _record(self, call: DriverRecord, caller: Caller) -> Answer:
+        stream = self._streams.get(call.stream, caller)
+        self._kernels.begin_alone(stream.device, call.function, caller)
+        return None
+
+    @answers(DriverLaunch)
+    def _launch(self, call: DriverLaunch, caller: Caller) -> Answer:
+        stream = self._streams.get(call.stream, caller)
+        self._kernels.launch(stream, call.kernel, call.words, caller)
+        return None
+
+    @answers(DriverExpect)
+    def _expect(self, call: DriverExpect, caller: Caller) -> Answer:
+        if self._world.batches.runs and not self._expectation.is_stated:
+            raise CcuToolError("call expect before the first synchronisation: it fills `send`")
+        names = ",".join(map(text_of, (call.collective, call.send, call.recv, call.op)))
+        self._expectation.state(f"{names},root={call.root}", caller.step())
+        return None
+
+    @answers(DriverFinish)
+    def _finish(self, call: DriverFinish, caller: Caller) -> Answer:
+        # The driver may itself have destroyed the stream, or moved to another device.
+        return self._streams.synchronize(self._own_streams[call.stream], caller)

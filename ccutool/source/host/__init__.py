@@ -1,0 +1,1 @@
+"""The host program's world: its process, handles, memory, streams and communicators."""

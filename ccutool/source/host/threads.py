@@ -1,0 +1,138 @@
+"""The program's threads, and whether any of them could still queue a task.
+
+A thread waits if it is in one of our blocking calls, or if the kernel has it in a futex with no
+timeout, as a join, a lock, a condition variable and a barrier all do.
+"""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from ccutool.source.host.process import HostProcess
+
+_FUTEX_TIMEOUT = 4  # its place in /proc's `syscall`, after the call's number
+
+
+@dataclass(eq=False)
+class ProgramThread:
+    """One of the program's threads."""
+
+    id: int
+    device: int | None = None
+    is_waiting: bool = False  # in a call that we have not yet answered
+
+
+class Motion(Enum):
+    """What the kernel says that a thread is doing."""
+
+    RUNNING = auto()
+    SLEEPING = auto()  # it may wake by itself
+    BLOCKED = auto()  # only another thread can wake it
+
+
+class Rest(Enum):
+    """How far the whole program has come to rest."""
+
+    BUSY = auto()  # a thread may be about to queue a task
+    WAITING = auto()  # every thread with a device waits, though some other may yet act
+    STUCK = auto()  # no thread moves until we answer one
+
+
+class Observation(NamedTuple):
+    """A thread's motion, and a count that shows whether it has run between two looks."""
+
+    motion: Motion
+    switches: bytes = b""
+
+
+class ProgramThreads:
+    """All the program's threads, with or without a device."""
+
+    def __init__(self, process: HostProcess, devices: int) -> None:
+        self._process, self._devices = process, devices
+        self._threads: dict[int, ProgramThread] = {}
+        self._latest: dict[int, ProgramThread] = {}  # to call, on each device
+        self.futex_call = -1
+
+    def calling(self, id_: int) -> ProgramThread:
+        """Return the thread that is making a call."""
+        thread = self._threads.get(id_) or self._threads.setdefault(id_, ProgramThread(id_))
+        if thread.device is not None:
+            self._latest[thread.device] = thread
+        return thread
+
+    def set_device(self, thread: ProgramThread, device: int) -> None:
+        thread.device, self._latest[device] = device, thread
+
+    def release(self, thread: ProgramThread, status: int = 0, *numbers: int) -> None:
+        """Answer the call in which a thread waits."""
+        thread.is_waiting = False
+        self._process.reply(thread.id, status, numbers)
+
+    def _driven_device(self, id_: int) -> int | None:
+        """Return the device on which a thread may queue tasks.
+
+        The main thread often sets a device, and then leaves it to a thread of the device's own.
+        """
+        thread = self._threads.get(id_)
+        if thread is None or thread.device is None:
+            return None
+        has_handed_over = id_ == self._process.pid and self._latest[thread.device] is not thread
+        return None if has_handed_over else thread.device
+
+    def _observe(self, id_: int) -> Observation | None:
+        """Return what a thread is doing, or None if it has ended."""
+        folder = Path(f"/proc/{self._process.pid}/task/{id_}")
+        try:
+            status = (folder / "status").read_bytes()
+        except OSError:
+            return None
+        if re.search(rb"State:\s+[ZX]", status):
+            return None
+        if not re.search(rb"State:\s+S", status):
+            return Observation(Motion.RUNNING)
+        with suppress(OSError):
+            call = (folder / "syscall").read_text().split()
+            if call[0] == "running":
+                return Observation(Motion.RUNNING)
+            if int(call[0]) == self.futex_call and not int(call[_FUTEX_TIMEOUT], 16):
+                return Observation(Motion.BLOCKED, status.partition(b"voluntary_ctxt")[2])
+        return Observation(Motion.SLEEPING)
+
+    def _observe_all(self) -> dict[int, Observation]:
+        try:
+            ids = list(map(int, os.listdir(f"/proc/{self._process.pid}/task")))
+        except OSError:
+            ids = []
+        observations = {}
+        for id_ in ids:
+            if (thread := self._threads.get(id_)) and thread.is_waiting:
+                observations[id_] = Observation(Motion.BLOCKED)
+            elif observation := self._observe(id_):
+                observations[id_] = observation
+        return observations
+
+    def _late(self, observations: dict[int, Observation]) -> set[int]:
+        driven = {id_: self._driven_device(id_) for id_ in observations}
+        motions = {id_: each.motion for id_, each in observations.items()}
+        late = {device for id_, device in driven.items() if motions[id_] != Motion.BLOCKED}
+        # A running thread with no device may be about to take one that has no thread.
+        if any(driven[id_] is None and motions[id_] == Motion.RUNNING for id_ in driven):
+            late |= set(range(self._devices)) - set(driven.values())
+        return {device for device in late if device is not None}
+
+    def late_devices(self) -> list[int]:
+        """Return the devices on which a thread may be about to queue a task."""
+        return sorted(self._late(self._observe_all()))
+
+    def rest(self) -> Rest:
+        first = self._observe_all()
+        # Threads are looked at in turn, so only two equal looks show one moment.
+        if self._late(first) or self._observe_all() != first or self._process.has_unread():
+            return Rest.BUSY
+        is_stuck = all(each.motion == Motion.BLOCKED for each in first.values())
+        return Rest.STUCK if is_stuck else Rest.WAITING

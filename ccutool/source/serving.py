@@ -1,0 +1,181 @@
+"""One run of a built program: answers its calls, runs its queues, and collects the findings."""
+
+from collections.abc import Iterator, Sequence
+
+from ccutool.core import limits
+from ccutool.core.codes import Code
+from ccutool.core.findings import Finding, Verdict, by_severity, error, warning
+from ccutool.core.wording import numbered
+from ccutool.sim.ccu.halt import Halt
+from ccutool.sim.ccu.steps import RankProgram
+from ccutool.sim.engine.result import Simulation
+from ccutool.sim.engine.run import Run
+from ccutool.source.build.sites import Sites
+from ccutool.source.conclusion import join_tracks, queues_result
+from ccutool.source.dispatch import Dispatcher
+from ccutool.source.host.batches import HostWait
+from ccutool.source.host.process import HostProcess
+from ccutool.source.host.queues import StreamQueues
+from ccutool.source.host.threads import Rest
+from ccutool.source.host.world import HostWorld
+from ccutool.source.request import Combination, RunRequest
+from ccutool.source.services import Services
+
+# A thread that joins or ends sends no message, so silence is when to look at the threads.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.001, 0.05
+
+
+class ProgramRun:
+    """Call `serve`, and then `result`."""
+
+    def __init__(
+        self, request: RunRequest, values: Combination, process: HostProcess, sites: Sites
+    ) -> None:
+        self._request, self._values, self._process = request, values, process
+        run = Run(None, None, request.timeline or request.steps)
+        world = self.world = HostWorld(process, sites, values.ranks, request.launches, run)
+        world.machine.describes = request.steps
+        self.services = Services(world, request, values.params)
+        self._dispatcher = Dispatcher(world, self.services)
+        self._batches = world.batches
+        self._is_stuck = False  # what is blocked now will stay so
+        self._overrun: Finding | None = None
+        self._replaced_result: Finding | None = None
+
+    @property
+    def _programs(self) -> list[RankProgram]:
+        return [kernel.program for kernel in self.services.kernels.launched]
+
+    @property
+    def _has_error(self) -> bool:
+        relaunches = self._batches.relaunch_findings.values()
+        has_failed = self.world.complaints.has_error or self.world.machine.run.has_error
+        return has_failed or bool(self._replaced_result) or any(f.is_error for f in relaunches)
+
+    def _trial_result(self, queues: StreamQueues, busy: Sequence[int]) -> Simulation:
+        return queues_result(queues, Halt(queues.machine), self._programs, busy)
+
+    def _run_queues(self, is_exit: bool = False) -> list[HostWait]:
+        """Run the tasks, check the batch if it has ended, and return the hosts that may go on."""
+        expectation = self.services.expectation
+        self.world.memory.note_run()
+        expectation.before_tasks()
+        released = self._batches.run()
+        expectation.after_tasks()
+        if is_exit:
+            self._batches.end_ranks(range(self.world.devices))
+        if self._batches.has_ended:
+            self._batches.close(self._trial_result)
+            self._replaced_result = expectation.after_batch(self._has_error)
+            self.world.memory.release_freed()
+        return released
+
+    def _advance(self) -> bool:
+        """Move the queues if every thread waits. Return False if the run is over."""
+        rest = self.world.threads.rest()
+        if rest is Rest.BUSY:
+            return True
+        if self._has_error:
+            return False
+        released = []
+        if self._batches.has_news and self._batches.waits:
+            if self._batches.runs >= limits.HOST_SYNCS:
+                text = f"The program has synchronised {limits.HOST_SYNCS:,} times, and goes on"
+                self._overrun = error(Code.HOST_TIMEOUT, text)
+                return False
+            released = self._run_queues()
+        self._is_stuck = not released and rest is Rest.STUCK
+        if self._has_error or self._is_stuck:
+            return False
+        for wait in released:
+            wait.release()
+        return True
+
+    def _time_out(self) -> None:
+        text = f"The program has not ended after {self._request.timeout} s"
+        waiting = {wait.device for wait in self._batches.waits.values()}
+        is_waited_for = waiting or self.services.communicators.forming
+        late = self.world.threads.late_devices() if is_waited_for else []
+        if waiting and late:
+            text += (
+                f": the synchronisation on {numbered('rank', waiting)} waits for a thread of "
+                f"{numbered('rank', late)}, which is still running or sleeping"
+            )
+        self._is_stuck = bool(is_waited_for) and not late
+        self._overrun = error(Code.HOST_TIMEOUT, text, ranks=late)
+
+    def _exit(self) -> None:
+        """Run what the program has left queued, and read its result."""
+        if self._batches.is_open and not self._has_error:
+            self._run_queues(is_exit=True)
+            self._is_stuck = True
+        if not (self._batches.is_open or self._has_error):
+            self.services.expectation.read_result()
+
+    def serve(self) -> None:
+        """Answer the program's calls until it ends, fails or times out."""
+        process, pause = self._process, _SHORTEST_PAUSE
+        while process.status is None:
+            messages = process.receive(pause)
+            if not all(map(self._dispatcher.handle, messages)):
+                return
+            pause = _SHORTEST_PAUSE if messages else min(2 * pause, _LONGEST_PAUSE)
+            is_waiting = self._batches.waits or self.services.communicators.forming
+            if is_waiting and not messages and process.status is None and not self._advance():
+                return
+            if process.seconds > self._request.timeout and process.status is None:
+                self._time_out()
+                return
+        if process.status == 0:
+            self._exit()
+
+    def _unused_input_findings(self) -> Iterator[Finding]:
+        """Yield findings for what an error-free run left unused: no launch, or unread params.
+
+        Raises CcuToolError if `expect` was given but never applied.
+        """
+        if self.world.has_work:
+            self.services.expectation.require_applied()
+        else:
+            yield error(Code.NOTHING_LAUNCHED, "The program ended, and launched or copied nothing")
+        for name in sorted(self._values.params.keys() - self.services.driver.params_read):
+            text = f"The driver never reads the param {name}"
+            yield warning(Code.NOT_CHECKED, text, advice="Check its name.")
+
+    def _simulated(self) -> Simulation:
+        machine, batches = self.world.machine, self._batches
+        halt = Halt(machine, self._is_stuck)
+        stalls = self.services.communicators.stalls() if self._is_stuck else ()
+        result = queues_result(batches.queues, halt, self._programs, batches.busy, stalls)
+        halt.add_state(result, list(machine.dies.values()) if batches.runs else [])
+        result.extra["instructions_run"] += batches.instructions_run
+        result.extra["syncs"] = batches.runs
+        join_tracks(result)
+        result.findings += batches.relaunch_findings.values()
+        return result
+
+    def result(self) -> Simulation:
+        result, complaints = self._simulated(), self.world.complaints
+        has_ended_well = not (self._has_error or self._overrun) and result.verdict == Verdict.OK
+        could_acquire_more = self._overrun or (self._process.status or 0) < 0
+        is_cut_short = self._process.status is None and not self._is_stuck
+        if not (complaints.has_error or could_acquire_more or is_cut_short):
+            self.services.channels.report_one_sided()
+        findings = [
+            *complaints.findings(),
+            *result.findings,
+            *filter(None, [self._replaced_result]),
+        ]
+        if has_ended_well:
+            findings += self.services.expectation.findings or []
+        if failure := self._overrun or self.services.lifecycle.failure():
+            failure.consequence = any(finding.is_error for finding in findings)
+            findings.append(failure)
+        if not any(finding.is_error for finding in findings):
+            findings += self._unused_input_findings()
+        for finding in findings:
+            finding.places = finding.places or []
+        result.findings = by_severity(findings)
+        if result.verdict == Verdict.OK and any(finding.is_error for finding in findings):
+            result.verdict = Verdict.ERROR
+        return result
