@@ -175,7 +175,10 @@ def _swept(
     from ccutool.source.request import RunRequest
     from ccutool.source.running import run_sweep
 
-    words = [*(os.fspath(file) for file in files), *(f"-I{os.fspath(folder) or '.'}" for folder in includes)]
+    words = [
+        *(os.fspath(file) for file in files),
+        *(f"-I{os.fspath(folder) or '.'}" for folder in includes),
+    ]
     words += [f"-D{name}" for name in defines]
     request = RunRequest(sources_in(words), **options)
     result = run_sweep(request)

@@ -1,6 +1,7 @@
 """Inputs and short-hands that several test modules share."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -83,3 +84,10 @@ HAS_COMPILER = bool(
 needs_compiler = pytest.mark.skipif(
     not (HAS_COMPILER or os.environ.get("CCUTOOL_REQUIRE_VECTORS")), reason="no C++ compiler"
 )
+
+
+def cases_in(path, comment):
+    """Return the number and the comment's groups of each CASE line whose comment matches."""
+    lines = enumerate(path.read_text().split("\n"), 1)
+    found = [(number, re.search(rf"CASE .*// {comment}$", line)) for number, line in lines]
+    return [(number, *match.groups()) for number, match in found if match]

@@ -83,7 +83,8 @@ class RankListing:
             return self._copy_lines(task)
         if isinstance(task, NotifyTask):
             return [
-                f"{'set' if isinstance(task, NotifyRecordTask) else 'wait'} {self._flag(task.flag)}:0x1"
+                f"{'set' if isinstance(task, NotifyRecordTask) else 'wait'} "
+                f"{self._flag(task.flag)}:0x1"
             ]
         if isinstance(task, EventWaitTask):
             return [f"wait {self._flag(task)}:0x1"] if task.record in self._queued else []
@@ -141,7 +142,9 @@ def emitted_scenario(run: ProgramRun, launches: int | None) -> Record | CcuToolE
     scenario: Record = {
         "schema": SCHEMA,
         "kind": "ccu",
-        "note": "The last tasks that `ccutool run` ran. What the host wrote in the buffers is not here",
+        "note": (
+            "The last tasks that `ccutool run` ran. What the host wrote in the buffers is not here"
+        ),
         "ranks": run.world.devices,
         "layout": "distinct",
     }

@@ -61,7 +61,8 @@ class RunRequest:
         self.run_count = len(self.ranks) * math.prod(map(len, self.params.values()))
         if self.run_count > limits.SWEEP_RUNS:
             raise CcuToolError(
-                f"these values make {self.run_count:,} runs, and a sweep's limit is {limits.SWEEP_RUNS:,}"
+                f"these values make {self.run_count:,} runs, and a sweep's limit is "
+                f"{limits.SWEEP_RUNS:,}"
             )
         self.timeout = integer(self.timeout, "timeout", 1)
         self.launches = None if self.launches is None else integer(self.launches, "launches", 1, 2)

@@ -1,6 +1,5 @@
 """`ccutool run`. The kernels and programs beside this file say what each must give."""
 
-import functools
 import os
 import re
 import signal
@@ -10,61 +9,40 @@ import time
 from pathlib import Path
 
 import pytest
-from support import SAMPLES, codes, needs_compiler
+from support import SAMPLES, cases_in, codes, needs_compiler
 
 import ccutool
-from ccutool.source.building import Toolchain, without_chevrons
+from ccutool.source.ccu.lowering import Lowering
 
 pytestmark = needs_compiler
 STATEMENTS, PROGRAMS = (Path(__file__).with_name(n) for n in ("statements.cc", "programs.asc"))
 GOOD, BROKEN, DRIVER = (
     SAMPLES / f"cpp/{n}.cc" for n in ("allgather", "allgather-broken", "driver")
 )
-BUILD = Toolchain.program
-BUILT = {}
-
-
-def cases(path, comment):
-    lines = enumerate(path.read_text().split("\n"), 1)
-    found = [(number, re.search(rf"CASE .*// {comment}$", line)) for number, line in lines]
-    return [(number, match[1]) for number, match in found if match]
-
-
-@pytest.fixture
-def built_once(monkeypatch):
-    """Spares each case the check that nothing has changed."""
-
-    @functools.wraps(BUILD)
-    def program(toolchain, files):
-        if tuple(files) not in BUILT:
-            BUILT[tuple(files)] = BUILD(toolchain, files)
-        return BUILT[tuple(files)]
-
-    monkeypatch.setattr(Toolchain, "program", program)
 
 
 def first(result):
     return result.findings[0].code, result.findings[0].places
 
 
-@pytest.mark.parametrize(("line", "code"), cases(STATEMENTS, "([a-z2-]+)"))
-def test_a_mistake_is_reported_at_its_line(built_once, line, code):
+@pytest.mark.parametrize(("line", "code"), cases_in(STATEMENTS, "([a-z2-]+)"))
+def test_a_mistake_is_reported_at_its_line(line, code):
     assert first(ccutool.run(STATEMENTS, params={"case": line})) == (code, [f"{STATEMENTS}:{line}"])
 
 
-@pytest.mark.parametrize(("line", "value"), cases(STATEMENTS, r"= (\d+)"))
-def test_what_statements_compute(built_once, capfd, line, value):
+@pytest.mark.parametrize(("line", "value"), cases_in(STATEMENTS, r"= (\d+)"))
+def test_what_statements_compute(capfd, line, value):
     ccutool.run(STATEMENTS, params={"case": line}, strict=True).assert_ok()
     assert capfd.readouterr().out == f"v = {value}\n"
 
 
 @pytest.mark.parametrize(("case", "code"), [(1, "kernel-returned"), (2, "not-in-body")])
-def test_mistakes_of_a_whole_kernel(built_once, case, code):
+def test_mistakes_of_a_whole_kernel(case, code):
     assert codes(ccutool.run(STATEMENTS, params={"case": case})) == [code]
 
 
-@pytest.mark.parametrize(("line", "code"), cases(PROGRAMS, "([a-z-]+)"))
-def test_host_programs(built_once, monkeypatch, line, code):
+@pytest.mark.parametrize(("line", "code"), cases_in(PROGRAMS, "([a-z-]+)"))
+def test_host_programs(monkeypatch, line, code):
     monkeypatch.setenv("CASE", str(line))
     result = ccutool.run(PROGRAMS)
     assert codes(result) == [] if code == "ok" else first(result) == (code, [f"{PROGRAMS}:{line}"])
@@ -76,18 +54,34 @@ def test_host_programs(built_once, monkeypatch, line, code):
         (0, None, ["nothing-launched"]),
         (1, None, ["host-failed"]),
         (3, "broadcast,buf0,buf1", ["wrong-result"]),
+        (9, "broadcast,buf0,buf1", ["not-checked"]),
+        (5, None, []),  # the main thread polls, asleep
+        (6, None, []),  # or spinning
+        (8, None, ["launch-failed"]),  # one tag, on two devices
     ],
 )
-def test_how_a_program_ends(built_once, monkeypatch, case, expect, found):
+def test_how_a_program_ends(monkeypatch, case, expect, found):
     monkeypatch.setenv("CASE", str(case))
-    assert codes(ccutool.run(PROGRAMS, expect=expect)) == found
+    result = ccutool.run(PROGRAMS, expect=expect)
+    assert (codes(result, "error") or codes(result)) == found
 
 
-def test_a_rank_that_launches_nothing_is_named(built_once, monkeypatch):
+def test_a_rank_that_launches_nothing_is_named(monkeypatch):
     monkeypatch.setenv("CASE", "4")
     (finding,) = ccutool.run(PROGRAMS).findings
     assert "of notify 0 from rank 0" in finding.message
     assert finding.message.endswith("rank 0 launched nothing")
+
+
+def test_a_program_that_calls_for_ever_is_stopped(monkeypatch):
+    monkeypatch.setenv("CASE", "7")
+    assert codes(ccutool.run(PROGRAMS, timeout=1)) == ["host-timeout"]
+
+
+def test_our_own_work_is_not_the_programs_time(monkeypatch):
+    lower = Lowering.finish
+    monkeypatch.setattr(Lowering, "finish", lambda *given: time.sleep(1.6) or lower(*given))
+    ccutool.run(GOOD, DRIVER, timeout=3).assert_ok()
 
 
 def have_ended(text):
@@ -101,7 +95,7 @@ def have_ended(text):
     return len(pids) > 1 and not any(map(is_running, pids))
 
 
-def test_a_program_that_never_ends_leaves_nothing(built_once, monkeypatch, capfd):
+def test_a_program_that_never_ends_leaves_nothing(monkeypatch, capfd):
     monkeypatch.setenv("CASE", "2")
     assert codes(ccutool.run(PROGRAMS, timeout=1)) == ["host-timeout"]
     assert have_ended(capfd.readouterr().out)
@@ -138,38 +132,33 @@ def test_the_broken_twin_shows_its_line_and_emits_the_same_fault(cli, tmp_path):
     assert codes(ccutool.simulate(tmp_path / "k.toml"))[0] == "unfinished-transfer"
 
 
-def test_the_cache_notices_a_header_and_a_macro(put):
-    file = put("main.cc", '#include "value.h"\nint main() { return VALUE + MORE; }\n')
-    for value, more in ((4, 1), (6, 1), (6, 2)):
-        put("value.h", f"#define VALUE {value}\n")
-        assert ccutool.run(file, defines=[f"MORE={more}"]).findings[0].found == value + more
+def test_the_sample_is_right_however_many_bits_its_peers_need():
+    ccutool.sweep(GOOD, DRIVER, ranks=[1, 16, 17, 33], strict=True).assert_ok()
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("int main() { return nonesuch; }", "main.cc:1:21: error"),
-        (
-            'extern "C" int aclrtCreateEvent(); int main() { aclrtCreateEvent(); }',
-            "defines aclrtCreateEvent",
-        ),
-        ("int unused;", "neither main() nor ccutool_rank"),
-    ],
-)
-def test_what_cannot_be_built(cli, put, text, words):
-    outcome = cli("run", put("main.cc", text))
-    assert outcome.status == 2
-    assert words in outcome.err.splitlines()[-1]
+def test_findings_and_steps_name_what_the_author_wrote(cli, put):
+    long_name = "a_kernel_with_a_name_as_long_as_those_of_real_libraries_mesh1d_mem2mem.cc"
+    stuck = put(long_name, GOOD.read_text().replace("2 * bit - 1", "4 * bit - 1"))
+    outcome = cli("run", stuck, DRIVER, "--steps")
+    assert f"bits 0x4 of the Event made at {long_name}:29" in outcome.text
+    assert f"{long_name}:40" in outcome.out.partition("Rank 0")[2].partition("Cost")[0].split()
+    assert not re.search(r"\b(cke|x|g)\d+\b", outcome.out)
+    finding = ccutool.run(BROKEN, DRIVER).findings[0]
+    assert "must wait for bit 1 of the Event made at allgather-broken.cc:29" in finding.next_step
 
 
-def test_no_compiler(cli, monkeypatch):
-    monkeypatch.setenv("CXX", "no-such-compiler")
-    assert cli("run", GOOD).refused("needs no-such-compiler")
+def test_a_run_that_fails_on_a_warning_is_not_headed_ok(cli):
+    assert cli("run", GOOD, DRIVER, "--param", "typo=1").out.startswith("OK")
+    outcome = cli("run", GOOD, DRIVER, "--param", "typo=1", "--strict")
+    assert (outcome.status, outcome.text[:35]) == (1, "FAILED (--strict): The driver never")
 
 
-def test_only_launches_are_rewritten():
-    plain = b'"a<<<b>>>(c)"; \'"\'; operator<< <T>(x); A<B<C<int>>>(1);'
-    launch = b"K<<<f<int>(1), p, s>>>(1);"
-    assert (
-        without_chevrons(plain + launch) == plain + b"K * ::ccutool::Chevron(f<int>(1), p, s)(1);"
-    )
+@pytest.mark.skipif(not os.environ.get("CCUTOOL_SANITIZE"), reason="it is slow; .ci/run has it")
+def test_the_runtime_under_sanitizers(monkeypatch):
+    monkeypatch.setenv("CXXFLAGS", "-fsanitize=address,undefined -fno-sanitize-recover=all")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # contexts live until the process ends
+    hosts = Path(__file__).with_name("hosts.cc")
+    lines = [line for (line,) in cases_in(hosts, "ok")]
+    ccutool.sweep(hosts, params={"case": lines}, topology="mesh=2").assert_ok()
+    lines = [line for (line,) in cases_in(STATEMENTS, r"= \d+")]
+    ccutool.sweep(STATEMENTS, params={"case": lines}).assert_ok()

@@ -7,6 +7,7 @@ from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.actions import Execution
 from ccutool.sim.ccu.arithmetic import transfer_fold
 from ccutool.sim.ccu.flags import FlagSet
+from ccutool.sim.ccu.naming import BY_ID
 from ccutool.sim.ccu.operands import Extent, Operands
 
 
@@ -28,19 +29,26 @@ def _range_text(extent: Extent, length: int, rank: int) -> str:
     return describe(start, start + length)
 
 
+def _range_by_id(extent: Extent, length: int, rank: int) -> str:
+    store, start = extent
+    text = store.range_text(start, start + length, BY_ID)
+    return text if store.rank == rank else BY_ID.on_rank(text, store.rank)
+
+
 def moved_record(operands: Operands, extents: Sequence[Extent], length: int) -> Record:
     """Return the step record of a transfer or a reduction."""
     if not extents:
         return {"does": "move nothing", "bytes": 0}
     instruction = operands.instruction
-    target, *sources = (_range_text(extent, length, operands.die.rank) for extent in extents)
+    names = [_range_text(extent, length, operands.die.rank) for extent in extents]
+    ids = [_range_by_id(extent, length, operands.die.rank) for extent in extents]
     if instruction.buffer_fields:
-        verb, sources = (instruction.name or "").lower(), [target, *sources]
+        verb, sources = (instruction.name or "").lower(), slice(0, None)
     else:
         fold = transfer_fold(instruction)
-        verb = f"reduce ({fold[1]})" if fold else "copy"
-    source = ", ".join(sources)
-    return {"does": f"{verb} {target} <- {source}", "to": target, "from": source, "bytes": length}
+        verb, sources = f"reduce ({fold[1]})" if fold else "copy", slice(1, None)
+    does = f"{verb} {names[0]} <- {', '.join(names[sources])}"
+    return {"does": does, "to": ids[0], "from": ", ".join(ids[sources]), "bytes": length}
 
 
 def _action_record(execution: Execution) -> Record:

@@ -129,7 +129,8 @@ class ByteStore:
         self.as_found, self.visits = self.data, {}
         self.begin = begin
 
-    def range_text(self, start: int, end: int) -> str:
+    def range_text(self, start: int, end: int, naming: Naming | None = None) -> str:
+        """Return a range's name. `naming` replaces the rank's own, where a store has ids."""
         return f"{self.name}[{start}:{end}]"
 
     def full_text(self, start: int, end: int) -> str:
@@ -205,9 +206,9 @@ class MsStore(ByteStore):
             self.size = buffers * isa.MS_BYTES
             self.data = self._copy_of_data()
 
-    def range_text(self, start: int, end: int) -> str:
+    def range_text(self, start: int, end: int, naming: Naming | None = None) -> str:
         first, last = start // isa.MS_BYTES, (end - 1) // isa.MS_BYTES
-        return self._reporter.naming(self.rank).several(Space.MS, first, last)
+        return (naming or self._reporter.naming(self.rank)).several(Space.MS, first, last)
 
     def full_text(self, start: int, end: int) -> str:
         return self._reporter.naming(self.rank).on_rank(self.range_text(start, end), self.rank)
@@ -231,9 +232,9 @@ class XnWindow:
     def __init__(self, registers: Registers, count: int) -> None:
         self.rank, self._registers, self.size = registers.rank, registers, 8 * count
 
-    def range_text(self, start: int, end: int) -> str:
+    def range_text(self, start: int, end: int, naming: Naming | None = None) -> str:
         first, last = start // 8, (end - 1) // 8
-        return self._registers.naming.several(Space.X, first, last)
+        return (naming or self._registers.naming).several(Space.X, first, last)
 
     def full_text(self, start: int, end: int) -> str:
         return self._registers.naming.on_rank(self.range_text(start, end), self.rank)

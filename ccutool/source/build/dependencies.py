@@ -52,7 +52,7 @@ class FileStates:
         return key_of("".join(map(self._state, paths)))
 
     def changed_meanwhile(self, paths: Sequence[str]) -> bool:
-        """True if a file was edited during the build, so that its state may not be what was read."""
+        """True if a file was edited during the build: its state may not be what was compiled."""
         try:
             return any(os.stat(path).st_ctime_ns > self._began for path in paths)
         except OSError:

@@ -51,7 +51,10 @@ class HostLaunches:
             complaints.add(replace(finding), caller.rank, caller.site)
         if not result.ok:
             step = next(step for step in result.steps if not step.ok)
-            text = f"the launch returns {result.result} at step {step.number} ({step.name}): {step.detail}"
+            text = (
+                f"the launch returns {result.result} at step {step.number} ({step.name}): "
+                f"{step.detail}"
+            )
             finding = error(Code.LAUNCH_FAILED, text, advice=result.fix, found=result.result)
             complaints.add(finding, caller.rank, caller.site)
             raise CallFailed(result.code)

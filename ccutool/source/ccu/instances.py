@@ -104,7 +104,10 @@ class Instances:
             sizes[each.die].update(each.counts)
             for resource, count in each.counts.items():
                 if count > WHOLE_DIE[resource]:
-                    text = f"it asks for {count} {resource.plural}, and a die has {WHOLE_DIE[resource]}"
+                    text = (
+                        f"it asks for {count} {resource.plural}, and a die has "
+                        f"{WHOLE_DIE[resource]}"
+                    )
                     raise Misuse(Code.TOO_MANY_RESOURCES, text)
         missions = max(each.counts[Resource.CCU_THREAD] for each in descriptors)
         for of_die in sizes:

@@ -219,7 +219,8 @@ class KernelCalls:
         for tag, use in round_.tags.items():
             if use.recorded_at is not None and use.waiters != 1:
                 text = (
-                    f"the tag {quote(text_of(tag))} is recorded at {use.recorded_at}, so one kernel "
+                    f"the tag {quote(text_of(tag))} is recorded at {use.recorded_at}, so one "
+                    "kernel "
                     f"of the round must wait for it, and {use.waiters} do"
                 )
                 raise refusal(text, use.recorded_at)

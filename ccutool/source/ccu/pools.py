@@ -90,7 +90,10 @@ class Round:
         self._taken[die, resource] += count
         taken, size = self._taken[die, resource], self.sizes[die][resource]
         if count and taken > size:
-            text = f"this makes {taken} {resource.plural} on die {die}, and the instance's pool has {size}"
+            text = (
+                f"this makes {taken} {resource.plural} on die {die}, and the instance's pool "
+                f"has {size}"
+            )
             raise Misuse(Code.TOO_MANY_RESOURCES, text)
 
 

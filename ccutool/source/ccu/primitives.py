@@ -131,7 +131,10 @@ class Primitives:
             target = f"ch{self._resources.channel(move.channel).number}{target}"
         elif isinstance(move, statements.CcuRead | statements.CcuReadReduce):
             origin = f"ch{self._resources.channel(move.channel).number}{origin}"
-        text = f"copy {target} <- {origin} len={self._of(move.length)} set={self._of(move.event)}:{move.mask:#x}"
+        text = (
+            f"copy {target} <- {origin} len={self._of(move.length)} "
+            f"set={self._of(move.event)}:{move.mask:#x}"
+        )
         if isinstance(move, _REDUCING):
             op, dtype = _op(move.op), _dtype(move.dtype, isa.TRANSFER_TYPES)
             self.reduced_dtypes.add(dtype)

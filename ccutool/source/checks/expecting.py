@@ -112,7 +112,10 @@ class ProgramExpectation:
         if changed:
             writer = changed[min(changed)]
             name = self._world.machine.reporter.name(writer).removesuffix(" in the launch before")
-            text = f"{name} changes {self.values['send']}, which is the {self.values['collective']}'s input"
+            text = (
+                f"{name} changes {self.values['send']}, which is the "
+                f"{self.values['collective']}'s input"
+            )
             finding = warning(Code.SEND_OVERWRITTEN, text, ranks=list(changed))
             yield place_finding(finding, [writer.step], None)
 
@@ -121,7 +124,10 @@ class ProgramExpectation:
         self._result_sizes = dict.fromkeys(expectation.receivers, expectation.result_size)
         findings = list(expectation.findings(inputs, [watch.recv for watch in watches], None))
         if not any(data.any() for data in inputs):
-            text = f"{self.values['send']} is all zeros, so `expect` would pass a kernel that did nothing"
+            text = (
+                f"{self.values['send']} is all zeros, so `expect` would pass a kernel that did "
+                "nothing"
+            )
             advice = "Have the program write data of each rank's own there."
             findings = [finding for finding in findings if finding.is_error]
             findings.append(warning(Code.NOT_CHECKED, text, advice=advice))

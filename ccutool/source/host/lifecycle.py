@@ -49,7 +49,8 @@ class Lifecycle:
     def _undefined(self, call: messages.UndefinedFunction, caller: Caller) -> Answer:
         name = self._world.sites.symbol_at(call.address)
         raise CcuToolError(
-            f"nothing defines {name}, which is called here: give the file that does; ccutool has no "
+            f"nothing defines {name}, which is called here: give the file that does; ccutool "
+            "has no "
             "fake of it"
         )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from ccutool.core.findings import Finding
+from ccutool.core.findings import Finding, Record
 from ccutool.sim.ccu.lanes import ClockSnapshot, LaneClock
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.steps import CcuFault
@@ -63,11 +63,11 @@ class StreamActor(Actor):
         clock, step = self.lane_clock, self.tasks[0][0].step
         return Touch(clock.now, self, step, clock, self.machine.reporter.launch)
 
-    def spend(self, mark: str, does: str) -> None:
+    def spend(self, mark: str, does: str, more: Record | None = None) -> None:
         """End the present task's step in the timeline."""
         step = self.tasks[0][0].step
-        details = {"at": step.short_name, "does": does} if self.machine.describes else None
-        self.machine.run.spend(self, step.title, details, mark)
+        details = {"instruction": None, "at": step.short_name, "does": does} | (more or {})
+        self.machine.run.spend(self, step.title, details if self.machine.describes else None, mark)
 
     def run_tasks(self) -> Body:
         while self.tasks:

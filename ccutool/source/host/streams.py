@@ -124,7 +124,7 @@ class Streams:
         return DeviceSide(device, address)
 
     def _read_now_if_ready(self, source: HostSide, size: int) -> None:
-        """Read a source at the call, as it may be on the stack, unless a task has yet to fill it."""
+        """Read a source now, as it may be on the stack, unless a task has yet to fill it."""
         queues = self._world.batches.queues
         self._downloads = [task for task in self._downloads if not queues.has_ended(task)]
         distances = ((task.to.address - source.address, task.size) for task in self._downloads)

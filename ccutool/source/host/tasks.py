@@ -99,9 +99,9 @@ class CopyTask(QueuedTask):
         target = self._write(actor, data)
         device = actor.stream.device
         actor.machine.traffic.add(device, None, device, transfers=1, bytes_written=self.size)
-        actor.spend(
-            "=", f"{f'reduce ({self.fold[1]})' if self.fold else 'copy'} {target} <- {source}"
-        )
+        verb = f"reduce ({self.fold[1]})" if self.fold else "copy"
+        moved = {"to": target, "from": source, "bytes": self.size}
+        actor.spend("=", f"{verb} {target} <- {source}", moved)
         yield None
 
 

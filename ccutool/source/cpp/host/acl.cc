@@ -11,12 +11,15 @@
 using namespace ccutool;
 
 void ccutool::map_device_memory(const wire::Allocation& allocation) {
-    static const int shared = static_cast<int>(std::strtol(wire::setting("CCUTOOL_MEMORY"), nullptr, 10));
+    static const int shared =
+        static_cast<int>(std::strtol(wire::setting("CCUTOOL_MEMORY"), nullptr, 10));
     void* wanted = from_word<void*>(allocation.address);
     // The file is sparse, and an address is its own offset in it.
     const auto offset = static_cast<off_t>(allocation.address);
-    if (mmap(wanted, std::max<size_t>(allocation.size, 1), PROT_READ | PROT_WRITE, MAP_SHARED, shared, offset) != wanted) {
-        ask(wire::Unsupported{"this machine's address space, in which device memory cannot be placed"});
+    if (mmap(wanted, std::max<size_t>(allocation.size, 1), PROT_READ | PROT_WRITE, MAP_SHARED,
+             shared, offset) != wanted) {
+        ask(wire::Unsupported{
+            "this machine's address space, in which device memory cannot be placed"});
     }
 }
 
@@ -26,9 +29,15 @@ FAKE aclError aclInit(const char*) { return ACL_SUCCESS; }
 FAKE aclError aclFinalize() { return ACL_SUCCESS; }
 FAKE aclError aclrtResetDevice(int32_t) { return ACL_SUCCESS; }
 FAKE const char* aclrtGetSocName() { return "Ascend950 (ccutool)"; }
-FAKE aclError aclrtGetDeviceCount(uint32_t* count) { return answer<aclError>(wire::AclrtGetDeviceCount{}, count); }
-FAKE aclError aclrtSetDevice(int32_t device) { return status_of<aclError>(wire::AclrtSetDevice{static_cast<uint32_t>(device)}); }
-FAKE aclError aclrtGetDevice(int32_t* device) { return answer<aclError>(wire::AclrtGetDevice{}, device); }
+FAKE aclError aclrtGetDeviceCount(uint32_t* count) {
+    return answer<aclError>(wire::AclrtGetDeviceCount{}, count);
+}
+FAKE aclError aclrtSetDevice(int32_t device) {
+    return status_of<aclError>(wire::AclrtSetDevice{static_cast<uint32_t>(device)});
+}
+FAKE aclError aclrtGetDevice(int32_t* device) {
+    return answer<aclError>(wire::AclrtGetDevice{}, device);
+}
 
 FAKE aclError aclrtMalloc(void** memory, size_t size, aclrtMemMallocPolicy) {
     if (!memory) return refuse_null<aclError>();
@@ -42,7 +51,8 @@ FAKE aclError aclrtMalloc(void** memory, size_t size, aclrtMemMallocPolicy) {
 
 FAKE aclError aclrtFree(void* memory) {
     const auto reply = ask(wire::AclrtFree{memory});
-    for (const wire::Allocation& freed : reply.rows) munmap(memory, std::max<size_t>(freed.size, 1));
+    for (const wire::Allocation& freed : reply.rows)
+        munmap(memory, std::max<size_t>(freed.size, 1));
     return reply.status;
 }
 
@@ -69,26 +79,51 @@ FAKE aclError aclrtMemset(void* to, size_t room, int32_t value, size_t size) {
     return status;
 }
 
-FAKE aclError aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t size, aclrtMemcpyKind, aclrtStream stream) {
+FAKE aclError aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t size,
+                               aclrtMemcpyKind, aclrtStream stream) {
     return status_of<aclError>(wire::AclrtMemcpyAsync{to, room, from, size, stream});
 }
 
-FAKE aclError aclrtMemsetAsync(void* to, size_t room, int32_t value, size_t size, aclrtStream stream) {
-    return status_of<aclError>(wire::AclrtMemsetAsync{to, room, static_cast<uint8_t>(value), size, stream});
+FAKE aclError aclrtMemsetAsync(void* to, size_t room, int32_t value, size_t size,
+                               aclrtStream stream) {
+    return status_of<aclError>(
+        wire::AclrtMemsetAsync{to, room, static_cast<uint8_t>(value), size, stream});
 }
 
-FAKE aclError aclrtCreateStream(aclrtStream* stream) { return answer<aclError>(wire::AclrtCreateStream{}, stream); }
-FAKE aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint32_t) { return answer<aclError>(wire::AclrtCreateStream{}, stream); }
-FAKE aclError aclrtDestroyStream(aclrtStream stream) { return status_of<aclError>(wire::AclrtDestroyStream{stream}); }
-FAKE aclError aclrtSynchronizeStream(aclrtStream stream) { return status_of<aclError>(wire::AclrtSynchronizeStream{stream}); }
-FAKE aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) { return status_of<aclError>(wire::AclrtSynchronizeStream{stream}); }
-FAKE aclError aclrtSynchronizeDevice() { return status_of<aclError>(wire::AclrtSynchronizeDevice{}); }
+FAKE aclError aclrtCreateStream(aclrtStream* stream) {
+    return answer<aclError>(wire::AclrtCreateStream{}, stream);
+}
+FAKE aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint32_t) {
+    return answer<aclError>(wire::AclrtCreateStream{}, stream);
+}
+FAKE aclError aclrtDestroyStream(aclrtStream stream) {
+    return status_of<aclError>(wire::AclrtDestroyStream{stream});
+}
+FAKE aclError aclrtSynchronizeStream(aclrtStream stream) {
+    return status_of<aclError>(wire::AclrtSynchronizeStream{stream});
+}
+FAKE aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) {
+    return status_of<aclError>(wire::AclrtSynchronizeStream{stream});
+}
+FAKE aclError aclrtSynchronizeDevice() {
+    return status_of<aclError>(wire::AclrtSynchronizeDevice{});
+}
 
-FAKE aclError aclrtCreateEvent(aclrtEvent* event) { return answer<aclError>(wire::AclrtCreateEvent{}, event); }
-FAKE aclError aclrtDestroyEvent(aclrtEvent event) { return status_of<aclError>(wire::AclrtDestroyEvent{event}); }
-FAKE aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) { return status_of<aclError>(wire::AclrtRecordEvent{event, stream}); }
-FAKE aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) { return status_of<aclError>(wire::AclrtStreamWaitEvent{stream, event}); }
-FAKE aclError aclrtSynchronizeEvent(aclrtEvent event) { return status_of<aclError>(wire::AclrtSynchronizeEvent{event}); }
+FAKE aclError aclrtCreateEvent(aclrtEvent* event) {
+    return answer<aclError>(wire::AclrtCreateEvent{}, event);
+}
+FAKE aclError aclrtDestroyEvent(aclrtEvent event) {
+    return status_of<aclError>(wire::AclrtDestroyEvent{event});
+}
+FAKE aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
+    return status_of<aclError>(wire::AclrtRecordEvent{event, stream});
+}
+FAKE aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
+    return status_of<aclError>(wire::AclrtStreamWaitEvent{stream, event});
+}
+FAKE aclError aclrtSynchronizeEvent(aclrtEvent event) {
+    return status_of<aclError>(wire::AclrtSynchronizeEvent{event});
+}
 
 FAKE aclError aclmdlRICaptureGetInfo(aclrtStream, aclmdlRICaptureStatus* status, aclmdlRI* model) {
     if (status) *status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;

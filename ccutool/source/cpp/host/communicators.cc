@@ -7,11 +7,13 @@ using namespace ccutool;
 
 namespace {
 
-HcclResult join(uint32_t ranks, const HcclRootInfo* root, uint32_t rank, const HcclCommConfig* config, HcclComm* comm) {
+HcclResult join(uint32_t ranks, const HcclRootInfo* root, uint32_t rank,
+                const HcclCommConfig* config, HcclComm* comm) {
     if (!root) return refuse_null<HcclResult>();
     uint64_t id = 0;
     std::memcpy(&id, root->internal, sizeof id);
-    return answer<HcclResult>(wire::HcclCommInitRootInfo{id, ranks, rank, config ? config->hcclCommName : nullptr}, comm);
+    return answer<HcclResult>(
+        wire::HcclCommInitRootInfo{id, ranks, rank, config ? config->hcclCommName : nullptr}, comm);
 }
 
 }  // namespace
@@ -26,28 +28,44 @@ FAKE HcclResult HcclGetRootInfo(HcclRootInfo* root) {
     return HCCL_SUCCESS;
 }
 
-FAKE HcclResult HcclCommInitRootInfo(uint32_t ranks, const HcclRootInfo* root, uint32_t rank, HcclComm* comm) {
+FAKE HcclResult HcclCommInitRootInfo(uint32_t ranks, const HcclRootInfo* root, uint32_t rank,
+                                     HcclComm* comm) {
     return join(ranks, root, rank, nullptr, comm);
 }
 
-FAKE HcclResult HcclCommInitRootInfoConfig(uint32_t ranks, const HcclRootInfo* root, uint32_t rank, const HcclCommConfig* config, HcclComm* comm) {
+FAKE HcclResult HcclCommInitRootInfoConfig(uint32_t ranks, const HcclRootInfo* root, uint32_t rank,
+                                           const HcclCommConfig* config, HcclComm* comm) {
     return config ? join(ranks, root, rank, config, comm) : refuse_null<HcclResult>();
 }
 
 FAKE HcclResult HcclCommInitAll(uint32_t count, int32_t* devices, HcclComm* comms) {
     if (!devices) return refuse_null<HcclResult>();
-    return answer<HcclResult>(wire::HcclCommInitAll{wire::Numbers(devices, devices + count)}, comms);
+    return answer<HcclResult>(wire::HcclCommInitAll{wire::Numbers(devices, devices + count)},
+                              comms);
 }
 
-FAKE HcclResult HcclCreateSubCommConfig(HcclComm* parent, uint32_t count, uint32_t* ranks, uint64_t id, uint32_t rank, HcclCommConfig* config, HcclComm* comm) {
+FAKE HcclResult HcclCreateSubCommConfig(HcclComm* parent, uint32_t count, uint32_t* ranks,
+                                        uint64_t id, uint32_t rank, HcclCommConfig* config,
+                                        HcclComm* comm) {
     if (!parent || !ranks || !config) return refuse_null<HcclResult>();
-    return answer<HcclResult>(wire::HcclCreateSubCommConfig{*parent, wire::Numbers(ranks, ranks + count), id, rank, config->hcclCommName}, comm);
+    return answer<HcclResult>(
+        wire::HcclCreateSubCommConfig{*parent, wire::Numbers(ranks, ranks + count), id, rank,
+                                      config->hcclCommName},
+        comm);
 }
 
-FAKE HcclResult HcclCommDestroy(HcclComm comm) { return status_of<HcclResult>(wire::HcclCommDestroy{comm}); }
-FAKE HcclResult HcclGetRankId(HcclComm comm, uint32_t* rank) { return answer<HcclResult>(wire::HcclGetRankId{comm}, rank); }
-FAKE HcclResult HcclGetRankSize(HcclComm comm, uint32_t* ranks) { return answer<HcclResult>(wire::HcclGetRankSize{comm}, ranks); }
-FAKE HcclResult HcclGetCommName(HcclComm comm, char* name) { return answer<HcclResult>(wire::HcclGetCommName{comm}, name); }
+FAKE HcclResult HcclCommDestroy(HcclComm comm) {
+    return status_of<HcclResult>(wire::HcclCommDestroy{comm});
+}
+FAKE HcclResult HcclGetRankId(HcclComm comm, uint32_t* rank) {
+    return answer<HcclResult>(wire::HcclGetRankId{comm}, rank);
+}
+FAKE HcclResult HcclGetRankSize(HcclComm comm, uint32_t* ranks) {
+    return answer<HcclResult>(wire::HcclGetRankSize{comm}, ranks);
+}
+FAKE HcclResult HcclGetCommName(HcclComm comm, char* name) {
+    return answer<HcclResult>(wire::HcclGetCommName{comm}, name);
+}
 
 FAKE HcclResult HcclCommSymWinGet(HcclComm, void*, size_t, HcclCommSymWindow* window, size_t*) {
     if (window) *window = nullptr;

@@ -17,10 +17,13 @@ Rank::Rank(uint32_t id, uint32_t size) : id(id), size(size) {
     stream = from_word<aclrtStream>(handles.stream);
 }
 
-uint64_t Rank::param(const std::string& name, uint64_t otherwise) const { return ask(wire::DriverParam{name.c_str(), otherwise}).first(); }
+uint64_t Rank::param(const std::string& name, uint64_t otherwise) const {
+    return ask(wire::DriverParam{name.c_str(), otherwise}).first();
+}
 
 uint64_t Rank::buffer(const std::string& name, uint64_t count, HcclDataType type) {
-    const wire::Allocation allocation = ask(wire::DriverBuffer{id, name.c_str(), count, type}).first();
+    const wire::Allocation allocation =
+        ask(wire::DriverBuffer{id, name.c_str(), count, type}).first();
     map_device_memory(allocation);
     return allocation.address;
 }
@@ -33,9 +36,12 @@ std::vector<uint32_t> Rank::peers() const {
     return others;
 }
 
-ChannelHandle Rank::channel(uint32_t peer, uint32_t nth) { return ask(wire::DriverChannel{comm, peer, nth}).first(); }
+ChannelHandle Rank::channel(uint32_t peer, uint32_t nth) {
+    return ask(wire::DriverChannel{comm, peer, nth}).first();
+}
 
-void Rank::launch(CcuResult (*kernel)(CcuKernelArg), const void* arg, const std::vector<uint64_t>& words) {
+void Rank::launch(CcuResult (*kernel)(CcuKernelArg), const void* arg,
+                  const std::vector<uint64_t>& words) {
     register_and_launch(reinterpret_cast<const void*>(kernel), arg, 1, words);
 }
 
@@ -43,13 +49,17 @@ void Rank::launch(CcuResult (*kernel)(), const void*, const std::vector<uint64_t
     register_and_launch(reinterpret_cast<const void*>(kernel), nullptr, 0, words);
 }
 
-void Rank::register_and_launch(const void* kernel, const void* arg, uint32_t arg_count, const std::vector<uint64_t>& words) {
+void Rank::register_and_launch(const void* kernel, const void* arg, uint32_t arg_count,
+                               const std::vector<uint64_t>& words) {
     uint64_t& handle = registered_[{kernel, arg}];
-    if (!handle) handle = record(wire::DriverRecord{stream, kernel}, body_of(kernel, &arg, arg_count)).first();
+    if (!handle)
+        handle =
+            record(wire::DriverRecord{stream, kernel}, body_of(kernel, &arg, arg_count)).first();
     if (handle) ask(wire::DriverLaunch{stream, handle, words});
 }
 
-void Rank::expect(const std::string& collective, const std::string& send, const std::string& recv, const std::string& op, uint32_t root) {
+void Rank::expect(const std::string& collective, const std::string& send, const std::string& recv,
+                  const std::string& op, uint32_t root) {
     ask(wire::DriverExpect{collective.c_str(), send.c_str(), recv.c_str(), op.c_str(), root});
 }
 

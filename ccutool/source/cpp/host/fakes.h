@@ -7,14 +7,19 @@
 namespace ccutool {
 
 // Returns a request's status, as the vendor's type for it.
-template <class Result, class Request> Result status_of(const Request& request) {
+template <class Result, class Request>
+Result status_of(const Request& request) {
     return static_cast<Result>(ask(request).status);
 }
 
 // Reports a null pointer among a call's arguments, and returns the status for it.
-template <class Result> Result refuse_null() { return status_of<Result>(wire::NullPointer{}); }
+template <class Result>
+Result refuse_null() {
+    return status_of<Result>(wire::NullPointer{});
+}
 
-template <class T> T from_word(uint64_t word) {
+template <class T>
+T from_word(uint64_t word) {
     if constexpr (std::is_pointer_v<T>) {
         return reinterpret_cast<T>(word);
     } else {
@@ -23,7 +28,8 @@ template <class T> T from_word(uint64_t word) {
 }
 
 // Stores each number of a request's reply, from `out` on, and returns its status.
-template <class Result, class Request, class T> Result answer(const Request& request, T* out) {
+template <class Result, class Request, class T>
+Result answer(const Request& request, T* out) {
     if (!out) return refuse_null<Result>();
     const auto reply = ask(request);
     for (const uint64_t word : reply.rows) *out++ = from_word<T>(word);

@@ -17,7 +17,8 @@ EndpointDesc blank_endpoint() {
     return endpoint;
 }
 
-template <class T> HcclResult fill(T* first, uint32_t count, const T& blank) {
+template <class T>
+HcclResult fill(T* first, uint32_t count, const T& blank) {
     if (count && !first) return ccutool::refuse_null<HcclResult>();
     std::fill_n(first, count, blank);
     return HCCL_SUCCESS;
@@ -27,10 +28,15 @@ template <class T> HcclResult fill(T* first, uint32_t count, const T& blank) {
 
 extern "C" {
 
-FAKE HcommResult EndpointDescInit(EndpointDesc* endpoints, uint32_t count) { return fill(endpoints, count, blank_endpoint()); }
+FAKE HcommResult EndpointDescInit(EndpointDesc* endpoints, uint32_t count) {
+    return fill(endpoints, count, blank_endpoint());
+}
 
 FAKE HcclResult CommLinkInit(CommLink* links, uint32_t count) {
-    CommLink blank{{COMM_LINK_VERSION, COMM_LINK_MAGIC_WORD, sizeof blank, 0}, blank_endpoint(), blank_endpoint(), {}};
+    CommLink blank{{COMM_LINK_VERSION, COMM_LINK_MAGIC_WORD, sizeof blank, 0},
+                   blank_endpoint(),
+                   blank_endpoint(),
+                   {}};
     blank.linkAttr.linkProtocol = COMM_PROTOCOL_RESERVED;
     blank.linkAttr.hop = 1;
     return fill(links, count, blank);
@@ -47,8 +53,9 @@ FAKE HcclResult HcclChannelDescInit(HcclChannelDesc* wanted, uint32_t count) {
 
 FAKE void HcclCommConfigInit(HcclCommConfig* config) {
     HcclCommConfig blank{};
-    blank.hcclBufferSize = blank.hcclDeterministic = blank.hcclRdmaTrafficClass = blank.hcclRdmaServiceLevel =
-        blank.hcclQos = blank.hcclChannelSqDepth = HCCL_COMM_BUFFSIZE_CONFIG_NOT_SET;
+    blank.hcclBufferSize = blank.hcclDeterministic = blank.hcclRdmaTrafficClass =
+        blank.hcclRdmaServiceLevel = blank.hcclQos = blank.hcclChannelSqDepth =
+            HCCL_COMM_BUFFSIZE_CONFIG_NOT_SET;
     blank.hcclExecTimeOut = HCCL_COMM_EXECTIMEOUT_CONFIG_NOT_SET;
     blank.hcclSymWinMaxMemSizePerRank = HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE;
     fill(config, 1, blank);

@@ -23,7 +23,9 @@ uint64_t new_handles(uint64_t count) {
     return next.fetch_add(count);
 }
 
-bool is_first_use(const void* function) { return !used_functions || used_functions->insert(function).second; }
+bool is_first_use(const void* function) {
+    return !used_functions || used_functions->insert(function).second;
+}
 
 KernelBody body_of(const void* kernel, const void* const* args, uint32_t count) {
     void* function = const_cast<void*>(kernel);
@@ -45,15 +47,19 @@ wire::Reply<uint64_t> record_body(const KernelBody& body) {
     return ask(wire::KernelRecorded{result});
 }
 
-int host_launch(const void* kernel, const LaunchConfig* config, const void* words, uint64_t room, const KernelBody& body) {
+int host_launch(const void* kernel, const LaunchConfig* config, const void* words, uint64_t room,
+                const KernelBody& body) {
     const std::lock_guard<std::recursive_mutex> lock(recording);
     const LaunchConfig given = config ? *config : LaunchConfig{};
-    auto found = ask(wire::BeginHostLaunch{kernel, config != nullptr, words != nullptr, given.num_blocks,
-                                           given.die_mask, given.cache_tag, given.instance, given.stream});
+    auto found =
+        ask(wire::BeginHostLaunch{kernel, config != nullptr, words != nullptr, given.num_blocks,
+                                  given.die_mask, given.cache_tag, given.instance, given.stream});
     if (!found.status && !found.first()) found = record_body(body);
     if (found.status) return found.status;
-    wire::FinishHostLaunch launch{found.first(), wire::Numbers(ask(wire::HcommCcuGetTaskArgsNum{found.first()}).first())};
-    std::copy_n(static_cast<const uint64_t*>(words), std::min<uint64_t>(launch.words.size(), room), launch.words.begin());
+    wire::FinishHostLaunch launch{
+        found.first(), wire::Numbers(ask(wire::HcommCcuGetTaskArgsNum{found.first()}).first())};
+    std::copy_n(static_cast<const uint64_t*>(words), std::min<uint64_t>(launch.words.size(), room),
+                launch.words.begin());
     return ask(launch).status;
 }
 

@@ -16,7 +16,8 @@ KernelBody body_of(const void* kernel, const void* const* args, uint32_t count);
 wire::Reply<uint64_t> record_body(const KernelBody& body);
 
 // Asks ccutool to begin a recording and, if it agrees, records the body.
-template <class Request> wire::Reply<uint64_t> record(const Request& request, const KernelBody& body) {
+template <class Request>
+wire::Reply<uint64_t> record(const Request& request, const KernelBody& body) {
     const std::lock_guard<std::recursive_mutex> lock(recording);
     const auto begun = ask(request);
     return begun.status ? begun : record_body(body);

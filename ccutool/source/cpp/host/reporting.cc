@@ -16,16 +16,15 @@ using Texts = std::vector<std::string>;
 
 void report(const std::string& code, const Texts& keys, const Texts& values) {
     std::string line = "[ERROR] " + code;
-    for (size_t i = 0; i < keys.size() && i < values.size(); i++) line += " " + keys[i] + "=" + values[i];
+    for (size_t i = 0; i < keys.size() && i < values.size(); i++)
+        line += " " + keys[i] + "=" + values[i];
     std::fprintf(stderr, "%s\n", line.c_str());
 }
 
 }  // namespace
 
-// NOLINTBEGIN(performance-unnecessary-value-param): the signatures are the vendor's
 FAKE void RptInputErr(std::string code, Texts keys, Texts values) { report(code, keys, values); }
 FAKE void RptEnvErr(std::string code, Texts keys, Texts values) { report(code, keys, values); }
-// NOLINTEND(performance-unnecessary-value-param)
 
 extern "C" {
 

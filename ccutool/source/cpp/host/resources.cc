@@ -21,11 +21,13 @@ FAKE HcclResult HcclGetHcclBuffer(HcclComm comm, void** buffer, uint64_t* size) 
     return static_cast<HcclResult>(reply.status);
 }
 
-FAKE HcclResult HcclEngineCtxCreate(HcclComm comm, const char* tag, CommEngine engine, uint64_t size, void** context) {
+FAKE HcclResult HcclEngineCtxCreate(HcclComm comm, const char* tag, CommEngine engine,
+                                    uint64_t size, void** context) {
     if (!context) return refuse_null<HcclResult>();
     void* memory = std::calloc(size ? size : 1, 1);
     if (!memory) return HCCL_E_MEMORY;
-    const auto status = status_of<HcclResult>(wire::HcclEngineCtxCreate{comm, engine, tag, memory, size});
+    const auto status =
+        status_of<HcclResult>(wire::HcclEngineCtxCreate{comm, engine, tag, memory, size});
     if (status != HCCL_SUCCESS) {
         std::free(memory);
         return status;
@@ -34,7 +36,8 @@ FAKE HcclResult HcclEngineCtxCreate(HcclComm comm, const char* tag, CommEngine e
     return HCCL_SUCCESS;
 }
 
-FAKE HcclResult HcclEngineCtxGet(HcclComm comm, const char* tag, CommEngine engine, void** context, uint64_t* size) {
+FAKE HcclResult HcclEngineCtxGet(HcclComm comm, const char* tag, CommEngine engine, void** context,
+                                 uint64_t* size) {
     if (!context || !size) return HCCL_E_PTR;
     const auto reply = ask(wire::HcclEngineCtxGet{comm, engine, tag});
     for (const wire::Allocation& found : reply.rows) {
@@ -44,7 +47,8 @@ FAKE HcclResult HcclEngineCtxGet(HcclComm comm, const char* tag, CommEngine engi
     return static_cast<HcclResult>(reply.status);
 }
 
-FAKE HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char* tag, const void* from, uint64_t size, uint64_t offset) {
+FAKE HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char* tag,
+                                  const void* from, uint64_t size, uint64_t offset) {
     if (!from) return refuse_null<HcclResult>();
     const auto reply = ask(wire::HcclEngineCtxCopy{comm, engine, tag, offset, size});
     for (const uint64_t to : reply.rows) std::memmove(from_word<void*>(to), from, size);
@@ -57,23 +61,29 @@ FAKE HcclResult HcclEngineCtxDestroy(HcclComm comm, const char* tag, CommEngine 
     return static_cast<HcclResult>(reply.status);
 }
 
-FAKE HcclResult HcclThreadAcquire(HcclComm comm, CommEngine engine, uint32_t count, uint32_t notifies, ThreadHandle* threads) {
+FAKE HcclResult HcclThreadAcquire(HcclComm comm, CommEngine engine, uint32_t count,
+                                  uint32_t notifies, ThreadHandle* threads) {
     return answer<HcclResult>(wire::HcclThreadAcquire{comm, engine, count, notifies}, threads);
 }
 
-FAKE HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtStream stream, uint32_t notifies, ThreadHandle* thread) {
-    return answer<HcclResult>(wire::HcclThreadAcquireWithStream{comm, engine, stream, notifies}, thread);
+FAKE HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtStream stream,
+                                            uint32_t notifies, ThreadHandle* thread) {
+    return answer<HcclResult>(wire::HcclThreadAcquireWithStream{comm, engine, stream, notifies},
+                              thread);
 }
 
-FAKE int32_t HcommLocalCopyOnThread(ThreadHandle thread, void* to, const void* from, uint64_t size) {
+FAKE int32_t HcommLocalCopyOnThread(ThreadHandle thread, void* to, const void* from,
+                                    uint64_t size) {
     return status_of<int32_t>(wire::HcommLocalCopyOnThread{thread, to, from, size});
 }
 
-FAKE int32_t HcommLocalReduceOnThread(ThreadHandle thread, void* to, const void* from, uint64_t count, HcommDataType type, HcommReduceOp op) {
+FAKE int32_t HcommLocalReduceOnThread(ThreadHandle thread, void* to, const void* from,
+                                      uint64_t count, HcommDataType type, HcommReduceOp op) {
     return status_of<int32_t>(wire::HcommLocalReduceOnThread{thread, to, from, count, type, op});
 }
 
-FAKE int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle target, uint32_t notify) {
+FAKE int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle target,
+                                             uint32_t notify) {
     return status_of<int32_t>(wire::HcommThreadNotifyRecordOnThread{thread, target, notify});
 }
 

@@ -13,7 +13,8 @@
 
 #include "transport.h"
 
-extern "C" char ccutool_stand_ins_begin[] __attribute__((weak)), ccutool_stand_ins_end[] __attribute__((weak));
+extern "C" char ccutool_stand_ins_begin[] __attribute__((weak)),
+    ccutool_stand_ins_end[] __attribute__((weak));
 
 namespace ccutool {
 namespace {
@@ -52,10 +53,11 @@ __attribute__((constructor(101))) void start() {
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
     std::setvbuf(stdout, nullptr, _IOLBF, 0);  // a program that is stopped loses no output
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = on_fault;
     action.sa_flags = SA_SIGINFO;
-    for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigaction(number, &action, nullptr);
+    for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
+        sigaction(number, &action, nullptr);
     tell(wire::ProgramStarted{SYS_futex});
 }
 

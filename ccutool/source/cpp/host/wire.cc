@@ -22,7 +22,7 @@ namespace ccutool::wire {
 namespace {
 
 constexpr int MOST_FRAMES = 64;
-constexpr size_t BLOCK_BYTES = 1 << 15;
+constexpr size_t BLOCK_BYTES = 32768;
 constexpr size_t LENGTH_BYTES = sizeof(uint32_t);
 constexpr uint16_t ENVELOPE_FIELDS = 3;
 
@@ -45,30 +45,35 @@ struct FixedBytes {
     }
 };
 
-template <class Bytes> void put(Bytes& out, Mark mark, uint64_t number, size_t width) {
+template <class Bytes>
+void put(Bytes& out, Mark mark, uint64_t number, size_t width) {
     char bytes[1 + sizeof number] = {static_cast<char>(mark)};
     for (size_t i = 0; i < width; i++) bytes[width - i] = static_cast<char>(number >> (8 * i));
     out.append(bytes, 1 + width);
 }
 
-template <class Bytes> void put_bytes(Bytes& out, const void* bytes, size_t size) {
+template <class Bytes>
+void put_bytes(Bytes& out, const void* bytes, size_t size) {
     put(out, BIN_32, size, sizeof(uint32_t));
     out.append(static_cast<const char*>(bytes), size);
 }
 
 // Collects return addresses, minus 1 to hit the call's line. Libraries' frames are left out.
-template <class Bytes> void put_stack(Bytes& out) {
+template <class Bytes>
+void put_stack(Bytes& out) {
     void* returns[MOST_FRAMES];
     uint64_t frames[MOST_FRAMES];
     size_t kept = 0;
     const int count = backtrace(returns, MOST_FRAMES);
     for (int i = 0; i < count; i++) {
-        if (returns[i] > &__executable_start && returns[i] < &etext) frames[kept++] = Word(returns[i]) - 1;
+        if (returns[i] > &__executable_start && returns[i] < &etext)
+            frames[kept++] = Word(returns[i]) - 1;
     }
     put_bytes(out, frames, kept * sizeof(uint64_t));
 }
 
-template <class Bytes> void put_envelope(Bytes& out, const char* name, uint16_t fields) {
+template <class Bytes>
+void put_envelope(Bytes& out, const char* name, uint16_t fields) {
     const char no_length_yet[LENGTH_BYTES] = {};
     out.append(no_length_yet, LENGTH_BYTES);
     put(out, ARRAY_32, ENVELOPE_FIELDS + fields, sizeof(uint32_t));
@@ -84,7 +89,8 @@ void put_length(char* message, size_t size) {
 }
 
 // If a pipe fails, ccutool has gone, and there is nobody to tell.
-template <class Move, class Byte> void move_all(Move move, int pipe, Byte* bytes, size_t size) {
+template <class Move, class Byte>
+void move_all(Move move, int pipe, Byte* bytes, size_t size) {
     while (size) {
         const ssize_t count = move(pipe, bytes, size);
         if (count < 0 && errno == EINTR) continue;
@@ -109,7 +115,8 @@ int open_reply_fifo() {
     static const char* const folder = setting("CCUTOOL_REPLIES");
     const std::string path = std::string(folder) + "/" + std::to_string(thread_id());
     int fifo = open(path.c_str(), O_RDWR | O_CLOEXEC);
-    if (fifo < 0 && mkfifo(path.c_str(), S_IRUSR | S_IWUSR) == 0) fifo = open(path.c_str(), O_RDWR | O_CLOEXEC);
+    if (fifo < 0 && mkfifo(path.c_str(), S_IRUSR | S_IWUSR) == 0)
+        fifo = open(path.c_str(), O_RDWR | O_CLOEXEC);
     if (fifo < 0) {
         std::perror("ccutool: cannot open a pipe for replies");
         _exit(2);
@@ -154,7 +161,9 @@ Reply<uint64_t> Frame::exchange() {
     const int fifo = open_reply_fifo();
     tell();
     if (held_notices) flush(*held_notices);
-    struct { uint64_t status, count; } head{};
+    struct {
+        uint64_t status, count;
+    } head{};
     move_all(read, fifo, reinterpret_cast<char*>(&head), sizeof head);
     Reply<uint64_t> reply{static_cast<int>(head.status), Numbers(head.count)};
     move_all(read, fifo, reinterpret_cast<char*>(reply.rows.data()), head.count * sizeof(uint64_t));

@@ -29,16 +29,20 @@ public:
     ChannelHandle channel(uint32_t peer, uint32_t nth = 0);
 
     // Registers a kernel once for each `arg`, and queues it on the stream.
-    void launch(CcuResult (*kernel)(CcuKernelArg), const void* arg, const std::vector<uint64_t>& words = {});
+    void launch(CcuResult (*kernel)(CcuKernelArg), const void* arg,
+                const std::vector<uint64_t>& words = {});
     void launch(CcuResult (*kernel)(), const void* unused, const std::vector<uint64_t>& words);
-    void launch(CcuResult (*kernel)(), const std::vector<uint64_t>& words = {}) { launch(kernel, nullptr, words); }
+    void launch(CcuResult (*kernel)(), const std::vector<uint64_t>& words = {}) {
+        launch(kernel, nullptr, words);
+    }
 
     // Fills `send` before any task runs, and checks `recv` after the last.
     void expect(const std::string& collective, const std::string& send, const std::string& recv,
                 const std::string& op = "sum", uint32_t root = 0);
 
 private:
-    void register_and_launch(const void* kernel, const void* arg, uint32_t arg_count, const std::vector<uint64_t>& words);
+    void register_and_launch(const void* kernel, const void* arg, uint32_t arg_count,
+                             const std::vector<uint64_t>& words);
     std::map<std::pair<const void*, const void*>, uint64_t> registered_;
 };
 

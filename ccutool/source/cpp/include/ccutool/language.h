@@ -1,5 +1,6 @@
 // The CCU's kernel language. Each call tells ccutool of one statement; none acts here.
-// It takes the host's types from the usual paths, so that a checkout of the vendor's can supply them.
+// It takes the host's types from the usual paths, so that a checkout of the vendor's can supply
+// them.
 #pragma once
 #include <cstdio>
 #include <cstring>
@@ -15,38 +16,54 @@
 
 namespace AscendC::ccu {
 namespace detail {
-template <class Statement> CcuResult statement(const Statement& recorded) {
+template <class Statement>
+CcuResult statement(const Statement& recorded) {
     tell(recorded);
     return CCU_SUCCESS;
 }
 
 template <class Statement, class To, class From>
-CcuResult transfer(uint64_t channel, To to, From from, Variable length, Event done, uint16_t mask, uint64_t type = 0, uint64_t op = 0) {
-    return statement(Statement{channel, to.handle, from.handle, length.handle, done.handle, mask, type, op});
+CcuResult transfer(uint64_t channel, To to, From from, Variable length, Event done, uint16_t mask,
+                   uint64_t type = 0, uint64_t op = 0) {
+    return statement(
+        Statement{channel, to.handle, from.handle, length.handle, done.handle, mask, type, op});
 }
 
 // A Load or a Store, whose address is a number or is in a Variable.
-template <class Statement> CcuResult window(uint64_t address, const Variable* first, uint64_t count, uint64_t room) {
+template <class Statement>
+CcuResult window(uint64_t address, const Variable* first, uint64_t count, uint64_t room) {
     return statement(Statement{0, address, room ? first->handle : 0, count, room});
 }
-template <class Statement> CcuResult window(Variable address, const Variable* first, uint64_t count, uint64_t room) {
+template <class Statement>
+CcuResult window(Variable address, const Variable* first, uint64_t count, uint64_t room) {
     return statement(Statement{address.handle, 0, room ? first->handle : 0, count, room});
 }
 }  // namespace detail
 
-inline CcuResult LoadArg(Variable to, uint32_t id) { return detail::statement(detail::wire::CcuLoadArg{to.handle, id}); }
+inline CcuResult LoadArg(Variable to, uint32_t id) {
+    return detail::statement(detail::wire::CcuLoadArg{to.handle, id});
+}
 
-template <class T> T GetResByChannel(ChannelHandle channel, uint32_t slot) {
+template <class T>
+T GetResByChannel(ChannelHandle channel, uint32_t slot) {
     static_assert(std::is_same_v<T, Variable>, "a channel's resources are Variables");
     const uint64_t handle = ::ccutool::new_handles(1);
     detail::statement(detail::wire::CcuGetResByChannel{handle, channel, slot});
     return T(detail::Adopt{handle});
 }
 
-inline CcuResult EventRecord(Event event, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventRecord{event.handle, nullptr, mask}); }
-inline CcuResult EventWait(Event event, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventWait{event.handle, nullptr, mask}); }
-inline CcuResult EventRecord(const char* tag, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventRecord{0, tag, mask}); }
-inline CcuResult EventWait(const char* tag, uint16_t mask = 1) { return detail::statement(detail::wire::CcuEventWait{0, tag, mask}); }
+inline CcuResult EventRecord(Event event, uint16_t mask = 1) {
+    return detail::statement(detail::wire::CcuEventRecord{event.handle, nullptr, mask});
+}
+inline CcuResult EventWait(Event event, uint16_t mask = 1) {
+    return detail::statement(detail::wire::CcuEventWait{event.handle, nullptr, mask});
+}
+inline CcuResult EventRecord(const char* tag, uint16_t mask = 1) {
+    return detail::statement(detail::wire::CcuEventRecord{0, tag, mask});
+}
+inline CcuResult EventWait(const char* tag, uint16_t mask = 1) {
+    return detail::statement(detail::wire::CcuEventWait{0, tag, mask});
+}
 
 inline CcuResult NotifyRecord(ChannelHandle channel, uint32_t slot, uint16_t mask = 1) {
     return detail::statement(detail::wire::CcuNotifyRecord{channel, slot, mask});
@@ -54,23 +71,27 @@ inline CcuResult NotifyRecord(ChannelHandle channel, uint32_t slot, uint16_t mas
 inline CcuResult NotifyWait(ChannelHandle channel, uint32_t slot, uint16_t mask = 1) {
     return detail::statement(detail::wire::CcuNotifyWait{channel, slot, mask});
 }
-inline CcuResult WriteVariableWithNotify(ChannelHandle channel, Variable value, uint32_t variable_slot,
-                                         uint32_t notify_slot, uint16_t mask = 1) {
-    return detail::statement(detail::wire::CcuWriteVariableWithNotify{channel, value.handle, variable_slot, notify_slot, mask});
+inline CcuResult WriteVariableWithNotify(ChannelHandle channel, Variable value,
+                                         uint32_t variable_slot, uint32_t notify_slot,
+                                         uint16_t mask = 1) {
+    return detail::statement(detail::wire::CcuWriteVariableWithNotify{
+        channel, value.handle, variable_slot, notify_slot, mask});
 }
 
-#define CCUTOOL_LOCAL_COPY(To, From)                                                            \
+#define CCUTOOL_LOCAL_COPY(To, From)                                                               \
     inline CcuResult LocalCopy(To to, From from, Variable length, Event done, uint16_t mask = 1) { \
-        return detail::transfer<detail::wire::CcuLocalCopy>(0, to, from, length, done, mask);                  \
+        return detail::transfer<detail::wire::CcuLocalCopy>(0, to, from, length, done, mask);      \
     }
-#define CCUTOOL_TRANSFER(Name, To, From)                                                                            \
-    inline CcuResult Name(ChannelHandle channel, To to, From from, Variable length, Event done, uint16_t mask = 1) { \
-        return detail::transfer<detail::wire::Ccu##Name>(channel, to, from, length, done, mask);                                      \
+#define CCUTOOL_TRANSFER(Name, To, From)                                                         \
+    inline CcuResult Name(ChannelHandle channel, To to, From from, Variable length, Event done,  \
+                          uint16_t mask = 1) {                                                   \
+        return detail::transfer<detail::wire::Ccu##Name>(channel, to, from, length, done, mask); \
     }
-#define CCUTOOL_REDUCING_TRANSFER(Name, To, From)                                                        \
-    inline CcuResult Name(ChannelHandle channel, To to, From from, Variable length, HcclDataType type,   \
-                          HcclReduceOp op, Event done, uint16_t mask = 1) {                              \
-        return detail::transfer<detail::wire::Ccu##Name>(channel, to, from, length, done, mask, type, op);                 \
+#define CCUTOOL_REDUCING_TRANSFER(Name, To, From)                                               \
+    inline CcuResult Name(ChannelHandle channel, To to, From from, Variable length,             \
+                          HcclDataType type, HcclReduceOp op, Event done, uint16_t mask = 1) {  \
+        return detail::transfer<detail::wire::Ccu##Name>(channel, to, from, length, done, mask, \
+                                                         type, op);                             \
     }
 CCUTOOL_LOCAL_COPY(LocalAddr, LocalAddr)
 CCUTOOL_LOCAL_COPY(CcuBuffer, LocalAddr)
@@ -82,26 +103,38 @@ CCUTOOL_TRANSFER(Write, RemoteAddr, CcuBuffer)
 CCUTOOL_REDUCING_TRANSFER(ReadReduce, LocalAddr, RemoteAddr)
 CCUTOOL_REDUCING_TRANSFER(WriteReduce, RemoteAddr, LocalAddr)
 
-inline CcuResult LocalReduce(LocalAddr to, LocalAddr from, Variable length, HcclDataType type, HcclReduceOp op,
-                             Event done, uint16_t mask = 1) {
-    return detail::transfer<detail::wire::CcuLocalReduce>(0, to, from, length, done, mask, type, op);
+inline CcuResult LocalReduce(LocalAddr to, LocalAddr from, Variable length, HcclDataType type,
+                             HcclReduceOp op, Event done, uint16_t mask = 1) {
+    return detail::transfer<detail::wire::CcuLocalReduce>(0, to, from, length, done, mask, type,
+                                                          op);
 }
 
-inline CcuResult LocalReduce(const CcuBuffer* buffers, uint32_t count, HcclDataType type, HcclDataType result_type,
-                             HcclReduceOp op, Variable length, Event done, uint16_t mask = 1) {
+inline CcuResult LocalReduce(const CcuBuffer* buffers, uint32_t count, HcclDataType type,
+                             HcclDataType result_type, HcclReduceOp op, Variable length, Event done,
+                             uint16_t mask = 1) {
     constexpr uint32_t MOST = 8;  // a larger count is refused, and the buffers are not read
-    detail::wire::CcuReduceBuffers reduce{count, type, result_type, op, length.handle, done.handle, mask, {}};
-    for (uint32_t i = 0; buffers && count <= MOST && i < count; i++) reduce.buffers.push_back(buffers[i].handle);
+    detail::wire::CcuReduceBuffers reduce{count,         type,        result_type, op,
+                                          length.handle, done.handle, mask,        {}};
+    for (uint32_t i = 0; buffers && count <= MOST && i < count; i++)
+        reduce.buffers.push_back(buffers[i].handle);
     return detail::statement(reduce);
 }
 
 // `memory` is an address, as a number or in a Variable.
-template <class Memory> CcuResult Load(Memory memory, Variable to) { return detail::window<detail::wire::CcuLoad>(memory, &to, 1, 1); }
-template <class Memory> CcuResult Store(Memory memory, Variable from) { return detail::window<detail::wire::CcuStore>(memory, &from, 1, 1); }
-template <class Memory> CcuResult Load(Memory memory, const Array<Variable>& to, uint32_t count) {
+template <class Memory>
+CcuResult Load(Memory memory, Variable to) {
+    return detail::window<detail::wire::CcuLoad>(memory, &to, 1, 1);
+}
+template <class Memory>
+CcuResult Store(Memory memory, Variable from) {
+    return detail::window<detail::wire::CcuStore>(memory, &from, 1, 1);
+}
+template <class Memory>
+CcuResult Load(Memory memory, const Array<Variable>& to, uint32_t count) {
     return detail::window<detail::wire::CcuLoad>(memory, to.data(), count, to.size());
 }
-template <class Memory> CcuResult Store(Memory memory, const Array<Variable>& from, uint32_t count) {
+template <class Memory>
+CcuResult Store(Memory memory, const Array<Variable>& from, uint32_t count) {
     return detail::window<detail::wire::CcuStore>(memory, from.data(), count, from.size());
 }
 
@@ -112,7 +145,8 @@ using event = Event;
 using ccu_buffer = CcuBuffer;
 using local_addr = LocalAddr;
 using remote_addr = RemoteAddr;
-template <class T> using array = Array<T>;
+template <class T>
+using array = Array<T>;
 using func = Func;
 using loop = Loop;
 using loop_group = LoopGroup;
@@ -120,11 +154,18 @@ using cond_expr = CondExpr;
 using loop_config = ::ccu_loop_config;
 using loop_group_config = ::ccu_loop_group_config;
 
-template <class T> T get_res_by_channel(ChannelHandle channel, uint32_t slot) { return GetResByChannel<T>(channel, slot); }
-template <Func& function, class... Args> CcuResult call_func(Args... args) { return CallFunc<function>(args...); }
-#define CCUTOOL_ALSO(snake, Camel)                                                                   \
-    template <class... Args> auto snake(Args&&... args) -> decltype(Camel(std::forward<Args>(args)...)) { \
-        return Camel(std::forward<Args>(args)...);                                                   \
+template <class T>
+T get_res_by_channel(ChannelHandle channel, uint32_t slot) {
+    return GetResByChannel<T>(channel, slot);
+}
+template <Func& function, class... Args>
+CcuResult call_func(Args... args) {
+    return CallFunc<function>(args...);
+}
+#define CCUTOOL_ALSO(snake, Camel)                                               \
+    template <class... Args>                                                     \
+    auto snake(Args&&... args) -> decltype(Camel(std::forward<Args>(args)...)) { \
+        return Camel(std::forward<Args>(args)...);                               \
     }
 CCUTOOL_ALSO(load_arg, LoadArg)
 CCUTOOL_ALSO(event_record, EventRecord)
@@ -143,5 +184,9 @@ CCUTOOL_ALSO(store, Store)
 
 }  // namespace AscendC::ccu
 
-namespace asc { namespace ccu = ::AscendC::ccu; }
-namespace hcomm { namespace ccu = ::AscendC::ccu; }
+namespace asc {
+namespace ccu = ::AscendC::ccu;
+}
+namespace hcomm {
+namespace ccu = ::AscendC::ccu;
+}

@@ -10,10 +10,18 @@ namespace detail {
 namespace wire = ::ccutool::wire;
 
 // Values that can only be assigned.
-struct VariableSum { uint64_t left, right; };
-struct AddressSum { uint64_t address, other; };
-struct LaterValue { const char* sign; };  // arithmetic that only the next chip has
-struct Adopt { uint64_t handle; };
+struct VariableSum {
+    uint64_t left, right;
+};
+struct AddressSum {
+    uint64_t address, other;
+};
+struct LaterValue {
+    const char* sign;
+};  // arithmetic that only the next chip has
+struct Adopt {
+    uint64_t handle;
+};
 
 enum Kind : uint8_t { VARIABLE, ADDRESS, EVENT, BUFFER };
 
@@ -31,7 +39,9 @@ inline void move(uint64_t to, uint64_t from) { tell(wire::CcuMove{to, from}); }
 inline void assign(uint64_t to, uint64_t number) { tell(wire::CcuAssign{to, number}); }
 inline void add(uint64_t to, uint64_t left, uint64_t right) { tell(wire::CcuAdd{to, left, right}); }
 inline void later(const char* sign) { tell(wire::CcuLaterChip{sign}); }
-inline uint64_t reserved_by_host() { return ask(wire::Unsupported{"an object that the host reserved"}).first(); }
+inline uint64_t reserved_by_host() {
+    return ask(wire::Unsupported{"an object that the host reserved"}).first();
+}
 }  // namespace detail
 
 struct CondExpr {
@@ -40,9 +50,9 @@ struct CondExpr {
     const char* later_sign;  // null for a comparison that this chip has
 };
 
-#define CCUTOOL_LATER_OPERATOR(sign, Right)                                 \
-    detail::LaterValue operator sign(Right) const { return {#sign}; }       \
-    void operator sign##=(Right) const { detail::later(#sign "="); }
+#define CCUTOOL_LATER_OPERATOR(sign, Right)                           \
+    detail::LaterValue operator sign(Right) const { return {#sign}; } \
+    void operator sign## = (Right) const { detail::later(#sign "="); }
 #define CCUTOOL_LATER_COMPARISON(sign, Right) \
     CondExpr operator sign(Right) { return {handle, 0, false, #sign}; }
 
@@ -57,7 +67,7 @@ public:
     Variable(const Variable&) = default;
     Variable(Variable&&) noexcept = default;
 
-    void operator=(Variable&& other) { handle = other.handle; }
+    void operator=(Variable&& other) noexcept { handle = other.handle; }
     void operator=(const Variable& other) const { detail::move(handle, other.handle); }
     void operator=(uint64_t number) const { detail::assign(handle, number); }
     void operator=(detail::VariableSum sum) const { detail::add(handle, sum.left, sum.right); }
@@ -103,7 +113,7 @@ public:
     Address(const Address&) = default;
     Address(Address&&) noexcept = default;
 
-    void operator=(Address&& other) { handle = other.handle; }
+    void operator=(Address&& other) noexcept { handle = other.handle; }
     void operator=(const Address& other) const { detail::move(handle, other.handle); }
     void operator=(const Variable& other) const { detail::move(handle, other.handle); }
     void operator=(uint64_t number) const { detail::assign(handle, number); }
@@ -117,11 +127,14 @@ public:
     void operator+=(uint16_t) const { detail::later("+="); }
 };
 
-inline detail::AddressSum operator+(const Variable& offset, const Address& address) { return address + offset; }
+inline detail::AddressSum operator+(const Variable& offset, const Address& address) {
+    return address + offset;
+}
 
 namespace detail {
 // An Event or a CcuBuffer. It can be rebound, and has no move at run time.
-template <Kind kind> class Resource {
+template <Kind kind>
+class Resource {
 public:
     static constexpr auto KIND = kind;
     uint64_t handle;
@@ -131,12 +144,13 @@ public:
     explicit Resource(Adopt given) : handle(given.handle) {}
     Resource(const Resource&) = default;
     Resource(Resource&&) noexcept = default;
-    void operator=(Resource&& other) { handle = other.handle; }
+    void operator=(Resource&& other) noexcept { handle = other.handle; }
     void operator=(const Resource&) = delete;
 };
 
 // An address and its token. Transfers use the two that it was made with: `handle` and the next.
-template <bool is_remote> class Pair {
+template <bool is_remote>
+class Pair {
 public:
     uint64_t handle = new_pair(is_remote);
     Address addr{Adopt{handle}};
@@ -149,7 +163,7 @@ public:
         addr = other.addr;
         token = other.token;
     }
-    void operator=(Pair&& other) {
+    void operator=(Pair&& other) noexcept {
         addr.handle = other.addr.handle;
         token.handle = other.token.handle;
         handle = other.handle;
@@ -162,7 +176,8 @@ using CcuBuffer = detail::Resource<detail::BUFFER>;
 using LocalAddr = detail::Pair<false>;
 using RemoteAddr = detail::Pair<true>;
 
-template <class T> class Array {
+template <class T>
+class Array {
 public:
     explicit Array(uint32_t count) {
         const uint64_t first = count ? detail::new_objects(T::KIND, count, true) : 0;
@@ -181,7 +196,8 @@ public:
 
 private:
     size_t checked(size_t i) const {
-        if (i >= items_.size()) ask(::ccutool::wire::IndexOutsideArray{i, items_.size()});  // ends the run
+        if (i >= items_.size())
+            ask(::ccutool::wire::IndexOutsideArray{i, items_.size()});  // ends the run
         return i;
     }
     std::vector<T> items_;

@@ -18,6 +18,7 @@ struct LaunchConfig {
     uint64_t num_blocks, die_mask, cache_tag, instance, stream;
 };
 // Records a kernel unless it is cached, and launches it with at most `room` words.
-int host_launch(const void* kernel, const LaunchConfig* config, const void* words, uint64_t room, const KernelBody& body);
+int host_launch(const void* kernel, const LaunchConfig* config, const void* words, uint64_t room,
+                const KernelBody& body);
 
 }  // namespace ccutool

@@ -17,14 +17,16 @@ struct Word {
 
     Word() = default;
     Word(std::nullptr_t) : value(0) {}
-    template <class T> Word(T* pointer) : value(reinterpret_cast<uint64_t>(pointer)) {}
+    template <class T>
+    Word(T* pointer) : value(reinterpret_cast<uint64_t>(pointer)) {}
     template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || std::is_enum_v<T>>>
     Word(T number) : value(static_cast<uint64_t>(number)) {}
     operator uint64_t() const { return value; }
 };
 
 // The answer to a request. A Row is a number, or a struct of numbers.
-template <class Row> struct Reply {
+template <class Row>
+struct Reply {
     int status;  // 0 is success
     std::vector<Row> rows;
 
@@ -40,10 +42,13 @@ public:
     Frame& add(const char* text);  // null is empty
 
     void tell();
-    template <class Row> Reply<Row> ask() {
+    template <class Row>
+    Reply<Row> ask() {
         const Reply<uint64_t> words = exchange();
-        Reply<Row> reply{words.status, std::vector<Row>(words.rows.size() * sizeof(uint64_t) / sizeof(Row))};
-        if (!reply.rows.empty()) std::memcpy(reply.rows.data(), words.rows.data(), reply.rows.size() * sizeof(Row));
+        Reply<Row> reply{words.status,
+                         std::vector<Row>(words.rows.size() * sizeof(uint64_t) / sizeof(Row))};
+        if (!reply.rows.empty())
+            std::memcpy(reply.rows.data(), words.rows.data(), reply.rows.size() * sizeof(Row));
         return reply;
     }
 

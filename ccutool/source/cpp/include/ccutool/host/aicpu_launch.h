@@ -5,8 +5,8 @@
 #include "endpoints.h"
 #include "hccl_types.h"
 
-constexpr uint32_t P2P_MAX_ARG_SIZE = 8192, HCCL_OP_DESC_OP_NAME_MAX_LEN = 256, HCCL_KERNEL_SO_NAME_MAX_LEN = 256,
-                   HCCL_KERNEL_FUNC_NAME_MAX_LEN = 256;
+constexpr uint32_t P2P_MAX_ARG_SIZE = 8192, HCCL_OP_DESC_OP_NAME_MAX_LEN = 256,
+                   HCCL_KERNEL_SO_NAME_MAX_LEN = 256, HCCL_KERNEL_FUNC_NAME_MAX_LEN = 256;
 
 struct HcclP2pKernelParam {
     ThreadHandle sendRecvThread;
@@ -44,5 +44,7 @@ struct HcclKernelLaunchCfg {
 extern "C" {
 HcclResult HcclOpDescInit(HcclOpDesc* op);
 HcclResult HcclKernelLaunchCfgInit(HcclKernelLaunchCfg* config);
-HcclResult HcclAicpuKernelLaunch(HcclComm comm, const HcclOpDesc* op, const HcclKernelFuncInfo* kernel, ThreadHandle thread, aclrtStream stream, const HcclKernelLaunchCfg* config);
+HcclResult HcclAicpuKernelLaunch(HcclComm comm, const HcclOpDesc* op,
+                                 const HcclKernelFuncInfo* kernel, ThreadHandle thread,
+                                 aclrtStream stream, const HcclKernelLaunchCfg* config);
 }

@@ -37,7 +37,11 @@ uint64_t HcommCcuGetLaunchHashTag(const char* tag);
 }
 
 // The calls come with and without a name. They record `kernel(args)`, and read words at `args`.
-CcuResult asccomm_ccu_host_kernel_launch(const void* kernel, const asccomm_launch_kernel_cfg* config, void* args);
-CcuResult asccomm_ccu_host_kernel_launch(const void* kernel, const char* name, const asccomm_launch_kernel_cfg* config, void* args);
-CcuResult HcommCcuHostKernelLaunch(const void* kernel, const HcommLaunchKernelCfg* config, void* args);
-CcuResult HcommCcuHostKernelLaunch(const void* kernel, const char* name, const HcommLaunchKernelCfg* config, void* args);
+CcuResult asccomm_ccu_host_kernel_launch(const void* kernel,
+                                         const asccomm_launch_kernel_cfg* config, void* args);
+CcuResult asccomm_ccu_host_kernel_launch(const void* kernel, const char* name,
+                                         const asccomm_launch_kernel_cfg* config, void* args);
+CcuResult HcommCcuHostKernelLaunch(const void* kernel, const HcommLaunchKernelCfg* config,
+                                   void* args);
+CcuResult HcommCcuHostKernelLaunch(const void* kernel, const char* name,
+                                   const HcommLaunchKernelCfg* config, void* args);

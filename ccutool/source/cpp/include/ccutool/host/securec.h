@@ -14,7 +14,9 @@ inline errno_t memcpy_s(void* to, size_t room, const void* from, size_t size) {
     return EOK;
 }
 
-inline errno_t memmove_s(void* to, size_t room, const void* from, size_t size) { return memcpy_s(to, room, from, size); }
+inline errno_t memmove_s(void* to, size_t room, const void* from, size_t size) {
+    return memcpy_s(to, room, from, size);
+}
 
 inline errno_t memset_s(void* to, size_t room, int value, size_t size) {
     if (!to || size > room) return ERANGE;
@@ -29,14 +31,18 @@ inline errno_t strncpy_s(char* to, size_t room, const char* from, size_t most) {
     return EOK;
 }
 
-inline errno_t strcpy_s(char* to, size_t room, const char* from) { return strncpy_s(to, room, from, room); }
+inline errno_t strcpy_s(char* to, size_t room, const char* from) {
+    return strncpy_s(to, room, from, room);
+}
 
 inline errno_t strncat_s(char* to, size_t room, const char* from, size_t most) {
     const size_t used = to ? strnlen(to, room) : room;
     return used < room ? strncpy_s(to + used, room - used, from, most) : ERANGE;
 }
 
-inline errno_t strcat_s(char* to, size_t room, const char* from) { return strncat_s(to, room, from, room); }
+inline errno_t strcat_s(char* to, size_t room, const char* from) {
+    return strncat_s(to, room, from, room);
+}
 
 inline int vsprintf_s(char* to, size_t room, const char* format, va_list values) {
     const int length = std::vsnprintf(to, room, format, values);

@@ -1,0 +1,43 @@
+"""Checks the C++ with clang-format and clang-tidy, against the headers that a build generates."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ccutool.source.build.headers import CPP, HostHeaders, language_headers
+from ccutool.source.services import generated_headers
+
+ROOT = Path(__file__).parents[1]
+TOOLS = Path(sys.executable).parent
+
+
+def files_in(*folders: Path) -> list[Path]:
+    found = (path for folder in folders for path in sorted(folder.rglob("*")))
+    return [path for path in found if path.suffix in (".cc", ".h")]
+
+
+def passes(*command: object) -> bool:
+    return subprocess.run(list(map(str, command))).returncode == 0
+
+
+def main() -> int:
+    files = files_in(CPP, ROOT / "samples", ROOT / "tests")
+    results = [passes(TOOLS / "clang-format", "--dry-run", "--Werror", *files)]
+    # The tests' kernels are wrong on purpose, so they are only held to the format.
+    sources = [path for path in files_in(CPP, ROOT / "samples") if path.suffix == ".cc"]
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(4) as pool:
+        headers = language_headers() | HostHeaders([]).texts() | generated_headers()
+        for name, text in headers.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(text)
+        flags = ["--", "-std=c++17", f"-I{folder}", f"-I{CPP / 'include'}"]
+        results += pool.map(
+            lambda path: passes(TOOLS / "clang-tidy", "--quiet", path, *flags), sources
+        )
+    return int(not all(results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
