@@ -69,6 +69,8 @@ class Runner:
                 run, coverage = self.run(values, output, _workers_sites[0])
             except CcuToolError as refusal:
                 return SweepRun.refused(*values, refusal), LineCoverage(set(), set())
+            finally:
+                _workers_sites[0].resolver.save()
         return replace(run, result=_portable(run.result)), coverage
 
     def _pass_on_output(self, number: int, output: ProgramOutput) -> None:
@@ -128,7 +130,8 @@ def run_sweep(
         runner = Runner(request, build.program(request.workers, on_progress), Path(scratch))
         if request.run_count == 1:
             on_progress("running", 0, 1)
-            with closing(Sites(runner.program)) as sites:
+            sites = Sites(runner.program)
+            with closing(sites.resolver):
                 finished.append(runner.run(request.combinations()[0], output, sites))
         else:
             with closing(runner.run_all(output)) as runs:

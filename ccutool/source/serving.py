@@ -157,9 +157,9 @@ class ProgramRun:
     def result(self) -> Simulation:
         result, complaints = self._simulated(), self.world.complaints
         has_ended_well = not (self._has_error or self._overrun) and result.verdict == Verdict.OK
-        could_acquire_more = self._overrun or (self._process.status or 0) < 0
-        is_cut_short = self._process.status is None and not self._is_stuck
-        if not (complaints.has_error or could_acquire_more or is_cut_short):
+        # In a program that was cut short, a peer may have been about to acquire its end.
+        is_complete = self._process.status == 0 or (self._is_stuck and not self._overrun)
+        if is_complete and not complaints.has_error:
             self.services.channels.report_one_sided()
         findings = [
             *complaints.findings(),

@@ -74,7 +74,7 @@ UNDEFINED = """
 namespace lib { int Missing(int); }
 extern "C" int weak_call() __attribute__((weak)), optional() __attribute__((weak));
 extern int data[100];
-extern thread_local int own;
+extern thread_local int own; extern thread_local std::vector<int> list;
 struct Shape { virtual int area(); };
 int (*pointer)(int) = lib::Missing;
 static struct Registers { Registers() { data[99] += 3; } } registers;
@@ -84,7 +84,7 @@ int main() {
     case 2: return weak_call();
     case 3: return pointer(1);
     }
-    return data[99] + own + (optional ? optional() : 0) + !new Shape;
+    return data[99] + own + list.size() + (optional ? optional() : 0) + !new Shape;
 }
 """
 
@@ -140,7 +140,7 @@ def test_a_launch_in_a_header_is_rewritten(put):
     [
         (["int main() { return nonesuch; }"], "0.cc:1:21: error"),
         (["int unused;"], "neither main() nor ccutool_rank"),
-        (["int f() { return 0; }", "int f() { return 1; }"], "multiple definition of `f()'"),
+        (["int f() { return 0; }", "int f() { return 1; }"], "multiple definition of"),
     ],
 )
 def test_what_cannot_be_built(cli, put, texts, words):

@@ -4,87 +4,96 @@ A stand-in is zeroed storage. That serves for data, vtables and thread-locals. A
 cannot be executed, so calling it faults, and cpp/host/signals.cc reports the call.
 """
 
-import ctypes
 import os
 import re
+import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ccutool.source.build.toolchain import BuildError, Toolchain
 
-_LINKING = ("-no-pie", "-Wl,--gc-sections")  # unused code is dropped, and needs no stand-ins
+# gold links a library three times as fast, and addr2line reads its output three times as fast.
+LINKER = ("-fuse-ld=gold",) if shutil.which("ld.gold") else ()
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\n]+)")
 _CALL_RELOCATIONS = ("R_X86_64_PLT32", "R_AARCH64_CALL26", "R_AARCH64_JUMP26")
-# The compiler's own weak names, such as a thread-local's initialiser, may well stay null.
-_COMPILERS_NAMES = ("__", "_ITM_", "_ZTH", "_ZGTt")
-_DATA_BYTES, _THREAD_LOCAL_BYTES = 1 << 16, 1 << 12
+_MADE_BY_THE_LINK = ("__start_", "__stop_", "_GLOBAL_OFFSET_TABLE_", "ccutool_stand_ins_")
+_LIBRARIES_THREAD_LOCALS = ("__", "_ZSt")
+_THREAD_LOCAL_INITIALISER = "_ZTH"
+_DATA_BYTES, _THREAD_LOCAL_BYTES, _BYTES_IN_ALL = 1 << 16, 1 << 12, 1 << 26
+_NO_EXECUTABLE_STACK = '.section .note.GNU-stack,"",%progbits'
 
 
 def _output(toolchain: Toolchain, *command: object) -> str:
     return os.fsdecode(toolchain.run(command))
 
 
-def _weak_calls(toolchain: Toolchain, objects: Sequence[Path]) -> set[str]:
-    """Return the weak functions that are called and that nobody defines.
+def _link_with(toolchain: Toolchain, inputs: Sequence[object], assembly: Sequence[str]) -> Path:
+    source, program = toolchain.scratch / "stand_ins.s", toolchain.scratch / "program"
+    source.write_bytes(os.fsencode("\n".join([_NO_EXECUTABLE_STACK, *assembly, ""])))
+    toolchain.compile(*inputs, source, *LINKER, "-no-pie", "-o", program)
+    return program
 
-    The vendor declares many functions weak, and a linker says nothing of those. One whose address
-    the program takes stays null, since the program may be asking whether it exists.
-    """
-    symbols = _output(toolchain, "nm", "--extern-only", "--portability", "--no-sort", *objects)
-    weak = set(re.findall(r"(?m)^(\S+) w", symbols))
-    weak -= set(re.findall(r"(?m)^(\S+) [^Uwv]", symbols)) if weak else set()
-    libc = ctypes.CDLL(None)
-    weak = {name for name in weak if not (name.startswith(_COMPILERS_NAMES) or hasattr(libc, name))}
+
+def _not_in_a_library(toolchain: Toolchain, names: Collection[str]) -> set[str]:
+    """Return the names that a link of nothing but references to them finds undefined."""
+    probe = [".data", ".globl main", "main:", *(f'.quad "{name}"' for name in names)]
+    options = ["-Wl,--no-demangle", "-Wl,--warn-unresolved-symbols", "-Wl,--fatal-warnings"]
+    try:
+        _link_with(toolchain, options, probe)
+    except BuildError as failure:
+        return set(_UNDEFINED.findall(failure.output)) & set(names)
+    return set()
+
+
+def _tested(toolchain: Toolchain, objects: Sequence[Path], weak: Collection[str]) -> set[str]:
+    """Return the weak names whose address is taken: the program may ask whether they exist."""
     if not weak:
-        return weak
-    names = "|".join(map(re.escape, weak))
-    users = [path for path in objects if re.search(os.fsencode(names), path.read_bytes())]
-    relocations = _output(toolchain, "readelf", "--relocs", "--wide", *users)
-    uses = re.findall(rf" (R_\w+) +0+ ({names}) ", relocations)
-    return weak - {name for kind, name in uses if kind not in _CALL_RELOCATIONS}
+        return set()
+    relocations = _output(toolchain, "readelf", "--relocs", "--wide", *objects)
+    uses = re.findall(r" (R_\w+) +0{16} ([^.\s]\S*) ", relocations)
+    return {name for kind, name in uses if name in weak and kind not in _CALL_RELOCATIONS}
 
 
-def _thread_locals(toolchain: Toolchain, objects: Sequence[Path]) -> set[str]:
-    table = _output(toolchain, "nm", "--undefined-only", "--format=sysv", *objects)
-    return set(re.findall(r"(?m)^([^\s|]+) *\|.*\| +TLS\|", table))
+def _undefined(toolchain: Toolchain, objects: Sequence[Path]) -> tuple[set[str], set[str]]:
+    """Return the names that need a stand-in: the plain ones, and the thread-locals.
+
+    The vendor declares many functions weak, and a linker would quietly make those null.
+    """
+    listing = ("nm", "--no-sort", "--print-file-name")
+    wanted = _output(toolchain, *listing, "--undefined-only", "--format=sysv", *objects)
+    defined = _output(toolchain, "nm", "--no-sort", "--defined-only", "-g", "-P", *objects)
+    has = set(re.findall(r"(?m)^\S+", defined))
+    plain, thread_locals, weak_users = set[str](), set[str](), dict[str, set[str]]()
+    rows = re.findall(r"(?m)^(.+):([^\s|:]+) *\| *\| *(\w) *\| *(\w*)\|", wanted)
+    for file, name, binding, kind in rows:
+        if name not in has and not name.startswith(_MADE_BY_THE_LINK):
+            (thread_locals if kind == "TLS" else plain).add(name)
+            if binding != "U":
+                weak_users.setdefault(name, set()).add(file)
+    plain = _not_in_a_library(toolchain, plain)
+    weak = plain & weak_users.keys()
+    users = sorted({Path(file) for name in weak for file in weak_users[name]})
+    own_thread_locals = {n for n in thread_locals if not n.startswith(_LIBRARIES_THREAD_LOCALS)}
+    return plain - _tested(toolchain, users, weak), own_thread_locals
 
 
-def _stand_ins(names: Collection[str], thread_locals: Collection[str]) -> str:
-    """Return the assembly text that defines the names."""
-
-    def storage(name: str, size: int) -> str:
-        return f'.weak "{name}"\n"{name}": .zero {size}'
-
-    plain = [storage(name, _DATA_BYTES) for name in names if name not in thread_locals]
-    own = [storage(name, _THREAD_LOCAL_BYTES) for name in names if name in thread_locals]
-    lines = [
-        '.section .note.GNU-stack,"",%progbits',
-        ".bss",
-        ".balign 64",
-        storage("ccutool_stand_ins_begin", 64),
-        *plain,
-        storage("ccutool_stand_ins_end", 64),
-        '.section .tbss,"awT",%nobits',
-        ".balign 64",
-        *own,
-    ]
-    return "\n".join(lines) + "\n"
+def _storage(name: str, size: int) -> str:
+    return f'.balign 64\n.weak "{name}"\n"{name}": .zero {size}'
 
 
 def link(toolchain: Toolchain, objects: Sequence[Path]) -> Path:
     """Return the program, in the scratch folder. Of two weak definitions, the earlier is taken."""
-    program = toolchain.scratch / "program"
-    missing = _weak_calls(toolchain, objects)
-    try:
-        toolchain.compile(*objects, *_LINKING, "-Wl,--no-demangle", "-o", program)
-    except BuildError as failure:
-        # Any other cause fails the second link too, which words it with readable names.
-        missing |= set(_UNDEFINED.findall(failure.output))
-    else:
-        if not missing:
-            return program
-    stand_ins = toolchain.scratch / "stand_ins.s"
-    text = _stand_ins(sorted(missing), _thread_locals(toolchain, objects))
-    stand_ins.write_bytes(os.fsencode(text))
-    toolchain.compile(*objects, stand_ins, *_LINKING, "-o", program)
-    return program
+    missing, thread_locals = _undefined(toolchain, objects)
+    initialisers = {name for name in missing if name.startswith(_THREAD_LOCAL_INITIALISER)}
+    plain = sorted(missing - initialisers)
+    size = min(_DATA_BYTES, _BYTES_IN_ALL // (len(plain) + 1))
+    marked = ["ccutool_stand_ins_begin", *plain, "ccutool_stand_ins_end"]
+    assembly = [
+        ".text",
+        *(f'.weak "{name}"\n"{name}": ret' for name in sorted(initialisers)),
+        ".bss",
+        *(_storage(name, size) for name in marked),
+        '.section .tbss,"awT",%nobits',
+        *(_storage(name, _THREAD_LOCAL_BYTES) for name in sorted(thread_locals)),
+    ]
+    return _link_with(toolchain, [*objects, "-Wl,--gc-sections"], assembly)

@@ -29,7 +29,7 @@ class CompiledFile:
 
     def __init__(self, workshop: Workshop, source: str | Path, options: Sequence[str]) -> None:
         self._toolchain, self._cache, self._states = workshop
-        self._source, self._options = source, options
+        self.source, self._options = source, options
         recipe = self._recipe = key_of(self._toolchain.identity, str(source), options)
         self._made = self._toolchain.scratch / f"{recipe}{self.suffix}"
         self._rule = self._toolchain.scratch / f"{recipe}.d"
@@ -78,7 +78,7 @@ class Prelude(CompiledFile):
 
     def prepare(self) -> None:
         if not self.cached():
-            self._compile("-x", "c++-header", self._source, "-o", self._made)
+            self._compile("-x", "c++-header", self.source, "-o", self._made)
             self._store()
         if not self._cache.find(self.header.name):
             self._cache.store(self.header.name, b"#include <ccutool/prelude.h>\n")
@@ -91,7 +91,7 @@ class ObjectFile(CompiledFile):
 
     def _compile_with_chevrons(self, options: Sequence[str]) -> bool:
         """Compile the file with its launches rewritten. Return False if it has none."""
-        text = self._compile(*options, "-include", PRELUDE, "-E", "-x", "c++", self._source)
+        text = self._compile(*options, "-include", PRELUDE, "-E", "-x", "c++", self.source)
         if (plain := without_chevrons(text)) == text:
             return False
         rewritten = self._made.with_suffix(".ii")
@@ -101,10 +101,10 @@ class ObjectFile(CompiledFile):
 
     def build(self, prelude: Prelude, last_searched: Sequence[str]) -> Path:
         options = [f"-idirafter{folder}" for folder in last_searched]
-        is_suspect = may_have_chevrons(Path(self._source).read_bytes())
+        is_suspect = may_have_chevrons(Path(self.source).read_bytes())
         if not (is_suspect and self._compile_with_chevrons(options)):
             try:
-                source = ("-x", "c++", self._source)
+                source = ("-x", "c++", self.source)
                 self._compile(*options, "-include", prelude.header, "-c", *source, "-o", self._made)
             except BuildError:
                 if not self._compile_with_chevrons(options):  # a header may have them

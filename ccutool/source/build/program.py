@@ -10,10 +10,10 @@ from ccutool.core.errors import CcuToolError, os_cause
 from ccutool.source.build.cache import BuildCache, key_of
 from ccutool.source.build.dependencies import FileStates
 from ccutool.source.build.headers import CPP, HostHeaders, language_headers
-from ccutool.source.build.linking import link
+from ccutool.source.build.linking import LINKER, link
 from ccutool.source.build.objects import ObjectFile, Prelude, Workshop
 from ccutool.source.build.sources import Sources
-from ccutool.source.build.toolchain import Toolchain
+from ccutool.source.build.toolchain import BuildError, Toolchain
 
 # Called with what is being done, how many are finished, and how many there are.
 OnProgress = Callable[[str, int, int], None]
@@ -27,6 +27,7 @@ class BuiltProgram(NamedTuple):
     path: Path
     files: Sequence[str]  # as the user named them
     our_folders: tuple[str, ...]
+    cache: BuildCache
 
 
 def _checked_source_path(file: str) -> str:
@@ -80,7 +81,7 @@ class ProgramBuild:
         return Workshop(self._toolchain, self._cache, FileStates(searched))
 
     def _program_name(self) -> str:
-        return key_of([each.name for each in (*self._users, *self._runtime)]) + ".program"
+        return key_of(LINKER, [each.name for each in (*self._users, *self._runtime)]) + ".program"
 
     def _compile(self, each: ObjectFile) -> Path:
         return each.build(self._prelude, self._source_folders if each in self._users else [])
@@ -99,13 +100,22 @@ class ProgramBuild:
             on_progress("compiling", count, len(stale))
         return [path for path in objects.values() if path]
 
+    def _link(self, objects: Sequence[Path]) -> Path:
+        try:
+            return link(self._toolchain, objects)
+        except BuildError as failure:
+            output = failure.output
+            for each in self._users:  # the cache's names mean nothing to a reader
+                output = output.replace(str(self._cache.folder / each.name), str(each.source))
+            raise BuildError(output) from None
+
     def _build(self, jobs: int, on_progress: OnProgress) -> Path:
         # Every tool runs in the pool, so that Ctrl-C finds this thread free to stop them.
         pool = ThreadPoolExecutor(jobs)
         try:
             objects = self._objects(pool, on_progress)
             on_progress("linking", 0, 1)
-            made = pool.submit(link, self._toolchain, objects).result()
+            made = pool.submit(self._link, objects).result()
         finally:
             self._toolchain.stop()
             pool.shutdown(cancel_futures=True)
@@ -118,4 +128,4 @@ class ProgramBuild:
         path = self._cache.find(self._program_name())
         if path is None or not os.access(path, os.X_OK):
             path = self._build(jobs, on_progress)
-        return BuiltProgram(path, self._given, self._our_folders)
+        return BuiltProgram(path, self._given, self._our_folders, self._cache)

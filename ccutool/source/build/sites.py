@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from array import array
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from ccutool.core.findings import CodePlace
 from ccutool.core.wording import on_one_line, shortened
 from ccutool.source.build.program import BuiltProgram
+from ccutool.source.build.resolver import LineResolver
 
 _NOT_THE_USERS = re.compile(r"^/usr/(?:include|lib)/|/include/c\+\+/|/lib/(?:gcc|clang)/")
 _FILE_AND_LINE = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
@@ -57,48 +57,22 @@ class Site(NamedTuple):
 
 
 class Sites:
-    """Resolves a program's addresses to call sites, through one addr2line that stays open."""
+    """Resolves a program's addresses to call sites."""
 
     def __init__(self, program: BuiltProgram) -> None:
-        self._program = program
+        self._program, self.resolver = program, LineResolver(program)
         self._given = {os.path.abspath(file): file for file in program.files}
         self._lines: dict[int, list[CodeLine]] = {}
         self._sites: dict[bytes, Site] = {}
-        self._resolver = subprocess.Popen(
-            ["addr2line", "-a", "-i", "-f", "-C", "-e", program.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-    def close(self) -> None:
-        self._resolver.kill()
-        self._resolver.communicate()
 
     def _name(self, path: str) -> str:
         """Return a path as the user gave it, or else relative if under the working folder."""
         relative = os.path.relpath(path := os.path.normpath(path))
         return self._given.get(path, path if relative.startswith("..") else relative)
 
-    def _rows(self, address: int) -> list[str]:
-        """Return addr2line's rows for an address: a function and a place, for each inlining."""
-        questions, answers = self._resolver.stdin, self._resolver.stdout
-        assert questions and answers
-        # An answer has no end mark, so address 0 is asked too: its echo ends the one before.
-        questions.write(f"{address:#x}\n0\n".encode())
-        questions.flush()
-        answers.readline()
-        rows = []
-        while (row := answers.readline()) and not re.fullmatch(rb"0x0+\n", row):
-            rows.append(os.fsdecode(row.rstrip(b"\n")))
-        answers.readline()
-        answers.readline()
-        return rows
-
     def _lines_at(self, address: int) -> list[CodeLine]:
         if address not in self._lines:
-            rows, lines = self._rows(address), []
+            rows, lines = self.resolver.rows(address), []
             for function, place in zip(rows[::2], rows[1::2], strict=False):
                 match = _FILE_AND_LINE.fullmatch(place)
                 is_ours = place.startswith(self._program.our_folders)
@@ -117,10 +91,3 @@ class Sites:
             lines = (line for address in array("Q", stack) for line in self._lines_at(address))
             self._sites[stack] = Site(tuple({line[:2]: line for line in lines}.values()))
         return self._sites[stack]
-
-    def symbol_at(self, address: int) -> str:
-        """Return the demangled name of the symbol that starts at an address."""
-        command = ["nm", "--demangle", "--no-sort", str(self._program.path)]
-        symbols = os.fsdecode(subprocess.run(command, capture_output=True).stdout)
-        found = re.search(rf"(?m)^0*{address:x} . (.+)", symbols)
-        return found[1] if found else "a function"

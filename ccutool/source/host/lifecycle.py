@@ -47,7 +47,7 @@ class Lifecycle:
 
     @answers(messages.UndefinedFunction)
     def _undefined(self, call: messages.UndefinedFunction, caller: Caller) -> Answer:
-        name = self._world.sites.symbol_at(call.address)
+        name = self._world.sites.resolver.symbol_at(call.address)
         raise CcuToolError(
             f"nothing defines {name}, which is called here: give the file that does; ccutool "
             "has no "
