@@ -82,7 +82,11 @@ class Instruction:
         used = self.fields.get("count", -2) + 2
         return isa.BUFFER_FIELDS[:used] if used <= isa.MOST_BUFFERS else []
 
-    @property
+    @cached_property
+    def moves_data(self) -> bool:
+        return self.op is not None and bool(self.op.ends or self.op.is_reduction)
+
+    @cached_property
     def is_remote(self) -> bool:
         """True if it uses its channel. Local transfers have a channel field, but ignore it."""
         return any(word in (self.name or "") for word in ("Rmt", "Sync"))

@@ -91,15 +91,17 @@ class Execution:
         if mask := fields.get("setRmtCKEMask"):
             operands.peer().flags.set(fields["setRmtCKEId"], mask, made, by_peer=True)
         if mask := fields.get("setCKEMask"):
-            operands.die.flags.set(operands.cke("setCKEId", operands.step.moves_data), mask, made)
+            operands.die.flags.set(
+                operands.cke("setCKEId", operands.instruction.moves_data), mask, made
+            )
 
     def perform(self, op: Op) -> None:
         """Act, set the flags, and clear those that were waited for."""
         operands = self.operands
         fields, touch, flags = operands.fields, operands.touch, operands.die.flags
-        landing, moves_data = touch, operands.step.moves_data
+        landing, moves_data = touch, operands.instruction.moves_data
         if moves_data or operands.instruction.is_remote:
-            landing = touch._replace(tick=touch.lane_clock.begin_transfer())
+            landing = Touch(touch.lane_clock.begin_transfer(), *touch[1:])
             (self._move if moves_data else self._signal)(op, landing)
         elif fields.get("clearMask"):
             flags.take(operands.cke("clearCKEId"), fields["clearMask"], touch, by_wait=False)

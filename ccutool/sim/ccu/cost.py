@@ -1,6 +1,6 @@
 """Counts a kernel's transfers, signals and resources. It does not estimate time."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ccutool.core.findings import Record
@@ -23,18 +23,21 @@ class Traffic:
     """What each rank has moved, by channel. The channel None is for what stays on the rank."""
 
     def __init__(self) -> None:
-        self._counts: dict[tuple[int, int | None, int], Counter[str]] = defaultdict(Counter)
+        self._counts: dict[tuple[int, int | None, int], dict[str, int]] = defaultdict(
+            lambda: dict.fromkeys(_COUNTED, 0)
+        )
         self.longest_chain = 0
 
     def add(self, rank: int, channel: int | None, peer: int, **counts: int) -> None:
-        self._counts[rank, channel, peer].update(counts)
+        totals = self._counts[rank, channel, peer]
+        for name, count in counts.items():
+            totals[name] += count
 
     def record(self, used: Sequence[dict[str, int]]) -> Record:
         """Return the cost record. `used` has each die's counts of resources."""
         keys = sorted(self._counts, key=lambda key: (key[0], -1 if key[1] is None else key[1]))
         channels = [
-            dict(zip(("rank", "channel", "peer"), key, strict=True))
-            | {name: self._counts[key][name] for name in _COUNTED}
+            dict(zip(("rank", "channel", "peer"), key, strict=True)) | self._counts[key]
             for key in keys
         ]
         resources = [

@@ -16,7 +16,7 @@ def mark_of(operands: Operands) -> str:
     op = operands.instruction.op
     if op and op.ends and operands.leaves_rank:
         return ">" if op.ends[0].remote else "<"
-    if operands.step.moves_data:
+    if operands.instruction.moves_data:
         return "="
     if operands.instruction.is_remote:
         return "n"
@@ -53,7 +53,7 @@ def moved_record(operands: Operands, extents: Sequence[Extent], length: int) -> 
 
 def _action_record(execution: Execution) -> Record:
     operands, fields = execution.operands, execution.operands.fields
-    if operands.step.moves_data:
+    if operands.instruction.moves_data:
         return moved_record(operands, execution.extents, execution.length)
     if fields.get("clearMask"):
         naming = operands.machine.reporter.naming(operands.die.rank)
@@ -91,7 +91,9 @@ def step_record(execution: Execution, released_by: Sequence[FlagSet]) -> Record:
         theirs = operands.machine.reporter.naming(operands.peer().rank)
         parts.append(f"set {theirs.on_peer(theirs.bits(fields['setRmtCKEId'], mask))}")
     if mask := fields.get("setCKEMask", 0):
-        parts.append(f"set {naming.bits(operands.cke('setCKEId', step.moves_data), mask)}")
+        parts.append(
+            f"set {naming.bits(operands.cke('setCKEId', step.instruction.moves_data), mask)}"
+        )
     if operands.instruction.is_remote:
         record |= {"channel": fields["channelId"], "peer": operands.peer().rank}
     return {"instruction": step.id, "at": step.short_name} | record | {"does": "; ".join(parts)}

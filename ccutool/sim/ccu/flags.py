@@ -5,7 +5,6 @@ read of its source. A bit's *epoch* runs from one take to the next. docs/soundne
 """
 
 from collections import defaultdict
-from copy import copy
 from functools import cache
 from typing import NamedTuple
 
@@ -36,6 +35,20 @@ class FlagSet(NamedTuple):
 class Epoch:
     """What has happened to one bit since its last take. Each dict holds one touch per lane."""
 
+    __slots__ = (
+        "awaited",
+        "by_peer",
+        "by_wait",
+        "earliest_sets",
+        "first",
+        "kept",
+        "latest_sets",
+        "looks",
+        "rival",
+        "take",
+        "zero_copies",
+    )
+
     def __init__(self, take: Touch | None = None, by_wait: bool = False, awaited: bool = False):
         self.take, self.by_wait = take, by_wait
         self.awaited = awaited  # in this epoch or an earlier one
@@ -49,7 +62,13 @@ class Epoch:
         self.zero_copies: dict[int, Touch] = {}
 
     def forked(self) -> "Epoch":
-        twin = copy(self)
+        twin = Epoch(self.take, self.by_wait, self.awaited)
+        twin.first, twin.rival, twin.by_peer, twin.kept = (
+            self.first,
+            self.rival,
+            self.by_peer,
+            self.kept,
+        )
         twin.earliest_sets, twin.latest_sets = dict(self.earliest_sets), dict(self.latest_sets)
         twin.looks, twin.zero_copies = dict(self.looks), dict(self.zero_copies)
         return twin

@@ -13,6 +13,8 @@ import numpy as np
 
 _NOTHING = np.zeros(0, np.uint32)
 _LANES_TRIED = 2
+# Copying this many lanes costs about as much as carrying one more snapshot within a snapshot.
+_LANES_FOR_A_SNAPSHOT = 2048
 
 
 class Tick(NamedTuple):
@@ -26,7 +28,9 @@ class ClockSnapshot(NamedTuple):
     """The clock that a flag bit carries: some events, and all that happened before them."""
 
     ticks: tuple[Tick, ...]  # the latest first
-    known: Any  # never changed in place
+    base: Any  # an array of what was known at some earlier time
+    since: tuple["ClockSnapshot", ...]  # what was learnt after that
+    weight: int  # how many snapshots `since` holds, at any depth
     chain: int  # the longest run of dependent remote steps among them
 
 
@@ -48,7 +52,10 @@ class LaneClock:
         self._lanes = lanes
         self.chain = 0
         self.now = Tick(lanes.new(), 1)
-        self._known: Any = _NOTHING
+        self._known: Any = _NOTHING  # by lane; no snapshot holds this array
+        self._base: Any = _NOTHING  # an earlier copy of it
+        self._since: tuple[ClockSnapshot, ...] | None = ()  # None if too much to list
+        self._weight = 0
         self._begun: deque[Tick] = deque()
 
     def knows(self, tick: Tick) -> bool:
@@ -70,27 +77,43 @@ class LaneClock:
 
     def release(self, transfer: Tick | None = None, is_remote: bool = False) -> ClockSnapshot:
         """Return a snapshot of this clock, with `transfer` as finished, and advance the clock."""
+        if self._since is None:
+            self._base, self._since, self._weight = self._known.copy(), (), 0
         ticks = (transfer, self.now) if transfer else (self.now,)
-        snapshot = ClockSnapshot(ticks, self._known, self.chain + is_remote)
+        snapshot = ClockSnapshot(
+            ticks, self._base, self._since, self._weight, self.chain + is_remote
+        )
         self.now = Tick(self.now.lane, self.now.number + 1)
         return snapshot
 
+    def _grow(self, size: int) -> None:
+        if size > len(self._known):
+            more = np.zeros(size + size // 8 - len(self._known), np.uint32)
+            self._known = np.concatenate([self._known, more])
+
+    def _merge(self, snapshot: ClockSnapshot) -> None:
+        # To know the step that made a snapshot is to know all that went before it.
+        if not self.knows(snapshot.ticks[-1]):
+            for earlier in snapshot.since:
+                if not self.knows(earlier.ticks[0]):
+                    self._merge(earlier)
+            self._grow(len(snapshot.base))
+            head = self._known[: len(snapshot.base)]
+            np.maximum(head, snapshot.base, out=head)
+        for lane, number in snapshot.ticks:
+            self._grow(lane + 1)
+            self._known[lane] = max(self._known.item(lane), number)
+
     def learn(self, heard: list[ClockSnapshot]) -> None:
         """Merge the snapshots into this clock."""
-        fresh = [snapshot for snapshot in heard if not self.knows(snapshot.ticks[0])]
-        if not fresh:
-            return
-        sizes = (max(len(snapshot.known), max(snapshot.ticks).lane + 1) for snapshot in fresh)
-        known = np.zeros(max(len(self._known), *sizes), np.uint32)
-        known[: len(self._known)] = self._known
-        for snapshot in fresh:
+        for snapshot in [each for each in heard if not self.knows(each.ticks[0])]:
             self.chain = max(self.chain, snapshot.chain)
-            if snapshot.known is not self._known:
-                head = known[: len(snapshot.known)]
-                np.maximum(head, snapshot.known, out=head)
-            for lane, number in snapshot.ticks:
-                known[lane] = max(known.item(lane), number)
-        self._known = known
+            self._merge(snapshot)
+            self._weight += 1 + snapshot.weight
+            if self._since is None or self._weight * _LANES_FOR_A_SNAPSHOT > len(self._known):
+                self._since = None
+            else:
+                self._since += (snapshot,)
 
     def successor(self, lanes: Lanes | None = None) -> "LaneClock":
         """Return the clock of a new actor, ordered after all that this one has done."""

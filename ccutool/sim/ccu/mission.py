@@ -31,6 +31,7 @@ _LOADS = {
     "LoadXX": (("x", "xdId"), [("x", "xmId"), ("x", "xnId")]),
 }
 _JUMPS_A_TURN = 16
+_NO_SHIFT = Shift()
 
 
 class FlagWait(NamedTuple):
@@ -135,7 +136,7 @@ class Mission(Actor):
             if op.name in _LOADS:
                 self._load(op.name, fields, touch)
             elif op.name not in NOT_IN_A_BODY:
-                yield from self._handshake(op, touch, shift or Shift())
+                yield from self._handshake(op, touch, shift or _NO_SHIFT)
             elif shift is not None or op.name == "Loop":
                 where = "outside a LoopGroup: jump over it" if shift is None else "in a loop's body"
                 raise CcuFault(Code.BAD_LOOP, f"a {op.name} cannot run {where}")
@@ -177,7 +178,10 @@ class Mission(Actor):
         if machine.describes:
             details = step_record(execution, released_by)
             flags.draw_arrows(released_by, touch)
-        machine.run.spend(self, operands.step.title, details, mark_of(operands))
+        if machine.run.keeps_timeline:
+            machine.run.spend(self, operands.step.title, details, mark_of(operands))
+        else:
+            machine.run.spend(self, "")
         yield None
 
     def _iterate(self, loop: GroupLoop, copy: int, done: Callable[[], None]) -> Body:

@@ -44,8 +44,13 @@ class Operands:
         self.step = touch.step
         self.instruction = self.step.instruction
         self.fields = self.instruction.fields
+        self._peer: Die | None = None
 
     def peer(self) -> Die:
+        self._peer = self._peer or self._find_peer()
+        return self._peer
+
+    def _find_peer(self) -> Die:
         if self.machine.alone:
             return self.machine.die(-1, self.die.number)
         channel = self.fields["channelId"]

@@ -68,11 +68,6 @@ class CcuStep(Operation):
         """What the timeline calls it."""
         return f"{self.id}: {self.text}"
 
-    @property
-    def moves_data(self) -> bool:
-        op = self.instruction.op
-        return op is not None and bool(op.ends or op.is_reduction)
-
     def loop_text(self, target: int) -> str:
         """Describe the loop made by this instruction's jump back to `target`."""
         return f"it went round instructions {target} to {self.id}"

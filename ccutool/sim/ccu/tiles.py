@@ -107,8 +107,8 @@ class TiledLoop:
         last = operands(loop.copies - 1, loop.iterations - 1)
         _require(not fields.get("setRmtCKEMask") and not fields.get("clearMask"))
         _require(fields["clearType"] or not fields["waitCKEMask"])
-        _require(bool(fields.get("setCKEMask")) == step.moves_data)
-        if not step.moves_data:
+        _require(bool(fields.get("setCKEMask")) == step.instruction.moves_data)
+        if not step.instruction.moves_data:
             _require(not step.instruction.is_remote)
             return BodyStep(execution)
         length = execution.length = execution.operands.length()

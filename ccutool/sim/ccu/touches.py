@@ -58,7 +58,7 @@ def awaiting_advice(earlier: Touch, later: Touch | None, naming: Naming) -> str:
     ):
         return f"Wait for the signal of {step} {goal}: a later notify can overtake it."
     needs = ""
-    if step.moves_data:
+    if step.instruction.moves_data:
         bits = naming.bits(flags[0].cke, flags[0].mask) if flags else ""
         needs = f"wait for {bits}, which {step} sets," if bits else ""
         needs = needs or f"give {step} a bit with `set=`, and wait for it"

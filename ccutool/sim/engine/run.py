@@ -66,7 +66,7 @@ class Run:
         self.arrows: list[Arrow] = []
         self.values: list[Record] = []
         self.file = file
-        self._trace = trace
+        self.keeps_timeline = trace
         self._found: dict[tuple[str, str], dict[Hashable, _Repeated]] = {}
         self._raced: set[Hashable] = set()
         self._in_order: list[_Repeated] = []
@@ -83,7 +83,7 @@ class Run:
     ) -> None:
         """End the step that the actor began; each takes one unit of time, plus its waiting."""
         actor.time += 1
-        if self._trace:
+        if self.keeps_timeline:
             self.spans.append(Span(actor, name, actor.began, actor.time, details, mark=mark))
         actor.began = actor.time
 

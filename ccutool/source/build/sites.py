@@ -28,7 +28,7 @@ class CodeLine(NamedTuple):
 
     @property
     def short(self) -> str:
-        return f"{os.path.basename(self.file)}:{self.number}"
+        return f"{self.file.rpartition('/')[2]}:{self.number}"
 
     @property
     def text(self) -> str:

@@ -37,7 +37,7 @@ class Register(NamedTuple):
     id: int
 
     def __str__(self) -> str:
-        return f"{self.space}{self.id}"
+        return self.space + str(self.id)
 
 
 def _first_slot(space: Space, channel: int) -> int:
