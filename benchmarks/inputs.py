@@ -299,6 +299,18 @@ def stacks(ranks: int, path: Path) -> None:
         write_job(path / f"node{first}", frames, host=f"node{first}", first_rank=first, size=ranks)
 
 
+def library(files: int, path: Path) -> None:
+    """Files that each include the language and a header of their own, and register themselves."""
+    path.mkdir()
+    for number in range(files):
+        (path / f"part{number}.h").write_text(f"int Part{number}();\n")
+        (path / f"part{number}.cc").write_text(
+            f'#include <ccu/ccu_primitives.hpp>\n#include "part{number}.h"\n'
+            f"int Part{number}() {{ return std::to_string({number}).size(); }}\n"
+            f"static int registered = Part{number}();\n"
+        )
+
+
 MAKERS: dict[str, Callable[[int, Path], None]] = {
     maker.__name__: maker
     for maker in (
@@ -316,6 +328,7 @@ MAKERS: dict[str, Callable[[int, Path], None]] = {
         threads,
         moe,
         stacks,
+        library,
     )
 }
 

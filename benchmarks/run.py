@@ -187,6 +187,20 @@ def run_case(inputs: Inputs) -> Iterator[Case]:
         yield Case(f"`run`, a kernel and its driver on 4 ranks, {title}", command, 0, {})
 
 
+def wide_case(inputs: Inputs) -> Iterator[Case]:
+    """The timeout is for a baseline that charges its own work to the program."""
+    sources = [str(HERE.parent / f"samples/cpp/{name}.cc") for name in ("allgather", "driver")]
+    for ranks in ("64", "128"):
+        command = [CCUTOOL, "run", *sources, "--ranks", ranks, "--timeout", "600"]
+        yield Case(f"`run`, that allgather on {ranks} ranks", command, 0, {})
+
+
+def library_case(inputs: Inputs) -> Iterator[Case]:
+    files = inputs.files("library", 200, ".cc", scaled=False)
+    samples = [str(HERE.parent / f"samples/cpp/{name}.cc") for name in ("allgather", "driver")]
+    yield Case("`run`, 200 more files, unchanged", [CCUTOOL, "run", *samples, *files], 0, {})
+
+
 def simulate_case(inputs: Inputs) -> Iterator[Case]:
     for title, kind, size in (
         ("256 ranks x 63 collectives", "queue", 256),
@@ -217,6 +231,8 @@ CASES: dict[str, Callable[[Inputs], Iterator[Case]]] = {
         simulate_case,
         tiled_case,
         run_case,
+        wide_case,
+        library_case,
     )
 }
 

@@ -1,4 +1,4 @@
-"""The simulator's modules can be read from the bottom up: no imports form a cycle."""
+"""The simulator and `run` can be read from the bottom up: no imports form a cycle."""
 
 import ast
 from graphlib import CycleError, TopologicalSorter
@@ -41,6 +41,18 @@ def test_the_simulator_has_no_import_cycle():
     graph = import_graph(ROOT, "ccutool/sim")
     assert "ccutool.sim.cores.device" in graph["ccutool.sim.cores.core"]
     assert find_cycle(graph) is None
+
+
+def test_the_rooms_of_run_import_one_way():
+    graph = import_graph(ROOT, "ccutool/source")
+    rooms = ["build", "host", "ccu", "checks"]
+
+    def floor(module):
+        room = [*module.split("."), ""][2]
+        return rooms.index(room) if room in rooms else len(rooms)
+
+    assert find_cycle(graph) is None
+    assert [(a, b) for a, names in graph.items() for b in names if floor(b) > floor(a)] == []
 
 
 @pytest.mark.parametrize(

@@ -34,3 +34,4 @@ jobs:
           .venv/bin/ruff check .
           .venv/bin/ruff format --check .
           .venv/bin/mypy --python-version ${{ matrix.python }}
+          .venv/bin/python .ci/check_cpp.py

@@ -7,7 +7,7 @@ from ccutool.core.errors import CcuToolError
 from ccutool.source.ccu.statements import KernelMessage
 from ccutool.source.host.calls import E_PARA, E_UNAVAIL, LATER, Answer, Caller, CallFailed
 from ccutool.source.host.complaints import Misuse, Stop
-from ccutool.source.host.wire import Request, WireMessage
+from ccutool.source.host.wire import WireMessage, WireRequest
 from ccutool.source.host.world import HostWorld
 from ccutool.source.services import Services, message_decoder
 
@@ -62,6 +62,6 @@ class Dispatcher:
                 return False
             refusal.where = (*map(str, self._caller(message).site.lines[:1]), *refusal.where)
             raise
-        if isinstance(message, Request) and answer is not LATER:
+        if isinstance(message, WireRequest) and answer is not LATER:
             self._world.process.reply(message.sender, status, _numbers(answer))
         return True

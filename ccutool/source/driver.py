@@ -13,7 +13,7 @@ from ccutool.source.host.channels import Channels
 from ccutool.source.host.communicators import CommHandle, Communicators
 from ccutool.source.host.queues import StreamHandle
 from ccutool.source.host.streams import Streams
-from ccutool.source.host.wire import Allocation, Request
+from ccutool.source.host.wire import Allocation, WireRequest
 from ccutool.source.host.world import HostWorld
 
 
@@ -25,18 +25,18 @@ class DriverHandles(NamedTuple):
     stream: int
 
 
-class DriverStart(Request):
+class DriverStart(WireRequest):
     rank: int
 
     row = DriverHandles
 
 
-class DriverParam(Request):
+class DriverParam(WireRequest):
     name: bytes
     otherwise: int
 
 
-class DriverBuffer(Request):
+class DriverBuffer(WireRequest):
     rank: int
     name: bytes
     count: int
@@ -46,7 +46,7 @@ class DriverBuffer(Request):
     shown = "r.buffer"
 
 
-class DriverChannel(Request):
+class DriverChannel(WireRequest):
     comm: int
     peer: int
     nth: int
@@ -54,7 +54,7 @@ class DriverChannel(Request):
     shown = "r.channel"
 
 
-class DriverRecord(Request):
+class DriverRecord(WireRequest):
     """If it passes, the kernel's statements follow, and then KernelRecorded."""
 
     stream: int
@@ -63,7 +63,7 @@ class DriverRecord(Request):
     shown = "r.launch"
 
 
-class DriverLaunch(Request):
+class DriverLaunch(WireRequest):
     stream: int
     kernel: int
     words: list[int]
@@ -71,7 +71,7 @@ class DriverLaunch(Request):
     shown = "r.launch"
 
 
-class DriverExpect(Request):
+class DriverExpect(WireRequest):
     collective: bytes
     send: bytes
     recv: bytes
@@ -81,7 +81,7 @@ class DriverExpect(Request):
     shown = "r.expect"
 
 
-class DriverFinish(Request):
+class DriverFinish(WireRequest):
     """The synchronisation that follows ccutool_rank."""
 
     stream: int

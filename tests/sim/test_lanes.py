@@ -11,7 +11,7 @@ MOVES = st.tuples(
 )
 
 
-@given(st.lists(MOVES, min_size=30, max_size=80), st.sampled_from([0, 5000, 50_000]))
+@given(st.lists(MOVES, min_size=30, max_size=80), st.sampled_from([0, 10_000, 100_000]))
 def test_a_clock_knows_exactly_the_events_that_lead_to_it(moves, unused_lanes):
     """With many lanes a snapshot lists other snapshots, in place of a copy of its array."""
     lanes = Lanes(unused_lanes)

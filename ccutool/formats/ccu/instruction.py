@@ -60,6 +60,15 @@ class Instruction:
         word = op.header | op.layout.pack(values)
         return cls(word.to_bytes(isa.SIZE, "little"), length_known)
 
+    def changed(self, values: Mapping[str, int]) -> "Instruction":
+        """Return the instruction with other values, which must fit, in some of its fields."""
+        assert self.op
+        word = int.from_bytes(self.data, "little")
+        for name, value in values.items():
+            shift, mask = self.op.layout.fields[name]
+            word = word & ~(mask << shift) | value << shift
+        return Instruction(word.to_bytes(isa.SIZE, "little"), self.length_known)
+
     @property
     def header(self) -> int:
         return int.from_bytes(self.data[:2], "little")

@@ -1,5 +1,7 @@
 """What an instruction does between waiting for its flags and setting others."""
 
+from msgspec.structs import replace
+
 from ccutool.core.codes import Code
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Op
@@ -101,7 +103,7 @@ class Execution:
         fields, touch, flags = operands.fields, operands.touch, operands.die.flags
         landing, moves_data = touch, operands.instruction.moves_data
         if moves_data or operands.instruction.is_remote:
-            landing = Touch(touch.lane_clock.begin_transfer(), *touch[1:])
+            landing = replace(touch, tick=touch.lane_clock.begin_transfer())
             (self._move if moves_data else self._signal)(op, landing)
         elif fields.get("clearMask"):
             flags.take(operands.cke("clearCKEId"), fields["clearMask"], touch, by_wait=False)

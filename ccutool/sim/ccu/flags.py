@@ -6,7 +6,8 @@ read of its source. A bit's *epoch* runs from one take to the next. docs/soundne
 
 from collections import defaultdict
 from functools import cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ccutool.core.codes import Code
 from ccutool.sim.ccu.lanes import ClockSnapshot
@@ -24,7 +25,7 @@ def bits_of(mask: int) -> list[int]:
     return [1 << bit for bit in range(16) if mask >> bit & 1]
 
 
-class FlagSet(NamedTuple):
+class FlagSet(Struct):
     """One setting of flag bits: who set them, the clock that they carry, and when."""
 
     touch: Touch
@@ -161,6 +162,8 @@ class CkeFlags:
 
     def _acquire_first_sets(self, epochs: list[Epoch], wait: Touch, keeps: bool) -> None:
         """Order a wait after the first set of each epoch, by merging that set's clock."""
+        if not epochs:
+            return
         heard = []
         for epoch in epochs:
             assert epoch.first
@@ -174,7 +177,9 @@ class CkeFlags:
         epochs = {bit: self.epochs[cke, bit] for bit in bits_of(mask)}
         # What one bit vouches for can settle another, so go round until no more are settled.
         doubtful = dict(epochs)
-        while sure := [bit for bit, epoch in doubtful.items() if epoch.can_vouch(wait)]:
+        while doubtful and (
+            sure := [bit for bit, epoch in doubtful.items() if epoch.can_vouch(wait)]
+        ):
             settled = [doubtful.pop(bit) for bit in sure]
             self._acquire_first_sets(
                 [epoch for epoch in settled if epoch.rival is None], wait, keeps

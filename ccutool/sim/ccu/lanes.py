@@ -7,24 +7,25 @@ one number says how many of them are known.
 """
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 _NOTHING = np.zeros(0, np.uint32)
 _LANES_TRIED = 2
 # Copying this many lanes costs about as much as carrying one more snapshot within a snapshot.
-_LANES_FOR_A_SNAPSHOT = 2048
+_LANES_FOR_A_SNAPSHOT = 4096
 
 
-class Tick(NamedTuple):
+class Tick(Struct, frozen=True, gc=False):
     """An event: its lane, and its position in that lane."""
 
     lane: int
     number: int
 
 
-class ClockSnapshot(NamedTuple):
+class ClockSnapshot(Struct, frozen=True, gc=False):
     """The clock that a flag bit carries: some events, and all that happened before them."""
 
     ticks: tuple[Tick, ...]  # the latest first
@@ -51,18 +52,19 @@ class LaneClock:
     def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
         self.chain = 0
-        self.now = Tick(lanes.new(), 1)
+        self.lane = lanes.new()
+        self.now = Tick(self.lane, 1)
         self._known: Any = _NOTHING  # by lane; no snapshot holds this array
+        self._numbers, self._size = _NOTHING.data, 0  # the same, and faster to index
         self._base: Any = _NOTHING  # an earlier copy of it
         self._since: tuple[ClockSnapshot, ...] | None = ()  # None if too much to list
         self._weight = 0
+        self._merged_base: Any = _NOTHING
         self._begun: deque[Tick] = deque()
 
     def knows(self, tick: Tick) -> bool:
-        lane, number = tick
-        return lane == self.now.lane or (
-            lane < len(self._known) and self._known.item(lane) >= number
-        )
+        lane = tick.lane
+        return lane == self.lane or (lane < self._size and self._numbers[lane] >= tick.number)
 
     def begin_transfer(self) -> Tick:
         for _ in range(min(_LANES_TRIED, len(self._begun))):
@@ -78,42 +80,53 @@ class LaneClock:
     def release(self, transfer: Tick | None = None, is_remote: bool = False) -> ClockSnapshot:
         """Return a snapshot of this clock, with `transfer` as finished, and advance the clock."""
         if self._since is None:
-            self._base, self._since, self._weight = self._known.copy(), (), 0
+            self._base, self._since, self._weight = self._known[: self._lanes.used].copy(), (), 0
         ticks = (transfer, self.now) if transfer else (self.now,)
         snapshot = ClockSnapshot(
             ticks, self._base, self._since, self._weight, self.chain + is_remote
         )
-        self.now = Tick(self.now.lane, self.now.number + 1)
+        self.now = Tick(self.lane, self.now.number + 1)
         return snapshot
 
     def _grow(self, size: int) -> None:
-        if size > len(self._known):
-            more = np.zeros(size + size // 8 - len(self._known), np.uint32)
-            self._known = np.concatenate([self._known, more])
+        known = np.zeros(size + size // 2, np.uint32)
+        known[: self._size] = self._known
+        self._known, self._numbers, self._size = known, known.data, len(known)
 
-    def _merge(self, snapshot: ClockSnapshot) -> None:
+    def _merge_base(self, base: Any) -> None:
+        if len(base) > self._size:
+            self._grow(len(base))
+        if len(base) and base is not self._merged_base:  # one sender's snapshots often share it
+            head = self._known[: len(base)]
+            np.maximum(head, base, out=head)
+            self._merged_base = base
+
+    def _merge(self, snapshot: ClockSnapshot) -> ClockSnapshot:
+        """Learn what a snapshot holds, and return the part of it that may have been news."""
         # To know the step that made a snapshot is to know all that went before it.
-        if not self.knows(snapshot.ticks[-1]):
-            for earlier in snapshot.since:
-                if not self.knows(earlier.ticks[0]):
-                    self._merge(earlier)
-            self._grow(len(snapshot.base))
-            head = self._known[: len(snapshot.base)]
-            np.maximum(head, snapshot.base, out=head)
-        for lane, number in snapshot.ticks:
-            self._grow(lane + 1)
-            self._known[lane] = max(self._known.item(lane), number)
+        if self.knows(snapshot.ticks[-1]):
+            snapshot = ClockSnapshot(snapshot.ticks[:1], _NOTHING, (), 0, 0)
+        self._merge_base(snapshot.base)
+        for earlier in snapshot.since:
+            if not self.knows(earlier.ticks[0]):
+                self._merge(earlier)
+        for tick in snapshot.ticks:
+            if tick.lane >= self._size:
+                self._grow(tick.lane + 1)
+            if self._numbers[tick.lane] < tick.number:
+                self._numbers[tick.lane] = tick.number
+        return snapshot
 
     def learn(self, heard: list[ClockSnapshot]) -> None:
         """Merge the snapshots into this clock."""
         for snapshot in [each for each in heard if not self.knows(each.ticks[0])]:
             self.chain = max(self.chain, snapshot.chain)
-            self._merge(snapshot)
-            self._weight += 1 + snapshot.weight
-            if self._since is None or self._weight * _LANES_FOR_A_SNAPSHOT > len(self._known):
+            news = self._merge(snapshot)
+            self._weight += 1 + news.weight
+            if self._since is None or self._weight * _LANES_FOR_A_SNAPSHOT > self._size:
                 self._since = None
             else:
-                self._since += (snapshot,)
+                self._since += (news,)
 
     def successor(self, lanes: Lanes | None = None) -> "LaneClock":
         """Return the clock of a new actor, ordered after all that this one has done."""

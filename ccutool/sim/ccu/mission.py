@@ -120,8 +120,10 @@ class Mission(Actor):
         )
         senders = frozenset([value.rank]) if isinstance(value, PeerAddress) else NOBODY
         for source, field in parts:
-            value += self._registers[source].read(fields[field], touch)
-            senders |= self._registers[source].senders.get(fields[field], NOBODY)
+            registers, number = self._registers[source], fields[field]
+            value += registers.read(number, touch)
+            if theirs := registers.senders.get(number):
+                senders |= theirs
         self._registers[space].write(fields[target], value & U64, touch, senders)
 
     def _run(self, at: int, end: int, shift: Shift | None = None) -> Body:
@@ -136,7 +138,12 @@ class Mission(Actor):
             if op.name in _LOADS:
                 self._load(op.name, fields, touch)
             elif op.name not in NOT_IN_A_BODY:
-                yield from self._handshake(op, touch, shift or _NO_SHIFT)
+                operands = Operands(self.machine, self.program, touch, shift or _NO_SHIFT)
+                self.began = self.time
+                if fields["waitCKEMask"]:
+                    yield self._wait(operands)
+                self._handshake(op, operands)
+                yield None
             elif shift is not None or op.name == "Loop":
                 where = "outside a LoopGroup: jump over it" if shift is None else "in a loop's body"
                 raise CcuFault(Code.BAD_LOOP, f"a {op.name} cannot run {where}")
@@ -156,21 +163,22 @@ class Mission(Actor):
             self._last_turn = target, origin
         return target
 
-    def _handshake(self, op: Op, touch: Touch, shift: Shift) -> Body:
-        machine, flags = self.machine, self.die.flags
-        operands = Operands(machine, self.program, touch, shift)
-        fields = operands.fields
-        self.began, released_by = self.time, []
-        if mask := fields["waitCKEMask"]:
-            cke = operands.cke("waitCKEId")
-            self.awaited = FlagWait(cke, mask)
-            yield Wait(
-                flags.signals[cke],
-                lambda: flags.values[cke] & mask == mask,
-                lambda: Reason(f"bits {mask & ~flags.values[cke]:#x} of {self.flag_name(cke)}"),
-            )
-            self.awaited = None
-            released_by = flags.pass_wait(cke, mask, touch, keeps=not fields["clearType"])
+    def _wait(self, operands: Operands) -> Wait:
+        flags, cke, mask = self.die.flags, operands.cke("waitCKEId"), operands.fields["waitCKEMask"]
+        self.awaited = FlagWait(cke, mask)
+        return Wait(
+            flags.signals[cke],
+            lambda: flags.values[cke] & mask == mask,
+            lambda: Reason(f"bits {mask & ~flags.values[cke]:#x} of {self.flag_name(cke)}"),
+        )
+
+    def _handshake(self, op: Op, operands: Operands) -> None:
+        """Execute an instruction that uses flags, once any that it waits for are set."""
+        machine, flags, touch = self.machine, self.die.flags, operands.touch
+        released_by = []
+        if self.awaited:
+            keeps = not operands.fields["clearType"]
+            released_by, self.awaited = flags.pass_wait(*self.awaited, touch, keeps), None
         execution, details = Execution(operands), None
         execution.perform(op)
         self._effects += 1
@@ -182,7 +190,6 @@ class Mission(Actor):
             machine.run.spend(self, operands.step.title, details, mark_of(operands))
         else:
             machine.run.spend(self, "")
-        yield None
 
     def _iterate(self, loop: GroupLoop, copy: int, done: Callable[[], None]) -> Body:
         for iteration in range(loop.iterations):

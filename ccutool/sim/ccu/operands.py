@@ -124,7 +124,7 @@ class Operands:
         tokens, reporter = self.machine.tokens, self.machine.reporter
         peer = self.peer().rank if self.instruction.is_remote else self.die.rank
         owner = peer if end.remote else self.die.rank
-        token = self.x(end.token) & ~_TOKEN_SCALE
+        token = self.die.x.values.get(self.fields[end.token], 0) & ~_TOKEN_SCALE
         # hccl puts the peer's token on the local end of a remote transfer, so that must work.
         if token in (tokens[owner], tokens[peer]):
             return

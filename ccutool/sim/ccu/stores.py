@@ -1,9 +1,9 @@
 """Registers and memory that record their accesses and report races."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Severity
@@ -19,7 +19,7 @@ from ccutool.sim.memory.shadow import Shadow, Sharing
 NOBODY: frozenset[int] = frozenset()
 
 
-class RangeTouch(NamedTuple):
+class RangeTouch(Struct):
     """A read or a write of a range of bytes."""
 
     touch: Touch

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.lib.stride_tricks import as_strided
 
 from ccutool.sim.ccu.actions import Execution
@@ -98,7 +99,7 @@ class TiledLoop:
         step = self._program.steps.get(at)
         if step is None or step.fault or "waitCKEMask" not in step.instruction.fields:
             raise _Irregular
-        fields, loop, touch = step.instruction.fields, self.loop, self._group._replace(step=step)
+        fields, loop, touch = step.instruction.fields, self.loop, replace(self._group, step=step)
 
         def operands(copy: int, iteration: int) -> Operands:
             return Operands(self._machine, self._program, touch, loop.shift(copy, iteration))

@@ -1,7 +1,8 @@
 """Executions of instructions, and the findings that name them."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity
@@ -12,7 +13,7 @@ from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Run, actor_names
 
 
-class Touch(NamedTuple):
+class Touch(Struct):
     """One execution of an instruction: its issue, or the later landing of what it sent."""
 
     tick: Tick
@@ -23,7 +24,8 @@ class Touch(NamedTuple):
 
     def knows(self, earlier: "Touch") -> bool:
         """True if `earlier` is this event, or is ordered before this actor's present step."""
-        return earlier.tick == self.tick or self.lane_clock.knows(earlier.tick)
+        clock, tick = self.lane_clock, earlier.tick
+        return tick.lane == clock.lane or clock.knows(tick) or tick == self.tick
 
 
 COPIES_APART = (

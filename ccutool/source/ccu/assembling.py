@@ -1,18 +1,16 @@
 """Lays a kernel's instructions out, each with the C++ statement that it comes from."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.formats.ccu import isa
-from ccutool.formats.ccu.instruction import Instruction
 from ccutool.formats.ccu.kernel import CcuKernel
-from ccutool.formats.ccu.readable import parse_instruction
 from ccutool.sim.ccu.steps import CcuStep
+from ccutool.source.ccu.forms import instruction_of
 from ccutool.source.ccu.registers import DeviceRegisters
 from ccutool.source.host.complaints import Misuse
-from ccutool.source.host.steps import AtStatement, CppStatement
+from ccutool.source.host.steps import EXECUTE, AtStatement, CppStatement
 
 
 class JumpTarget:
@@ -67,17 +65,14 @@ class LoweredKernel(NamedTuple):
         return self.start.name
 
 
-@lru_cache(maxsize=1 << 16)  # the ranks' kernels are much alike
-def _instruction(text: str) -> Instruction:
-    return parse_instruction(text)
-
-
 def _step(at: int, line: Emitted) -> SourceStep:
     text = line.text.format(*(target.id for target in line.targets)) if line.targets else line.text
     return SourceStep(
-        *line.statement.as_line(text),
+        EXECUTE,
+        text,
+        *line.statement.position,
         id=at,
-        instruction=_instruction(text),
+        instruction=instruction_of(text),
         needs_tokens=line.needs_tokens,
         statement=line.statement,
     )

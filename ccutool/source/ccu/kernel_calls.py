@@ -83,7 +83,7 @@ class KernelCalls:
             SharedRegisters
         )
         self._device_tasks: Counter[int] = Counter()
-        self._kernel_sites: dict[tuple[bytes, bytes], Site] = {}
+        self._statements: dict[tuple[type, bytes, bytes], CppStatement] = {}
 
     def statement(self, message: KernelMessage) -> None:
         recording = self.recordings.get(message.sender)
@@ -120,13 +120,14 @@ class KernelCalls:
         site = self._world.sites.at(function)
         return CppStatement(site.lines[0].function if site.lines else f"{function:#x}", site)
 
-    def _site_in_kernel(self, stack: bytes, registration: bytes) -> Site:
-        """Return a statement's site, less the host's frames, which say nothing of it."""
-        if (stack, registration) not in self._kernel_sites:
-            lines, outside = (self._world.sites.of(each).lines for each in (stack, registration))
+    def _statement_of(self, message: KernelMessage, registration: bytes) -> CppStatement:
+        """Return a message's statement. Its site leaves out the frames of the registration."""
+        key = (type(message), message.stack, registration)
+        if key not in self._statements:
+            lines, outside = (self._world.sites.of(each).lines for each in key[1:])
             callers = tuple(line for line in lines[1:] if line not in outside)
-            self._kernel_sites[stack, registration] = Site(lines[:1] + callers)
-        return self._kernel_sites[stack, registration]
+            self._statements[key] = CppStatement(message.title(), Site(lines[:1] + callers))
+        return self._statements[key]
 
     def _resources(self, recording: Recording) -> KernelResources:
         die = recording.die
@@ -171,7 +172,7 @@ class KernelCalls:
         resources.charge(Resource.CCU_THREAD, 1)
         lowering = Lowering(resources, start, self._world.complaints)
         for each in recording.statements:
-            lowering.add(each, self._site_in_kernel(each.stack, call.stack))
+            lowering.add(each, self._statement_of(each, call.stack))
         if call.result:
             text = f"{start.name} returned {_result_name(call.result)} while it was recorded"
             raise Misuse(Code.KERNEL_RETURNED, text, start.site)

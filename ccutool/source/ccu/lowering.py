@@ -88,8 +88,8 @@ class Lowering:
                 self._complaints.misuse(misuse, self._rank, self._writer.statement.site)
             self.faults.add(misuse.code)
 
-    def add(self, message: statements.KernelMessage, site: Site) -> None:
-        self._writer.statement = CppStatement(message.title(), site)
+    def add(self, message: statements.KernelMessage, statement: CppStatement) -> None:
+        self._writer.statement = statement
         if self._writer.scope.finished and isinstance(message, statements.Effect):
             self._try(self._flow.close_finished_block)
         self._try(self._lowerers[type(message)], message)

@@ -1,52 +1,52 @@
 """The messages of the calls that make CCU instances, and register and launch their kernels."""
 
 from ccutool.source.host.messages import CommRequest
-from ccutool.source.host.wire import Request
+from ccutool.source.host.wire import WireRequest
 
 # Descriptors and instances
 
 
-class HcommCcuInsResDescCreate(Request):
+class HcommCcuInsResDescCreate(WireRequest):
     die: int
 
 
-class HcommCcuInsResDescDestroy(Request):
+class HcommCcuInsResDescDestroy(WireRequest):
     descriptor: int
 
 
-class HcommCcuInsResDescSetNum(Request):
+class HcommCcuInsResDescSetNum(WireRequest):
     descriptor: int
     resource: int
     count: int
 
 
-class HcommCcuInsResDescQueryNum(Request):
+class HcommCcuInsResDescQueryNum(WireRequest):
     descriptor: int
     resource: int
 
 
-class HcommCcuInsResDescQueryDieId(Request):
+class HcommCcuInsResDescQueryDieId(WireRequest):
     descriptor: int
 
 
-class HcommCcuQueryRemainResDesc(Request):
+class HcommCcuQueryRemainResDesc(WireRequest):
     descriptor: int
 
 
-class HcommCcuInsCreate(Request):
+class HcommCcuInsCreate(WireRequest):
     descriptors: list[int]
 
 
-class HcommCcuInsCreateDefault(Request):
+class HcommCcuInsCreateDefault(WireRequest):
     pass
 
 
-class HcommCcuInsQueryResDesc(Request):
+class HcommCcuInsQueryResDesc(WireRequest):
     instance: int
     descriptor: int
 
 
-class HcommCcuInsDestroy(Request):
+class HcommCcuInsDestroy(WireRequest):
     instance: int
 
 
@@ -62,7 +62,7 @@ class HcclCommAssignCcuIns(CommRequest):
     instance: int
 
 
-class HcommCcuGetMemToken(Request):
+class HcommCcuGetMemToken(WireRequest):
     address: int
     size: int
 
@@ -70,11 +70,11 @@ class HcommCcuGetMemToken(Request):
 # Registering and launching
 
 
-class HcommCcuKernelRegisterStart(Request):
+class HcommCcuKernelRegisterStart(WireRequest):
     instance: int
 
 
-class HcommCcuKernelRegister(Request):
+class HcommCcuKernelRegister(WireRequest):
     """If it passes, the kernel's statements follow, and then KernelRecorded."""
 
     instance: int
@@ -83,7 +83,7 @@ class HcommCcuKernelRegister(Request):
     pointers: int  # how many the kernel is given
 
 
-class KernelRecorded(Request):
+class KernelRecorded(WireRequest):
     """The reply is the kernel's handle."""
 
     result: int
@@ -91,22 +91,22 @@ class KernelRecorded(Request):
     shown = "the registration"
 
 
-class IndexOutsideArray(Request):
+class IndexOutsideArray(WireRequest):
     """It ends the run, and so gets no reply."""
 
     index: int
     size: int
 
 
-class HcommCcuKernelRegisterEnd(Request):
+class HcommCcuKernelRegisterEnd(WireRequest):
     instance: int
 
 
-class HcommCcuGetTaskArgsNum(Request):
+class HcommCcuGetTaskArgsNum(WireRequest):
     kernel: int
 
 
-class HcommCcuKernelLaunch(Request):
+class HcommCcuKernelLaunch(WireRequest):
     thread: int
     kernel: int
     words: list[int]
@@ -115,11 +115,11 @@ class HcommCcuKernelLaunch(Request):
 # The launch in one call, as by <<<>>>
 
 
-class HashTag(Request):
+class HashTag(WireRequest):
     tag: bytes
 
 
-class BeginHostLaunch(Request):
+class BeginHostLaunch(WireRequest):
     """The reply is the cached kernel's handle, or 0 if the kernel's statements must follow."""
 
     function: int
@@ -134,7 +134,7 @@ class BeginHostLaunch(Request):
     shown = "the launch"
 
 
-class FinishHostLaunch(Request):
+class FinishHostLaunch(WireRequest):
     kernel: int
     words: list[int]
 

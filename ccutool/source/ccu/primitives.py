@@ -8,7 +8,7 @@ from ccutool.formats.ccu.isa import Space
 from ccutool.formats.enums import DTYPE, OP
 from ccutool.sim.ccu.steps import default_xn_base
 from ccutool.source.ccu import statements
-from ccutool.source.ccu.registers import FIELD_IDS, LOOPBACK, Register
+from ccutool.source.ccu.registers import FIELD_IDS, LOOPBACK, Register, register
 from ccutool.source.ccu.writer import LOOP_BODY, KernelWriter
 from ccutool.source.host.complaints import Misuse
 
@@ -49,10 +49,10 @@ class Primitives:
             first = self._resources.new(space, count, name, item).id
         except Misuse:  # later statements that use these are not at fault
             objects |= dict.fromkeys(
-                range(handle, handle + min(count, FIELD_IDS)), Register(space, 0)
+                range(handle, handle + min(count, FIELD_IDS)), register(space, 0)
             )
             raise
-        objects |= {handle + at: Register(space, first + at) for at in range(count)}
+        objects |= {handle + at: register(space, first + at) for at in range(count)}
 
     def new_objects(self, new: statements.CcuNewObjects) -> None:
         space, kind = _KINDS[new.kind]
@@ -118,10 +118,8 @@ class Primitives:
 
     def _transfer_operand(self, handle: int) -> str:
         """Return a transfer operand's text: a buffer, or an address and its token (handle + 1)."""
-        register = self._of(handle)
-        return (
-            str(register) if register.space == Space.MS else f"[{register}, {self._of(handle + 1)}]"
-        )
+        first = self._of(handle)
+        return first if first.space == Space.MS else f"[{first}, {self._of(handle + 1)}]"
 
     def transfer(self, move: statements.TransferEffect) -> None:
         target, origin = self._transfer_operand(move.to), self._transfer_operand(move.source)
@@ -160,7 +158,7 @@ class Primitives:
                 Code.SCATTERED_BUFFERS, "the buffers of this LocalReduce are not consecutive"
             )
         self._writer.emit(
-            f"{'add' if op == 'sum' else op} {', '.join(map(str, buffers))} dtype={dtype}{cast} "
+            f"{'add' if op == 'sum' else op} {', '.join(buffers)} dtype={dtype}{cast} "
             f"len={self._of(reduce.length)} set={self._of(reduce.event)}:{reduce.mask:#x}"
         )
 
@@ -168,13 +166,13 @@ class Primitives:
         """Emit a local copy and a wait for it. Each address is a number or is in a register."""
         writer, ends = self._writer, []
         for side, address in (("to", to), ("from", source)):
-            register, token = writer.own(side, Space.G), writer.own(f"{side} token")
+            held, token = writer.own(side, Space.G), writer.own(f"{side} token")
             if isinstance(address, Register):
-                writer.move(register, address)
+                writer.move(held, address)
             else:
-                writer.emit(f"{register} = {address:#x}")
+                writer.emit(f"{held} = {address:#x}")
             writer.emit(f"{token} = 0")
-            ends.append(f"[{register}, {token}]")
+            ends.append(f"[{held}, {token}]")
         size, flag = writer.own("length"), writer.own("copied", Space.CKE)
         writer.emit(f"{size} = {length}")
         writer.emit(f"copy {ends[0]} <- {ends[1]} len={size} set={flag}:0x1")

@@ -5,6 +5,7 @@ one large set for both dies, so ids can pass those that a real die has.
 """
 
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
@@ -12,7 +13,7 @@ from ccutool.core.errors import CcuToolError
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
 from ccutool.source.host.complaints import Misuse
-from ccutool.source.host.naming import Origin, SourceNaming
+from ccutool.source.host.naming import IdOrigin, SourceNaming
 
 SLOTS = 4  # of Xn, and of CKE, at each end of a channel
 LOOPBACK = 0
@@ -30,14 +31,18 @@ _MOST = {
 }
 
 
-class Register(NamedTuple):
-    """A register, flag or on-chip buffer: its space and its id."""
+class Register(str):
+    """A register, flag or on-chip buffer. It is its name in an instruction, such as `x5`."""
 
     space: Space
     id: int
 
-    def __str__(self) -> str:
-        return self.space + str(self.id)
+
+@cache
+def register(space: Space, number: int) -> Register:
+    named = Register(f"{space}{number}")
+    named.space, named.id = space, number
+    return named
 
 
 def _first_slot(space: Space, channel: int) -> int:
@@ -57,7 +62,7 @@ class ChannelEnd(NamedTuple):
             kind = "variable" if space == Space.X else "notify"
             text = f"{kind} slot {index} is past the last: a channel starts with {SLOTS} of them"
             raise Misuse(Code.BAD_SLOT, text)
-        return Register(
+        return register(
             space, _first_slot(space, self.peers_number if of_peer else self.number) + index
         )
 
@@ -86,8 +91,8 @@ class DeviceRegisters:
                 f"a device's kernels pass ccutool's limit of {most:,} {plural} in all"
             )
         self.next[space] = first + count
-        self._naming.add(space, Origin(first, count, name, item))
-        return Register(space, first)
+        self._naming.add(space, IdOrigin(first, count, name, item))
+        return register(space, first)
 
     def place_instructions(self, count: int) -> int:
         """Return the first id for a kernel's instructions."""
@@ -106,5 +111,5 @@ class DeviceRegisters:
             self.routes[number] = (peer, 0)
             name = f"from rank {peer}" + (f" (channel {nth})" if nth else "")
             for space, item in ((Space.X, "variable {}"), (Space.CKE, "notify {}")):
-                self._naming.add(space, Origin(_first_slot(space, number), SLOTS, name, item))
+                self._naming.add(space, IdOrigin(_first_slot(space, number), SLOTS, name, item))
         return number

@@ -1,9 +1,9 @@
 """The messages that a kernel's body sends while it is recorded. Objects go by their handles."""
 
-from ccutool.source.host.wire import Notice
+from ccutool.source.host.wire import WireNotice
 
 
-class KernelMessage(Notice):
+class KernelMessage(WireNotice):
     """Anything that a kernel's body sends."""
 
 

@@ -24,7 +24,7 @@ from ccutool.sim.engine.run import Run
 from ccutool.sim.engine.scheduler import Body
 from ccutool.source.host.buffers import DeviceBuffer
 from ccutool.source.host.complaints import Complaints
-from ccutool.source.host.journal import HostWrite, JournalEntry, Synchronisation, repeated
+from ccutool.source.host.journal import JournalEntry, JournalWrite, Synchronisation, repeated
 from ccutool.source.host.queues import QueuedTask, StreamQueues
 from ccutool.source.host.steps import HostStep
 
@@ -62,7 +62,7 @@ class Batches:
         self._thread_actors: dict[int, list[Actor]] = defaultdict(list)
         self._unstarted: list[Actor] = []
         self._done: list[Actor] = []
-        self._unread_writes: list[HostWrite] = []
+        self._unread_writes: list[JournalWrite] = []
         self._queued = 0
 
     def has_begun(self, device: int) -> bool:
@@ -140,7 +140,7 @@ class Batches:
             buffer.remember(access)
         if access.writes and self.is_open and buffer.is_used and not buffer.freed_by:
             buffer.writable()
-            write = HostWrite(buffer, access.start, access.end - access.start)
+            write = JournalWrite(buffer, access.start, access.end - access.start)
             self.journal.setdefault(device, []).append(write)
             self._unread_writes.append(write)
 
@@ -198,4 +198,6 @@ class Batches:
         if not any(actor.tasks for actor in queues.actors()):
             check_ends(twin, {device: queues.end_clock(device) for device in self._ends})
         found = conclude(queues, self.busy).findings
-        return relaunch_findings(self._machine, twin, found, self._launches)
+        findings = relaunch_findings(self._machine, twin, found, self._launches)
+        twin.buffers.clear()  # its copies are large, and its cycles are collected only later
+        return findings

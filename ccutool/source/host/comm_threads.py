@@ -11,7 +11,7 @@ from ccutool.source.host.calls import Answer, Caller, answers, refusal
 from ccutool.source.host.channels import CCU_ENGINE
 from ccutool.source.host.communicators import CommHandle, Communicators
 from ccutool.source.host.handles import Held
-from ccutool.source.host.naming import FIRST_NOTIFY, Origin
+from ccutool.source.host.naming import FIRST_NOTIFY, IdOrigin
 from ccutool.source.host.queues import StreamHandle
 from ccutool.source.host.streams import Streams
 from ccutool.source.host.tasks import CopyTask, DeviceSide, NotifyRecordTask, NotifyWaitTask
@@ -55,7 +55,7 @@ class CommThreads:
     def _create(self, comm: CommHandle, stream: StreamHandle, name: str) -> ThreadHandle:
         first_flag = FIRST_NOTIFY + self._made[comm.device] * _MOST_NOTIFIES
         self._made[comm.device] += 1
-        origin = Origin(first_flag, _MOST_NOTIFIES, name, "notify {} of")
+        origin = IdOrigin(first_flag, _MOST_NOTIFIES, name, "notify {} of")
         self._world.namings[comm.device].add(Space.CKE, origin)
         return self._world.handles.add(ThreadHandle(comm.device, stream, first_flag), comm, stream)
 

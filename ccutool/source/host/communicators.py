@@ -24,7 +24,7 @@ _ROOT_MARK = 0x7007 << 48
 
 
 @dataclass(eq=False)
-class Membership:
+class CommMembers:
     """The devices of one communicator, in the order of its ranks."""
 
     devices: Sequence[int]
@@ -37,7 +37,7 @@ class CommHandle(Held):
 
     noun = "a communicator"
 
-    members: Membership
+    members: CommMembers
     rank: int
     scratch: DeviceBuffer | None = None
 
@@ -68,7 +68,7 @@ class Communicators:
         self.forming: dict[Hashable, Rendezvous] = {}
 
     def create(self, devices: Sequence[int], name: bytes = b"") -> list[CommHandle]:
-        members = Membership(devices, name or b"group_%d" % self._made)
+        members = CommMembers(devices, name or b"group_%d" % self._made)
         self._made += 1
         return [self._handles.add(CommHandle(d, members, rank)) for rank, d in enumerate(devices)]
 

@@ -18,7 +18,7 @@ class Synchronisation(NamedTuple):
 
 
 @dataclass
-class HostWrite:
+class JournalWrite:
     """The host changed a buffer that the batch's tasks had already used."""
 
     buffer: DeviceBuffer
@@ -27,7 +27,7 @@ class HostWrite:
     data: Array | None = None  # read once the program has written it
 
 
-JournalEntry = QueuedTask | Synchronisation | HostWrite
+JournalEntry = QueuedTask | Synchronisation | JournalWrite
 
 
 def repeated(entries: Sequence[JournalEntry], device: int, queues: StreamQueues) -> Body:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ccutool.source.host.wire import Allocation, Notice, Request
+from ccutool.source.host.wire import Allocation, WireNotice, WireRequest
 
 
 class EndpointRow(NamedTuple):
@@ -16,58 +16,58 @@ class EndpointRow(NamedTuple):
 # The process
 
 
-class ProgramStarted(Notice):
+class ProgramStarted(WireNotice):
     futex_call: int  # the number of that system call on this machine
 
 
-class Crash(Notice):
+class Crash(WireNotice):
     pass
 
 
-class UndefinedFunction(Request):
+class UndefinedFunction(WireRequest):
     address: int  # of its stand-in
 
 
-class Unsupported(Request):
+class Unsupported(WireRequest):
     what: bytes
 
 
-class NoEntryPoint(Request):
+class NoEntryPoint(WireRequest):
     pass
 
 
-class NullPointer(Request):
+class NullPointer(WireRequest):
     shown = "the call"
 
 
 # Devices and memory
 
 
-class AclrtGetDeviceCount(Request):
+class AclrtGetDeviceCount(WireRequest):
     pass
 
 
-class AclrtSetDevice(Request):
+class AclrtSetDevice(WireRequest):
     device: int
 
 
-class AclrtGetDevice(Request):
+class AclrtGetDevice(WireRequest):
     pass
 
 
-class AclrtMalloc(Request):
+class AclrtMalloc(WireRequest):
     size: int
 
     row = Allocation
 
 
-class AclrtFree(Request):
+class AclrtFree(WireRequest):
     address: int
 
     row = Allocation
 
 
-class AclrtMemcpy(Request):
+class AclrtMemcpy(WireRequest):
     """The program itself copies, once this has passed."""
 
     to: int
@@ -76,7 +76,7 @@ class AclrtMemcpy(Request):
     size: int
 
 
-class AclrtMemset(Request):
+class AclrtMemset(WireRequest):
     to: int
     room: int
     size: int
@@ -85,23 +85,23 @@ class AclrtMemset(Request):
 # Streams and events
 
 
-class AclrtCreateStream(Request):
+class AclrtCreateStream(WireRequest):
     pass
 
 
-class AclrtDestroyStream(Request):
+class AclrtDestroyStream(WireRequest):
     stream: int
 
 
-class AclrtSynchronizeStream(Request):
+class AclrtSynchronizeStream(WireRequest):
     stream: int
 
 
-class AclrtSynchronizeDevice(Request):
+class AclrtSynchronizeDevice(WireRequest):
     pass
 
 
-class AclrtMemcpyAsync(Request):
+class AclrtMemcpyAsync(WireRequest):
     to: int
     room: int
     source: int
@@ -109,7 +109,7 @@ class AclrtMemcpyAsync(Request):
     stream: int
 
 
-class AclrtMemsetAsync(Request):
+class AclrtMemsetAsync(WireRequest):
     to: int
     room: int
     value: int
@@ -117,47 +117,47 @@ class AclrtMemsetAsync(Request):
     stream: int
 
 
-class AclrtCreateEvent(Request):
+class AclrtCreateEvent(WireRequest):
     pass
 
 
-class AclrtDestroyEvent(Request):
+class AclrtDestroyEvent(WireRequest):
     event: int
 
 
-class AclrtRecordEvent(Request):
+class AclrtRecordEvent(WireRequest):
     event: int
     stream: int
 
 
-class AclrtStreamWaitEvent(Request):
+class AclrtStreamWaitEvent(WireRequest):
     stream: int
     event: int
 
 
-class AclrtSynchronizeEvent(Request):
+class AclrtSynchronizeEvent(WireRequest):
     event: int
 
 
 # Communicators
 
 
-class HcclGetRootInfo(Request):
+class HcclGetRootInfo(WireRequest):
     pass
 
 
-class HcclCommInitRootInfo(Request):
+class HcclCommInitRootInfo(WireRequest):
     root: int
     size: int
     rank: int
     name: bytes
 
 
-class HcclCommInitAll(Request):
+class HcclCommInitAll(WireRequest):
     devices: list[int]
 
 
-class HcclCreateSubCommConfig(Request):
+class HcclCreateSubCommConfig(WireRequest):
     parent: int
     ranks: list[int]  # in the parent
     id: int
@@ -165,7 +165,7 @@ class HcclCreateSubCommConfig(Request):
     name: bytes
 
 
-class CommRequest(Request):
+class CommRequest(WireRequest):
     """A request about one communicator."""
 
     comm: int
@@ -306,14 +306,14 @@ class HcclThreadAcquireWithStream(CommRequest):
     notifies: int
 
 
-class HcommLocalCopyOnThread(Request):
+class HcommLocalCopyOnThread(WireRequest):
     thread: int
     to: int
     source: int
     size: int
 
 
-class HcommLocalReduceOnThread(Request):
+class HcommLocalReduceOnThread(WireRequest):
     thread: int
     to: int
     source: int
@@ -322,12 +322,12 @@ class HcommLocalReduceOnThread(Request):
     op: int
 
 
-class HcommThreadNotifyRecordOnThread(Request):
+class HcommThreadNotifyRecordOnThread(WireRequest):
     thread: int
     target: int
     notify: int
 
 
-class HcommThreadNotifyWaitOnThread(Request):
+class HcommThreadNotifyWaitOnThread(WireRequest):
     thread: int
     notify: int

@@ -1,6 +1,6 @@
 """Names a device's registers, flags and on-chip buffers by the C++ that made them."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from collections import defaultdict
 from operator import itemgetter
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from ccutool.sim.ccu.naming import Naming
 FIRST_NOTIFY = 1 << 16
 
 
-class Origin(NamedTuple):
+class IdOrigin(NamedTuple):
     """What made a run of consecutive ids."""
 
     first: int
@@ -26,13 +26,18 @@ class SourceNaming(Naming):
     """The origins of one device's ids. An id with none keeps its plain name."""
 
     def __init__(self) -> None:
-        self._origins: dict[Space, list[Origin]] = defaultdict(list)
+        self._origins: dict[Space, list[IdOrigin]] = defaultdict(list)
+        self._unsorted: set[Space] = set()
 
-    def add(self, space: Space, origin: Origin) -> None:
-        insort(self._origins[space], origin, key=itemgetter(0))
+    def add(self, space: Space, origin: IdOrigin) -> None:
+        self._origins[space].append(origin)
+        self._unsorted.add(space)
 
-    def _origin(self, space: Space, number: int) -> Origin | None:
+    def _origin(self, space: Space, number: int) -> IdOrigin | None:
         origins = self._origins[space]
+        if space in self._unsorted:
+            self._unsorted.remove(space)
+            origins.sort()
         index = bisect_right(origins, number, key=itemgetter(0)) - 1
         return origins[index] if index >= 0 and number < sum(origins[index][:2]) else None
 

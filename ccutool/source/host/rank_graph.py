@@ -4,7 +4,7 @@ from collections import Counter
 
 from ccutool.source.host import messages
 from ccutool.source.host.calls import E_NOT_FOUND, Answer, Caller, CallFailed, answers
-from ccutool.source.host.communicators import CommHandle, Communicators, Membership
+from ccutool.source.host.communicators import CommHandle, CommMembers, Communicators
 from ccutool.source.host.messages import EndpointRow
 from ccutool.source.host.topology import (
     ACROSS_SERVERS,
@@ -27,7 +27,7 @@ class RankGraph:
 
     def __init__(self, communicators: Communicators, network: DeviceNetwork) -> None:
         self._get, self._network = communicators.get, network
-        self._layers_of: dict[Membership, list[int]] = {}
+        self._layers_of: dict[CommMembers, list[int]] = {}
 
     def layers(self, comm: CommHandle) -> list[int]:
         if comm.members not in self._layers_of:

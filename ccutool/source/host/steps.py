@@ -1,26 +1,32 @@
 """Operations that findings name by the C++ statement that they come from."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 from ccutool.sim.ccu.steps import Execute, Operation
 from ccutool.source.build.sites import Site
 
-_CALL = Execute()
+EXECUTE = Execute()
 
 
-class CppStatement(NamedTuple):
+@dataclass(frozen=True)
+class CppStatement:
     """A C++ statement: its name in messages, and its call site."""
 
     name: str
     site: Site
 
-    def as_line(self, text: str) -> tuple[Execute, str, int, str | None, int | None]:
-        """Return the fields of an engine's Line for an operation of this statement."""
+    @cached_property
+    def title(self) -> str:
+        return f"{self.name} at {self.site}" if self.site.lines else self.name
+
+    @cached_property
+    def position(self) -> tuple[int, str | None, int | None]:
+        """Its `number`, `file` and `file_line`, as an engine's Line has them."""
         if not self.site.lines:
-            return _CALL, text, 0, None, None
+            return 0, None, None
         line = self.site.lines[0]
-        return _CALL, text, line.number, line.file, line.number
+        return line.number, line.file, line.number
 
 
 class AtStatement:
@@ -30,8 +36,7 @@ class AtStatement:
     statement: CppStatement
 
     def __str__(self) -> str:
-        name, site = self.statement
-        return f"{name} at {site}" if site.lines else name
+        return self.statement.title
 
     @property
     def short_name(self) -> str:
@@ -39,7 +44,7 @@ class AtStatement:
 
     @property
     def title(self) -> str:
-        return str(self)
+        return self.statement.title
 
     def places(self, scenario: str | None) -> list[str]:
         return self.statement.site.places()
@@ -55,4 +60,4 @@ class HostStep(AtStatement, Operation):
     @classmethod
     def of(cls, name: str, site: Site) -> "HostStep":
         statement = CppStatement(name, site)
-        return cls(*statement.as_line(name), statement=statement)
+        return cls(EXECUTE, name, *statement.position, statement=statement)

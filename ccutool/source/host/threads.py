@@ -42,7 +42,7 @@ class Rest(Enum):
     STUCK = auto()  # no thread moves until we answer one
 
 
-class Observation(NamedTuple):
+class ThreadState(NamedTuple):
     """A thread's motion, and a count that shows whether it has run between two looks."""
 
     motion: Motion
@@ -84,7 +84,7 @@ class ProgramThreads:
         has_handed_over = id_ == self._process.pid and self._latest[thread.device] is not thread
         return None if has_handed_over else thread.device
 
-    def _observe(self, id_: int) -> Observation | None:
+    def _observe(self, id_: int) -> ThreadState | None:
         """Return what a thread is doing, or None if it has ended."""
         folder = Path(f"/proc/{self._process.pid}/task/{id_}")
         try:
@@ -94,16 +94,16 @@ class ProgramThreads:
         if re.search(rb"State:\s+[ZX]", status):
             return None
         if not re.search(rb"State:\s+S", status):
-            return Observation(Motion.RUNNING)
+            return ThreadState(Motion.RUNNING)
         with suppress(OSError):
             call = (folder / "syscall").read_text().split()
             if call[0] == "running":
-                return Observation(Motion.RUNNING)
+                return ThreadState(Motion.RUNNING)
             if int(call[0]) == self.futex_call and not int(call[_FUTEX_TIMEOUT], 16):
-                return Observation(Motion.BLOCKED, status.partition(b"voluntary_ctxt")[2])
-        return Observation(Motion.SLEEPING)
+                return ThreadState(Motion.BLOCKED, status.partition(b"voluntary_ctxt")[2])
+        return ThreadState(Motion.SLEEPING)
 
-    def _observe_all(self) -> dict[int, Observation]:
+    def _observe_all(self) -> dict[int, ThreadState]:
         try:
             ids = list(map(int, os.listdir(f"/proc/{self._process.pid}/task")))
         except OSError:
@@ -111,12 +111,12 @@ class ProgramThreads:
         observations = {}
         for id_ in ids:
             if (thread := self._threads.get(id_)) and thread.is_waiting:
-                observations[id_] = Observation(Motion.BLOCKED)
+                observations[id_] = ThreadState(Motion.BLOCKED)
             elif observation := self._observe(id_):
                 observations[id_] = observation
         return observations
 
-    def _late(self, observations: dict[int, Observation]) -> set[int]:
+    def _late(self, observations: dict[int, ThreadState]) -> set[int]:
         driven = {id_: self._driven_device(id_) for id_ in observations}
         motions = {id_: each.motion for id_, each in observations.items()}
         late = {device for id_, device in driven.items() if motions[id_] != Motion.BLOCKED}

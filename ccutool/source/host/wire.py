@@ -25,11 +25,11 @@ class WireMessage(msgspec.Struct, array_like=True, tag=True, gc=False):
         return cls.shown or cls.__name__.replace("Aclrt", "aclrt").removeprefix("Ccu")
 
 
-class Notice(WireMessage):
+class WireNotice(WireMessage):
     """A message with no reply."""
 
 
-class Request(WireMessage):
+class WireRequest(WireMessage):
     """A message whose sender waits for a status and for any number of rows."""
 
     row: ClassVar[Any] = int  # or a NamedTuple of numbers
@@ -53,7 +53,7 @@ def _message_struct(kind: type[WireMessage]) -> str:
     members = "".join(f" {_CPP_TYPES[field.type]} {field.name};" for field in fields)
     adds = "".join(f".add(message.{field.name})" for field in fields)
     frame = f"Frame(message.NAME, {len(fields)}){adds}"
-    if issubclass(kind, Request):
+    if issubclass(kind, WireRequest):
         row = "uint64_t" if kind.row is int else kind.row.__name__
         sender = f"Reply<{row}> ask(const {name}& message) {{ return {frame}.ask<{row}>(); }}"
     else:
@@ -64,7 +64,7 @@ def _message_struct(kind: type[WireMessage]) -> str:
 def messages_header(kinds: Iterable[type[WireMessage]]) -> str:
     """Return C++ with a struct for each message, and a function that sends it."""
     kinds = list(kinds)
-    rows = dict.fromkeys(kind.row for kind in kinds if issubclass(kind, Request))
+    rows = dict.fromkeys(kind.row for kind in kinds if issubclass(kind, WireRequest))
     lines = [
         "// Generated from the messages' classes in ccutool/source.",
         "#pragma once",

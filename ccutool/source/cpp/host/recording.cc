@@ -33,7 +33,7 @@ KernelBody body_of(const void* kernel, const void* const* args, uint32_t count) 
     return [=] { return reinterpret_cast<int (*)(const void*)>(function)(args[0]); };
 }
 
-wire::Reply<uint64_t> record_body(const KernelBody& body) {
+wire::KernelRecorded run_body(const KernelBody& body) {
     const wire::NoticeBuffer buffer;
     std::set<const void*> functions;
     used_functions = &functions;
@@ -44,7 +44,7 @@ wire::Reply<uint64_t> record_body(const KernelBody& body) {
         result = INTERNAL_ERROR;
     }
     used_functions = nullptr;
-    return ask(wire::KernelRecorded{result});
+    return {result};
 }
 
 int host_launch(const void* kernel, const LaunchConfig* config, const void* words, uint64_t room,
@@ -54,7 +54,7 @@ int host_launch(const void* kernel, const LaunchConfig* config, const void* word
     auto found =
         ask(wire::BeginHostLaunch{kernel, config != nullptr, words != nullptr, given.num_blocks,
                                   given.die_mask, given.cache_tag, given.instance, given.stream});
-    if (!found.status && !found.first()) found = record_body(body);
+    if (!found.status && !found.first()) found = ask(run_body(body));
     if (found.status) return found.status;
     wire::FinishHostLaunch launch{
         found.first(), wire::Numbers(ask(wire::HcommCcuGetTaskArgsNum{found.first()}).first())};
