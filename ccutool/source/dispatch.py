@@ -26,6 +26,8 @@ class Dispatcher:
     def __init__(self, world: HostWorld, services: Services) -> None:
         self._world, self._services = world, services
         self._decode = message_decoder().decode
+        self.stopped_at: float | None = None  # the program's seconds when a thread was stopped
+        self.refusals: dict[int, CcuToolError] = {}  # by rank
 
     def _caller(self, message: WireMessage) -> Caller:
         return Caller(self._world.threads.calling(message.sender), message, self._world.sites)
@@ -35,6 +37,13 @@ class Dispatcher:
             misuse.text = f"{message.title()} is refused: {misuse.text}"
         caller = self._caller(message)
         self._world.complaints.misuse(misuse, caller.rank, caller.site)
+
+    def _stop_thread(self, message: WireMessage) -> bool:
+        """Leave a request unanswered. Other threads go on, so that no timing decides the result."""
+        self._caller(message).thread.is_waiting = True
+        if self.stopped_at is None:
+            self.stopped_at = self._world.process.seconds
+        return isinstance(message, WireRequest)
 
     def handle(self, data: bytes) -> bool:
         """Handle one message. Return False if the program cannot go on."""
@@ -55,13 +64,13 @@ class Dispatcher:
         except Misuse as misuse:
             self._report(misuse, message)
             if isinstance(misuse, Stop):
-                return False
+                return self._stop_thread(message)
             status = E_UNAVAIL if misuse.code == Code.TOO_MANY_RESOURCES else E_PARA
         except CcuToolError as refusal:
-            if self._world.complaints.has_error:  # that may be what led the program here
-                return False
-            refusal.where = (*map(str, self._caller(message).site.lines[:1]), *refusal.where)
-            raise
+            caller = self._caller(message)
+            refusal.where = (*map(str, caller.site.lines[:1]), *refusal.where)
+            self.refusals.setdefault(caller.rank, refusal)
+            return self._stop_thread(message)
         if isinstance(message, WireRequest) and answer is not LATER:
             self._world.process.reply(message.sender, status, _numbers(answer))
         return True

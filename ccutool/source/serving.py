@@ -16,13 +16,14 @@ from ccutool.source.dispatch import Dispatcher
 from ccutool.source.host.batches import HostWait
 from ccutool.source.host.process import HostProcess
 from ccutool.source.host.queues import StreamQueues
-from ccutool.source.host.threads import Rest
+from ccutool.source.host.threads import ProgramState
 from ccutool.source.host.world import HostWorld
 from ccutool.source.request import Combination, RunRequest
 from ccutool.source.services import Services
 
 # A thread that joins or ends sends no message, so silence is when to look at the threads.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.001, 0.05
+_SECONDS_AFTER_A_STOP = 1.0  # for the other threads to come to rest
 
 
 class ProgramRun:
@@ -52,7 +53,7 @@ class ProgramRun:
         has_failed = self.world.complaints.has_error or self.world.machine.run.has_error
         return has_failed or bool(self._replaced_result) or any(f.is_error for f in relaunches)
 
-    def _trial_result(self, queues: StreamQueues, busy: Sequence[int]) -> Simulation:
+    def _relaunch_result(self, queues: StreamQueues, busy: Sequence[int]) -> Simulation:
         return queues_result(queues, Halt(queues.machine), self._programs, busy)
 
     def _run_queues(self, is_exit: bool = False) -> list[HostWait]:
@@ -65,26 +66,26 @@ class ProgramRun:
         if is_exit:
             self._batches.end_ranks(range(self.world.devices))
         if self._batches.has_ended:
-            self._batches.close(self._trial_result)
+            self._batches.close(self._relaunch_result)
             self._replaced_result = expectation.after_batch(self._has_error)
             self.world.memory.release_freed()
         return released
 
     def _advance(self) -> bool:
         """Move the queues if every thread waits. Return False if the run is over."""
-        rest = self.world.threads.rest()
-        if rest is Rest.BUSY:
+        state = self.world.threads.state()
+        if state is ProgramState.BUSY:
             return True
-        if self._has_error:
+        if self._has_error or self._dispatcher.stopped_at is not None:
             return False
         released = []
-        if self._batches.has_news and self._batches.waits:
+        if self._batches.needs_run and self._batches.waits:
             if self._batches.runs >= limits.HOST_SYNCS:
                 text = f"The program has synchronised {limits.HOST_SYNCS:,} times, and goes on"
                 self._overrun = error(Code.HOST_TIMEOUT, text)
                 return False
             released = self._run_queues()
-        self._is_stuck = not released and rest is Rest.STUCK
+        self._is_stuck = not released and state is ProgramState.STUCK
         if self._has_error or self._is_stuck:
             return False
         for wait in released:
@@ -112,12 +113,27 @@ class ProgramRun:
         if not (self._batches.is_open or self._has_error):
             self.services.expectation.read_result()
 
+    def _has_stopped(self, is_quiet: bool) -> bool:
+        """Return whether a thread was stopped, and the others have had their turn."""
+        if self._dispatcher.stopped_at is None:
+            return False
+        is_late = self._process.seconds > self._dispatcher.stopped_at + _SECONDS_AFTER_A_STOP
+        return is_late or (is_quiet and self.world.threads.state() is not ProgramState.BUSY)
+
     def serve(self) -> None:
         """Answer the program's calls until it ends, fails or times out."""
+        self._answer_calls()
+        refusals = self._dispatcher.refusals
+        if refusals and not self.world.complaints.has_error:  # an error may have led there
+            raise refusals[min(refusals)]
+        if self._process.status == 0:
+            self._exit()
+
+    def _answer_calls(self) -> None:
         process, pause = self._process, _SHORTEST_PAUSE
         while process.status is None:
             messages = process.receive(pause)
-            if not all(map(self._dispatcher.handle, messages)):
+            if not all(map(self._dispatcher.handle, messages)) or self._has_stopped(not messages):
                 return
             pause = _SHORTEST_PAUSE if messages else min(2 * pause, _LONGEST_PAUSE)
             is_waiting = self._batches.waits or self.services.communicators.forming
@@ -126,8 +142,6 @@ class ProgramRun:
             if process.seconds > self._request.timeout and process.status is None:
                 self._time_out()
                 return
-        if process.status == 0:
-            self._exit()
 
     def _unused_input_findings(self) -> Iterator[Finding]:
         """Yield findings for what an error-free run left unused: no launch, or unread params.

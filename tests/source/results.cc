@@ -2,6 +2,7 @@
 // clang-format off
 #include <ccu/ccu_primitives.hpp>
 #include <ccutool/driver.h>
+#include <unistd.h>
 namespace ccu = AscendC::ccu;
 
 // Arguments: to, from, token, bytes. It adds as `type`, or else copies.
@@ -40,6 +41,13 @@ void ccutool_rank(ccutool::Rank& r) {
     case 7: copy(recv, send, bytes); sync(); aclrtMemset((void*)send, bytes, 3, bytes); copy(recv, send, bytes); break;
     case 8: copy(recv, send, bytes); sync(); aclrtMemset((void*)send, bytes, 3, bytes); copy(other, send, bytes); break;
     case 9: aclrtCreateStream(&side); aclrtMemcpyAsync((void*)recv, bytes, (void*)send, bytes, ACL_MEMCPY_DEVICE_TO_DEVICE, side); break;
+    case 11: copy(recv, send, bytes); sync(); aclrtFree((void*)send); copy(recv, other, bytes / 2); break;
+    case 12: copy(other, send, bytes); sync(); aclrtFree((void*)send); copy(recv, other, bytes); break;
+    case 13: aclrtMemcpy((void*)other, bytes, (void*)send, bytes, ACL_MEMCPY_DEVICE_TO_DEVICE); copy(recv, other, bytes); break;
+    case 14: copy(other, send, bytes); sync(); aclrtMemcpy((void*)recv, bytes, (void*)other, bytes, ACL_MEMCPY_DEVICE_TO_DEVICE); aclrtFree((void*)recv); break;
+    case 15: aclrtMemsetAsync(&side, -1, 0, -1, r.stream); break;
+    case 16: if (r.id == 0) aclrtMemcpy2d(nullptr, 0, nullptr, 0, 0, 0, ACL_MEMCPY_DEFAULT);
+             usleep(50000); aclrtFree((void*)(send + 4)); break;
     case 10: std::printf("count %lu\n", count); aclrtMemcpy2d(nullptr, 0, nullptr, 0, 0, 0, ACL_MEMCPY_DEFAULT); break;
     }
 }

@@ -91,10 +91,32 @@ def test_events_notifies_and_copies_are_emitted(cli, tmp_path, start):
         (7, []),  # a new input
         (8, ["wrong-result"]),  # and no new result
         (9, ["host-race"]),  # the result comes on a stream that nobody synchronises
+        (11, ["wrong-result"]),  # spoilt after `send` is freed
+        (12, []),  # made after `send` is freed
+        (13, []),  # the host copies `send` before any task
+        (14, []),  # the host completes it
     ],
 )
 def test_what_counts_as_the_result(case, found):
     assert codes(ccutool.run(RESULTS, ranks=1, params={"case": case})) == found
+
+
+@needs_compiler
+def test_a_fill_of_impossible_size_is_refused():
+    with pytest.raises(ccutool.CcuToolError, match="passes the limit of 2 GiB"):
+        ccutool.run(RESULTS, ranks=1, params={"case": 15})
+
+
+@needs_compiler
+def test_an_error_on_a_slower_rank_outranks_a_call_with_no_fake():
+    assert codes(ccutool.run(RESULTS, ranks=2, params={"case": 16})) == ["bad-free"]
+
+
+@needs_compiler
+@pytest.mark.parametrize(("closes", "found"), [(0, ["access-after-end"]), (1, [])])
+def test_each_end_of_a_rank_is_checked_while_another_rank_stays_busy(closes, found):
+    source = HOSTS.with_name("ends.cc")
+    assert codes(ccutool.run(source, ranks=3, params={"closes": closes}, launches=1)) == found
 
 
 def filled(dtype, rank, view):

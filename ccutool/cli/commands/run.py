@@ -1,3 +1,4 @@
+import math
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -198,7 +199,8 @@ def _show_progress(what: str, done: int, total: int) -> None:
     text = f"ccutool: {what}" + (f", {done} of {total}" if total > 1 else "")
     terminal.show_step("" if is_over else text)
     is_long = what == "compiling" and total >= _FILES_WORTH_PROGRESS
-    if is_long and not terminal.stderr_is_terminal() and done % -(-total // _PROGRESS_LINES) == 0:
+    files_per_line = math.ceil(total / _PROGRESS_LINES)
+    if is_long and not terminal.stderr_is_terminal() and done % files_per_line == 0:
         terminal.write_stderr(text + "\n")
 
 

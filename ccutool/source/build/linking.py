@@ -45,7 +45,9 @@ def _not_in_a_library(toolchain: Toolchain, names: Collection[str]) -> set[str]:
     return set()
 
 
-def _tested(toolchain: Toolchain, objects: Sequence[Path], weak: Collection[str]) -> set[str]:
+def _address_taken(
+    toolchain: Toolchain, objects: Sequence[Path], weak: Collection[str]
+) -> set[str]:
     """Return the weak names whose address is taken: the program may ask whether they exist."""
     if not weak:
         return set()
@@ -74,7 +76,7 @@ def _undefined(toolchain: Toolchain, objects: Sequence[Path]) -> tuple[set[str],
     weak = plain & weak_users.keys()
     users = sorted({Path(file) for name in weak for file in weak_users[name]})
     own_thread_locals = {n for n in thread_locals if not n.startswith(_LIBRARIES_THREAD_LOCALS)}
-    return plain - _tested(toolchain, users, weak), own_thread_locals
+    return plain - _address_taken(toolchain, users, weak), own_thread_locals
 
 
 def _storage(name: str, size: int) -> str:

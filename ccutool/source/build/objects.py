@@ -14,7 +14,7 @@ from ccutool.source.build.headers import PRELUDE
 from ccutool.source.build.toolchain import BuildError, Toolchain
 
 
-class Workshop(NamedTuple):
+class BuildContext(NamedTuple):
     """What all the files of one build share."""
 
     toolchain: Toolchain
@@ -27,8 +27,8 @@ class CompiledFile:
 
     suffix = ""
 
-    def __init__(self, workshop: Workshop, source: str | Path, options: Sequence[str]) -> None:
-        self._toolchain, self._cache, self._states = workshop
+    def __init__(self, context: BuildContext, source: str | Path, options: Sequence[str]) -> None:
+        self._toolchain, self._cache, self._states = context
         self.source, self._options = source, options
         recipe = self._recipe = key_of(self._toolchain.identity, str(source), options)
         self._made = self._toolchain.scratch / f"{recipe}{self.suffix}"
@@ -66,10 +66,10 @@ class Prelude(CompiledFile):
 
     suffix = ".h.gch"
 
-    def __init__(self, workshop: Workshop, options: Sequence[str]) -> None:
+    def __init__(self, context: BuildContext, options: Sequence[str]) -> None:
         # Otherwise clang refuses it once a header's time has changed, although no byte has.
-        timeless = ["-Xclang", "-fno-pch-timestamp"] if workshop.toolchain.is_clang else []
-        super().__init__(workshop, PRELUDE, [*options, *timeless])
+        timeless = ["-Xclang", "-fno-pch-timestamp"] if context.toolchain.is_clang else []
+        super().__init__(context, PRELUDE, [*options, *timeless])
 
     @property
     def header(self) -> Path:

@@ -11,7 +11,7 @@ from ccutool.source.build.cache import BuildCache, key_of
 from ccutool.source.build.dependencies import FileStates
 from ccutool.source.build.headers import CPP, HostHeaders, language_headers
 from ccutool.source.build.linking import LINKER, link
-from ccutool.source.build.objects import ObjectFile, Prelude, Workshop
+from ccutool.source.build.objects import BuildContext, ObjectFile, Prelude
 from ccutool.source.build.sources import Sources
 from ccutool.source.build.toolchain import BuildError, Toolchain
 
@@ -63,22 +63,22 @@ class ProgramBuild:
         self._our_folders = tuple(f"{folder}/" for folder in (first, last, CPP))
         self._source_folders = list(dict.fromkeys(map(os.path.dirname, files)))
 
-        workshop = self._workshop([*includes, *self._source_folders])
+        context = self._context([*includes, *self._source_folders])
         options = [*_searching(first, *includes, last, CPP / "include"), *defines]
-        self._users = [ObjectFile(workshop, file, options) for file in files]
+        self._users = [ObjectFile(context, file, options) for file in files]
 
         # Unless the user's folders bring the vendor's types, one runtime serves every program.
         vendors = includes if host.has_vendors_types else []
-        workshop = self._workshop(vendors)
+        context = self._context(vendors)
         options = _searching(first, *vendors, last, CPP / "include")
         runtime = sorted((CPP / "host").glob("*.cc"))
         if host.has_vendors_hcomm:
             runtime.remove(_INITIALISERS)
-        self._runtime = [ObjectFile(workshop, file, options) for file in runtime]
-        self._prelude = Prelude(self._workshop([]), _searching(first, CPP / "include"))
+        self._runtime = [ObjectFile(context, file, options) for file in runtime]
+        self._prelude = Prelude(self._context([]), _searching(first, CPP / "include"))
 
-    def _workshop(self, searched: Sequence[str]) -> Workshop:
-        return Workshop(self._toolchain, self._cache, FileStates(searched))
+    def _context(self, searched: Sequence[str]) -> BuildContext:
+        return BuildContext(self._toolchain, self._cache, FileStates(searched))
 
     def _program_name(self) -> str:
         return key_of(LINKER, [each.name for each in (*self._users, *self._runtime)]) + ".program"

@@ -8,7 +8,7 @@ from ccutool.source.ccu.pools import DIES, WHOLE_DIE, InstanceHandle, Resource, 
 from ccutool.source.host.calls import E_UNAVAIL, Answer, Caller, CallFailed, answers, refusal
 from ccutool.source.host.communicators import CommHandle, Communicators
 from ccutool.source.host.complaints import Misuse
-from ccutool.source.host.handles import Held
+from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.world import HostWorld
 
 
@@ -17,7 +17,7 @@ def _no_resources() -> dict[Resource, int]:
 
 
 @dataclass(eq=False)
-class DescriptorHandle(Held):
+class DescriptorHandle(HandleObject):
     """How much of each resource is wanted on one die."""
 
     noun = "a descriptor"
@@ -82,9 +82,8 @@ class Instances:
 
     @answers(messages.HcommCcuQueryRemainResDesc)
     def _remaining(self, call: messages.HcommCcuQueryRemainResDesc, caller: Caller) -> Answer:
-        self._descriptor(call.descriptor, caller).counts.update(
-            WHOLE_DIE
-        )  # instances do not compete
+        # Instances do not compete, so all of a die remains.
+        self._descriptor(call.descriptor, caller).counts.update(WHOLE_DIE)
         return None
 
     @answers(messages.HcommCcuInsQueryResDesc)

@@ -62,12 +62,8 @@ class KernelCalls:
     def __init__(
         self, world: HostWorld, streams: Streams, threads: CommThreads, default_sizes: Sizes
     ) -> None:
-        self._world, self._handles, self._streams, self._threads = (
-            world,
-            world.handles,
-            streams,
-            threads,
-        )
+        self._world, self._handles = world, world.handles
+        self._streams, self._threads = streams, threads
         self._default_sizes = default_sizes
         self.registers = [
             DeviceRegisters(device, world.devices, naming)
@@ -221,8 +217,7 @@ class KernelCalls:
             if use.recorded_at is not None and use.waiters != 1:
                 text = (
                     f"the tag {quote(text_of(tag))} is recorded at {use.recorded_at}, so one "
-                    "kernel "
-                    f"of the round must wait for it, and {use.waiters} do"
+                    f"kernel of the round must wait for it, and {use.waiters} do"
                 )
                 raise refusal(text, use.recorded_at)
         return None

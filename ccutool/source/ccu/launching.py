@@ -12,7 +12,7 @@ from ccutool.sim.engine.scheduler import Body, Wait
 from ccutool.source.ccu.assembling import LoweredKernel
 from ccutool.source.ccu.pools import Round
 from ccutool.source.host.channels import ChannelHandle
-from ccutool.source.host.handles import Held
+from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.queues import QueuedTask, StreamActor
 from ccutool.source.host.steps import HostStep
 
@@ -47,7 +47,7 @@ class SharedRegisters:
 
 
 @dataclass(eq=False)
-class KernelHandle(Held):
+class KernelHandle(HandleObject):
     """A kernel that has been recorded and lowered."""
 
     noun = "a kernel"
@@ -76,7 +76,7 @@ class KernelTask(QueuedTask):
             actor.engine = Mission(actor.machine, kernel.program, actor.lane_clock, actor.name)
         mission = actor.engine
         assert isinstance(mission, Mission)
-        shared = SharedRegisters() if actor.queues.is_trial else kernel.shared
+        shared = SharedRegisters() if actor.queues.is_relaunch else kernel.shared
         run = shared.start(kernel.round, actor)
         mission.time = actor.time
         mission.start(kernel.program, self.parts)

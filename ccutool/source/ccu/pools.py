@@ -18,7 +18,7 @@ from ccutool.rules.kernels import (
 from ccutool.source.build.sites import Site
 from ccutool.source.ccu.registers import Register
 from ccutool.source.host.complaints import Misuse
-from ccutool.source.host.handles import Held
+from ccutool.source.host.handles import HandleObject
 
 DIES = (0, 1)
 _DEFAULT_MISSIONS = 2
@@ -98,7 +98,7 @@ class Round:
 
 
 @dataclass(eq=False)
-class InstanceHandle(Held):
+class InstanceHandle(HandleObject):
     """A CCU instance: a communicator's default one, or one that the program has created."""
 
     noun = "an instance"

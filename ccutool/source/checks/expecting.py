@@ -1,6 +1,6 @@
 """Checks a program's buffers against a collective, as a scenario's `expect` does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ccutool.sim.memory.buffers import BufferSpec, sized_dtype
 from ccutool.source.build.sites import Site
 from ccutool.source.checks.filling import fill_with_test_data
 from ccutool.source.checks.watching import BufferWatch
+from ccutool.source.host.buffers import DeviceBuffer
 from ccutool.source.host.steps import HostStep
 from ccutool.source.host.world import HostWorld
 
@@ -44,6 +45,7 @@ class ProgramExpectation:
         self._has_own_input = False  # the driver has filled `send` on some rank
         self._result_sizes: dict[int, int] = {}  # of the ranks that get one
         self._wrong_whole_result: Finding | None = None
+        world.memory.before_host_read = self._before_host_read
 
     @property
     def is_stated(self) -> bool:
@@ -61,24 +63,31 @@ class ProgramExpectation:
     def _reduces(self) -> bool:
         return TYPE.name(TYPE.parse(self.values["collective"])) in REDUCING
 
-    def _new_watches(self) -> Iterator[BufferWatch]:
-        for rank, buffers in enumerate(self._world.memory.buffers):
+    def _new_watches(self, ranks: Iterable[int]) -> Iterator[BufferWatch]:
+        for rank in ranks:
+            buffers = self._world.memory.buffers[rank]
             send, recv = (buffers.get(self.values[key]) for key in ("send", "recv"))
             if send and recv and rank not in self._watches:
                 self._watches[rank] = BufferWatch(send, recv)
                 yield self._watches[rank]
 
-    def before_tasks(self) -> None:
-        """Fill a driver's `send` buffers with test data, if all are zeros."""
-        if not self.is_stated:
-            return
-        new = [watch.send for watch in self._new_watches()]
+    def _begin_to_watch(self, ranks: Iterable[int]) -> None:
+        """Watch the ranks' buffers. Fill a driver's `send` with test data, if all are zeros."""
+        new = [watch.send for watch in self._new_watches(ranks)]
         self._has_own_input |= any(send.data.any() for send in new)
         with located("expect"):
             for send in new:
                 if send.has_dtype and not self._has_own_input:
                     dtype = sized_dtype(self._dtype or send.spec.dtype)
                     fill_with_test_data(send.data, send.rank, dtype, self._reduces)
+
+    def _before_host_read(self, buffer: DeviceBuffer) -> None:
+        if buffer.name == self.values.get("send"):
+            self._begin_to_watch([buffer.rank])
+
+    def before_tasks(self) -> None:
+        if self.is_stated:
+            self._begin_to_watch(range(self._world.devices))
         for watch in self._watches.values():
             watch.before_tasks()
 
@@ -133,18 +142,20 @@ class ProgramExpectation:
             findings.append(warning(Code.NOT_CHECKED, text, advice=advice))
         return [*findings, *self._overwritten(watches)]
 
+    def _in_rank_order(self) -> list[BufferWatch]:
+        return [self._watches[rank] for rank in sorted(self._watches)]
+
     def after_batch(self, has_error: bool) -> Finding | None:
         """Check the result. Return an earlier batch's wrong result, if this one has replaced it.
 
-        Until then that one may have been only a stage on the way.
+        A result that a later batch builds on may be only a stage, such as a reduce-scatter before
+        an allgather. One that was made from `send`, filled `recv`, and is now overwritten unread
+        was meant as final.
         """
         if len(self._watches) < self._world.devices:
             return None
-        watches = [self._watches[rank] for rank in sorted(self._watches)]
-        if (
-            any(watch.send.freed_by or watch.recv.freed_by for watch in watches)
-            and self.findings is not None
-        ):
+        watches = self._in_rank_order()
+        if self.findings is not None and all(watch.recv.freed_by for watch in watches):
             return None
         expectation = self._expectation(watches)
         if has_error:
@@ -168,6 +179,12 @@ class ProgramExpectation:
 
     def read_result(self) -> None:
         """Read `recv` as each rank's host, which knows only what it has synchronised."""
+        if any(finding.is_error for finding in self.findings or ()):
+            # The host may have completed the result itself, after the last task.
+            watches = self._in_rank_order()
+            again = self._check(self._expectation(watches), watches)
+            if not any(finding.is_error for finding in again):
+                self.findings = again
         for rank, size in self._result_sizes.items():
             if not (recv := self._watches[rank].recv).freed_by:
                 self._world.memory.touch(recv.address, size, False, self._step)

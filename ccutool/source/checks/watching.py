@@ -40,9 +40,7 @@ class BufferWatch:
 
     def __init__(self, send: DeviceBuffer, recv: DeviceBuffer) -> None:
         self.send, self.recv = send, recv
-        self.overwriter: Touch | None = (
-            None  # a task that has written `send`, if that is not `recv`
-        )
+        self.overwriter: Touch | None = None  # a task that wrote `send`, if that is not `recv`
         self._input: Array | None = None
         self._is_being_supplied = False  # `send` is newer than `_input`
         self._left_by_tasks: Array | None = None

@@ -20,11 +20,10 @@ from ccutool.sim.ccu.stores import RangeTouch
 from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.result import Simulation
-from ccutool.sim.engine.run import Run
 from ccutool.sim.engine.scheduler import Body
 from ccutool.source.host.buffers import DeviceBuffer
 from ccutool.source.host.complaints import Complaints
-from ccutool.source.host.journal import JournalEntry, JournalWrite, Synchronisation, repeated
+from ccutool.source.host.journal import JournalEntry, JournalWrite, Synchronisation, relaunched
 from ccutool.source.host.queues import QueuedTask, StreamQueues
 from ccutool.source.host.steps import HostStep
 
@@ -52,7 +51,7 @@ class Batches:
         self.waits: dict[Actor, HostWait] = {}  # by the thread's actor
         self.journal: dict[int, list[JournalEntry]] = {}  # of the latest batch, by device
         self.is_open = False
-        self.has_news = False  # something may move that could not at the last run
+        self.needs_run = False  # something may move that could not at the last run
         self.runs = 0
         self.instructions_run = 0  # in earlier batches
         self.relaunch_findings: dict[object, Finding] = {}
@@ -83,6 +82,8 @@ class Batches:
             self.instructions_run += machine.steps
             self.is_open, self.journal, self._begins, self._queued = True, {}, {}, 0
             machine.begin_launch(machine.run)
+        elif device in self._begins:  # other ranks have kept the batch open past this one's end
+            check_ends(machine, {device: self._ends[device]})
         self._active.add(device)
         self.journal.setdefault(device, [])
         self._begins[device] = machine.host(device).now
@@ -100,7 +101,7 @@ class Batches:
             )
         self.journal[device].append(task)
         self.queues.submit(task)
-        task.stream.last, self.has_news = task, True
+        task.stream.last, self.needs_run = task, True
 
     def _synchronisation(self, device: int, tasks: Sequence[QueuedTask]) -> Body:
         yield from self.queues.wait_for(tasks, self._machine.host(device))
@@ -118,7 +119,7 @@ class Batches:
         """Release the host once the tasks have ended: now, or after some later `run`."""
         if wait.device in self._active:
             actor = self._thread_actor(wait.device)
-            self.waits[actor], self.has_news = wait, True
+            self.waits[actor], self.needs_run = wait, True
             self._unstarted.append(actor)
         else:  # every task has ended, so nothing blocks
             list(self._synchronisation(wait.device, wait.tasks))
@@ -131,12 +132,13 @@ class Batches:
     def access(self, buffer: DeviceBuffer, access: RangeTouch) -> None:
         """Check a host's access against the tasks that have run, and those that are yet to."""
         device, end = buffer.rank, self._ends.get(buffer.rank)
+        is_active = device in self._active
         for rival in buffer.task_rivals(access):
             # A peer's access outside the owner's begin and end has findings of its own.
-            is_inside = self.has_begun(device) or (end and end.knows(rival.touch.tick))
+            is_inside = is_active or (end and end.knows(rival.touch.tick))
             if is_inside or rival.touch.actor.rank == device:
                 self._complaints.add_placed(buffer.host_race(access, rival), device)
-        if self.has_begun(device):
+        if is_active:
             buffer.remember(access)
         if access.writes and self.is_open and buffer.is_used and not buffer.freed_by:
             buffer.writable()
@@ -145,7 +147,8 @@ class Batches:
             self._unread_writes.append(write)
 
     def _waiting_thread(self, actor: Actor) -> Body:
-        yield from self._synchronisation(*self.waits[actor][:2])
+        wait = self.waits[actor]
+        yield from self._synchronisation(wait.device, wait.tasks)
         self._done.append(actor)
 
     def run(self) -> list[HostWait]:
@@ -162,7 +165,7 @@ class Batches:
         while scheduler.step():
             pass
         done = [self.waits.pop(actor) for actor in self._done]
-        self._unstarted, self._done, self.has_news = [], [], False
+        self._unstarted, self._done, self.needs_run = [], [], False
         self.end_ranks([wait.device for wait in done])
         return done
 
@@ -171,6 +174,7 @@ class Batches:
         for device in devices:
             if not any(actor.tasks for actor in self.queues.actors(device)):
                 self._active.discard(device)
+                self._ends[device] = self.queues.end_clock(device)
 
     @property
     def has_ended(self) -> bool:
@@ -185,19 +189,8 @@ class Batches:
             return
         warn_of_leftovers(machine)
         if not machine.run.has_error:
-            for finding in self._second_launch(conclude):
+            queues = relaunched(machine, self.queues, self.journal, self._ends)
+            found = conclude(queues, self.busy).findings
+            for finding in relaunch_findings(machine, queues.machine, found, self._launches):
                 self.relaunch_findings.setdefault(tuple(finding.places or ()), finding)
-
-    def _second_launch(self, conclude: Concluder) -> list[Finding]:
-        twin = self._machine.forked(self._ends)
-        twin.begin_launch(Run(None, None, trace=False))
-        queues = StreamQueues(twin, self.queues)
-        for device, entries in sorted(self.journal.items()):
-            twin.run.scheduler.spawn(Actor("host", device), repeated(entries, device, queues))
-        twin.run.scheduler.run()
-        if not any(actor.tasks for actor in queues.actors()):
-            check_ends(twin, {device: queues.end_clock(device) for device in self._ends})
-        found = conclude(queues, self.busy).findings
-        findings = relaunch_findings(self._machine, twin, found, self._launches)
-        twin.buffers.clear()  # its copies are large, and its cycles are collected only later
-        return findings
+            queues.machine.buffers.clear()  # large copies, in cycles that are collected late

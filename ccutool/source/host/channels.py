@@ -12,7 +12,7 @@ from ccutool.source.host import messages
 from ccutool.source.host.calls import Answer, Caller, answers, refusal
 from ccutool.source.host.communicators import CommHandle, Communicators
 from ccutool.source.host.complaints import Misuse
-from ccutool.source.host.handles import Held
+from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.rank_graph import RankGraph
 from ccutool.source.host.topology import MESH, Endpoint, Link
 from ccutool.source.host.world import HostWorld
@@ -22,7 +22,7 @@ _CHANNELS_OF_A_DIE = isa.COUNTS[isa.Space.CHANNEL] - 1  # one is the loopback
 
 
 @dataclass(eq=False)
-class ChannelHandle(Held):
+class ChannelHandle(HandleObject):
     """One device's end of a channel."""
 
     noun = "a channel"

@@ -10,7 +10,8 @@ from ccutool.source.host import messages
 from ccutool.source.host.calls import Answer, Caller, answers, refusal
 from ccutool.source.host.channels import CCU_ENGINE
 from ccutool.source.host.communicators import CommHandle, Communicators
-from ccutool.source.host.handles import Held
+from ccutool.source.host.copies import AsyncCopies
+from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.naming import FIRST_NOTIFY, IdOrigin
 from ccutool.source.host.queues import StreamHandle
 from ccutool.source.host.streams import Streams
@@ -24,7 +25,7 @@ _REDUCING_OPS = ("sum", "max", "min")
 
 
 @dataclass(eq=False)
-class ThreadHandle(Held):
+class ThreadHandle(HandleObject):
     """A communication thread."""
 
     noun = "a thread"
@@ -43,7 +44,10 @@ class ThreadHandle(Held):
 class CommThreads:
     """The threads of every communicator. Asking again gives the same ones."""
 
-    def __init__(self, world: HostWorld, communicators: Communicators, streams: Streams) -> None:
+    def __init__(
+        self, world: HostWorld, communicators: Communicators, streams: Streams, copies: AsyncCopies
+    ) -> None:
+        self._copies = copies
         self._world, self._communicators, self._streams = world, communicators, streams
         self._on_streams: dict[tuple[CommHandle, StreamHandle], ThreadHandle] = {}
         self._own: dict[tuple[CommHandle, int], list[ThreadHandle]] = defaultdict(list)  # by engine
@@ -119,7 +123,7 @@ class CommThreads:
         self._world.has_work = True
         if call.size and call.to != call.source:  # the vendor skips the rest
             to, source = (self._side(thread, at, call.size) for at in (call.to, call.source))
-            self._streams.copy(thread.stream, CopyTask(caller.step(), to, source, call.size))
+            self._copies.copy(thread.stream, CopyTask(caller.step(), to, source, call.size))
         return None
 
     @answers(messages.HcommLocalReduceOnThread)
@@ -134,5 +138,5 @@ class CommThreads:
             to, source = (self._side(thread, at, size) for at in (call.to, call.source))
             fold = (dtype.replace("bfp16", "bf16"), op)
             self._world.reduced_dtypes.add(fold[0])
-            self._streams.copy(thread.stream, CopyTask(caller.step(), to, source, size, fold))
+            self._copies.copy(thread.stream, CopyTask(caller.step(), to, source, size, fold))
         return None

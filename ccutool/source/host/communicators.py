@@ -14,7 +14,7 @@ from ccutool.sim.engine.actor import Actor
 from ccutool.source.host import messages
 from ccutool.source.host.buffers import DeviceBuffer
 from ccutool.source.host.calls import LATER, Answer, Caller, answers, refusal
-from ccutool.source.host.handles import Held
+from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.memory import untyped
 from ccutool.source.host.wire import Allocation
 from ccutool.source.host.world import HostWorld
@@ -32,7 +32,7 @@ class CommMembers:
 
 
 @dataclass(eq=False)
-class CommHandle(Held):
+class CommHandle(HandleObject):
     """One member's handle of a communicator."""
 
     noun = "a communicator"

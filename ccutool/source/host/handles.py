@@ -12,14 +12,15 @@ _MARK, _DEVICE_SHIFT = 0xCC << 48, 32
 
 
 @dataclass(eq=False)
-class Held:
+class HandleObject:
     """Something of one device that a program names by a handle."""
 
     noun: ClassVar[str]  # with its article
 
     device: int
     handle: int = field(default=0, init=False)
-    parts: list["Held"] = field(default_factory=list, init=False, repr=False)  # they die with it
+    # These die with it.
+    parts: list["HandleObject"] = field(default_factory=list, init=False, repr=False)
     ended_by: HostStep | None = field(default=None, init=False)
 
     def end(self, step: HostStep) -> None:
@@ -36,7 +37,7 @@ class Held:
             raise refusal(f"it uses {self.noun} of device {self.device} on device {device}")
 
 
-HeldT = TypeVar("HeldT", bound=Held)
+HeldT = TypeVar("HeldT", bound=HandleObject)
 
 
 class Handles:
@@ -44,10 +45,10 @@ class Handles:
 
     def __init__(self, complaints: Complaints) -> None:
         self._complaints = complaints
-        self._held: dict[int, Held] = {}
+        self._held: dict[int, HandleObject] = {}
         self._counts: Counter[int] = Counter()  # by device, so that runs repeat
 
-    def add(self, held: HeldT, *owners: Held) -> HeldT:
+    def add(self, held: HeldT, *owners: HandleObject) -> HeldT:
         self._counts[held.device] += 1
         held.handle = _MARK | held.device << _DEVICE_SHIFT | self._counts[held.device]
         self._held[held.handle] = held
@@ -55,7 +56,7 @@ class Handles:
             owner.parts.append(held)
         return held
 
-    def find(self, handle: int) -> Held | None:
+    def find(self, handle: int) -> HandleObject | None:
         return self._held.get(handle)
 
     def get(self, kind: type[HeldT], handle: int, caller: Caller) -> HeldT:

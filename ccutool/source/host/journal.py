@@ -1,10 +1,15 @@
 """What each host did during a batch of tasks, kept so that a second launch can repeat it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ccutool.sim.ccu.endings import check_ends
+from ccutool.sim.ccu.lanes import LaneClock
+from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.stores import ByteStore
+from ccutool.sim.engine.actor import Actor
+from ccutool.sim.engine.run import Run
 from ccutool.sim.engine.scheduler import Body
 from ccutool.sim.memory.data import Array
 from ccutool.source.host.buffers import DeviceBuffer
@@ -30,7 +35,7 @@ class JournalWrite:
 JournalEntry = QueuedTask | Synchronisation | JournalWrite
 
 
-def repeated(entries: Sequence[JournalEntry], device: int, queues: StreamQueues) -> Body:
+def _repeated(entries: Sequence[JournalEntry], device: int, queues: StreamQueues) -> Body:
     """Act as a device's host did, on other queues."""
     for entry in entries:
         if isinstance(entry, QueuedTask):
@@ -44,3 +49,21 @@ def repeated(entries: Sequence[JournalEntry], device: int, queues: StreamQueues)
             )
             assert isinstance(store, ByteStore)
             store.writable()[start : start + entry.size] = entry.data
+
+
+def relaunched(
+    machine: CcuMachine,
+    first: StreamQueues,
+    journal: Mapping[int, Sequence[JournalEntry]],
+    ends: Mapping[int, LaneClock],
+) -> StreamQueues:
+    """Launch a batch a second time, on a copy of the machine, and return the stopped queues."""
+    second = machine.forked(ends)
+    second.begin_launch(Run(None, None, trace=False))
+    queues = StreamQueues(second, first)
+    for device, entries in sorted(journal.items()):
+        second.run.scheduler.spawn(Actor("host", device), _repeated(entries, device, queues))
+    second.run.scheduler.run()
+    if not any(actor.tasks for actor in queues.actors()):
+        check_ends(second, {device: queues.end_clock(device) for device in ends})
+    return queues

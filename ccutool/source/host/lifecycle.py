@@ -50,8 +50,7 @@ class Lifecycle:
         name = self._world.sites.resolver.symbol_at(call.address)
         raise CcuToolError(
             f"nothing defines {name}, which is called here: give the file that does; ccutool "
-            "has no "
-            "fake of it"
+            "has no fake of it"
         )
 
     @answers(messages.Unsupported)

@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
 
 from ccutool.core import limits
 from ccutool.core.codes import Code
@@ -45,6 +48,7 @@ class DeviceMemory:
         self._mallocs: Counter[int] = Counter()
         self._bytes = 0
         self._freed: list[DeviceBuffer] = []  # a batch that is open may still use them
+        self.before_host_read: Callable[[DeviceBuffer], None] = lambda buffer: None
 
     def allocate(self, device: int, name: str, spec: BufferSpec) -> DeviceBuffer:
         if not re.fullmatch(r"[^\W\d]\w{0,63}", name) or name in self.buffers[device]:
@@ -86,6 +90,8 @@ class DeviceMemory:
         device = self.owner(address)
         if device is not None and size:
             buffer = self.holder(device, address, size)
+            if not writes:
+                self.before_host_read(buffer)
             start, touch = address - buffer.address, self._batches.host_touch(device, step)
             self._batches.access(buffer, RangeTouch(touch, writes, start, start + size))
 
@@ -106,6 +112,8 @@ class DeviceMemory:
 
     def release_freed(self) -> None:
         for buffer in self._freed:
+            if buffer.watcher:  # `expect` still needs its bytes
+                buffer.data = np.array(buffer.data)
             self._machine.unmap(buffer.address, buffer)
             self._process.release(buffer.address, buffer.size)
         self._freed.clear()

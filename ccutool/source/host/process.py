@@ -21,6 +21,8 @@ from ccutool.sim.memory.data import Array
 ADDRESS_SPACE = 1 << 46
 _LENGTH = struct.Struct("=I")
 _READ_BYTES = 1 << 16
+# Threads that poll through our calls never leave us waiting, so each call costs the program this.
+_CALL_SECONDS = 20e-6
 
 
 class ProgramOutput(NamedTuple):
@@ -36,12 +38,8 @@ class HostProcess:
     def __init__(
         self, process: "subprocess.Popen[bytes]", messages: int, replies: str, memory: int
     ) -> None:
-        self._process, self._messages, self._replies, self._memory = (
-            process,
-            messages,
-            replies,
-            memory,
-        )
+        self._process, self._memory = process, memory
+        self._messages, self._replies = messages, replies
         self.pid = process.pid
         self.status: int | None = None  # once it has ended, and its messages are all read
         self.seconds = 0.0  # for which we have waited for it: our own work is not its time
@@ -79,6 +77,7 @@ class HostProcess:
         return self._whole_messages(data)
 
     def reply(self, thread: int, status: int = 0, numbers: Sequence[int] = ()) -> None:
+        self.seconds += _CALL_SECONDS
         data = struct.pack(f"={2 + len(numbers)}Q", status, len(numbers), *numbers)
         with suppress(OSError):  # the thread has gone
             fifo = os.open(f"{self._replies}/{thread}", os.O_WRONLY | os.O_NONBLOCK)

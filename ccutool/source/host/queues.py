@@ -14,7 +14,7 @@ from ccutool.sim.ccu.steps import CcuFault
 from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.scheduler import Body, Signal, Wait
-from ccutool.source.host.handles import Held
+from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.steps import HostStep
 
 
@@ -35,7 +35,7 @@ class QueuedTask(ABC):
 
 
 @dataclass(eq=False)
-class StreamHandle(Held):
+class StreamHandle(HandleObject):
     """A stream: a program's own, or that of a communication thread."""
 
     noun = "a stream"
@@ -91,7 +91,7 @@ class StreamQueues:
 
     def __init__(self, machine: CcuMachine, first: "StreamQueues | None" = None) -> None:
         """`first` is given for a second launch, which repeats that one's tasks."""
-        self.machine, self.is_trial = machine, first is not None
+        self.machine, self.is_relaunch = machine, first is not None
         self._actors: dict[int, dict[StreamHandle, StreamActor]] = {}  # by device
         # What each task knew as it ended.
         self.ends: WeakKeyDictionary[QueuedTask, ClockSnapshot] = WeakKeyDictionary()

@@ -32,7 +32,8 @@ class RankGraph:
     def layers(self, comm: CommHandle) -> list[int]:
         if comm.members not in self._layers_of:
             servers = set(map(self._network.server_of, comm.members.devices))
-            self._layers_of[comm.members] = [IN_SERVER, ACROSS_SERVERS][: len(servers)]
+            layers = [IN_SERVER, ACROSS_SERVERS] if len(servers) > 1 else [IN_SERVER]
+            self._layers_of[comm.members] = layers
         return self._layers_of[comm.members]
 
     def links(self, comm: CommHandle, device: int) -> list[Link]:

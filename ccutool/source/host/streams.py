@@ -5,20 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ccutool.sim.ccu.steps import CcuFault
 from ccutool.source.host import messages
 from ccutool.source.host.batches import HostWait
 from ccutool.source.host.calls import LATER, Answer, Caller, answers
-from ccutool.source.host.complaints import Misuse
-from ccutool.source.host.handles import Held
-from ccutool.source.host.memory import require_room
+from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.queues import QueuedTask, StreamHandle
-from ccutool.source.host.tasks import CopyTask, DeviceSide, EventRecordTask, EventWaitTask, HostSide
+from ccutool.source.host.tasks import EventRecordTask, EventWaitTask
 from ccutool.source.host.world import HostWorld
 
 
 @dataclass(eq=False)
-class EventHandle(Held):
+class EventHandle(HandleObject):
     """An event, which stands for its latest record."""
 
     noun = "an event"
@@ -33,7 +30,6 @@ class Streams:
         self._world, self._handles = world, world.handles
         self._streams: dict[int, list[StreamHandle]] = defaultdict(list)
         self._defaults: dict[int, StreamHandle] = {}
-        self._downloads: list[CopyTask] = []  # into the program's own memory, and unfinished
 
     def create(self, device: int, kind: str = "stream") -> StreamHandle:
         own = self._streams[device]
@@ -44,7 +40,7 @@ class Streams:
     def get(self, handle: int, caller: Caller) -> StreamHandle:
         return self._handles.get(StreamHandle, handle, caller)
 
-    def _get_or_default(self, handle: int, caller: Caller) -> StreamHandle:
+    def get_or_default(self, handle: int, caller: Caller) -> StreamHandle:
         """Return a stream. To ACL, null is the device's default one."""
         if handle:
             return self.get(handle, caller)
@@ -77,7 +73,7 @@ class Streams:
 
     @answers(messages.AclrtSynchronizeStream)
     def _synchronize_stream(self, call: messages.AclrtSynchronizeStream, caller: Caller) -> Answer:
-        return self.synchronize(self._get_or_default(call.stream, caller), caller)
+        return self.synchronize(self.get_or_default(call.stream, caller), caller)
 
     @answers(messages.AclrtSynchronizeDevice)
     def _synchronize_device(self, call: messages.AclrtSynchronizeDevice, caller: Caller) -> Answer:
@@ -95,7 +91,7 @@ class Streams:
 
     @answers(messages.AclrtRecordEvent)
     def _record_event(self, call: messages.AclrtRecordEvent, caller: Caller) -> Answer:
-        stream = self._get_or_default(call.stream, caller)
+        stream = self.get_or_default(call.stream, caller)
         event = self._handles.get(EventHandle, call.event, caller)
         event.require_on(stream.device)
         event.record = EventRecordTask(caller.step())
@@ -104,7 +100,7 @@ class Streams:
 
     @answers(messages.AclrtStreamWaitEvent)
     def _wait_for_event(self, call: messages.AclrtStreamWaitEvent, caller: Caller) -> Answer:
-        stream = self._get_or_default(call.stream, caller)
+        stream = self.get_or_default(call.stream, caller)
         event = self._handles.get(EventHandle, call.event, caller)
         event.require_on(stream.device)
         if event.record:
@@ -115,47 +111,3 @@ class Streams:
     def _synchronize_event(self, call: messages.AclrtSynchronizeEvent, caller: Caller) -> Answer:
         event = self._handles.get(EventHandle, call.event, caller)
         return self._wait(event.device, [event.record], caller)
-
-    def _side(self, address: int, size: int) -> DeviceSide | HostSide:
-        device = self._world.memory.owner(address)
-        if device is None:
-            return HostSide(self._world.process, address)
-        self._world.memory.holder(device, address, size)
-        return DeviceSide(device, address)
-
-    def _read_now_if_ready(self, source: HostSide, size: int) -> None:
-        """Read a source now, as it may be on the stack, unless a task has yet to fill it."""
-        queues = self._world.batches.queues
-        self._downloads = [task for task in self._downloads if not queues.has_ended(task)]
-        distances = ((task.to.address - source.address, task.size) for task in self._downloads)
-        if not any(-their_size < distance < size for distance, their_size in distances):
-            try:
-                source.read(size)
-            except CcuFault as fault:
-                raise Misuse(fault.code, fault.text) from None
-
-    def copy(self, stream: StreamHandle, task: CopyTask) -> None:
-        self._world.has_work = True
-        if isinstance(task.source, HostSide):
-            self._read_now_if_ready(task.source, task.size)
-        if isinstance(task.to, HostSide):
-            self._downloads.append(task)
-        self.submit(stream, task)
-
-    @answers(messages.AclrtMemcpyAsync)
-    def _memcpy_async(self, call: messages.AclrtMemcpyAsync, caller: Caller) -> Answer:
-        stream = self._get_or_default(call.stream, caller)
-        require_room(call.size, call.room)
-        if call.size:
-            to, source = self._side(call.to, call.size), self._side(call.source, call.size)
-            self.copy(stream, CopyTask(caller.step(), to, source, call.size))
-        return None
-
-    @answers(messages.AclrtMemsetAsync)
-    def _memset_async(self, call: messages.AclrtMemsetAsync, caller: Caller) -> Answer:
-        stream = self._get_or_default(call.stream, caller)
-        require_room(call.size, call.room)
-        if call.size:
-            to = self._side(call.to, call.size)
-            self.copy(stream, CopyTask(caller.step(), to, call.value, call.size))
-        return None

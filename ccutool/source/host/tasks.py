@@ -83,7 +83,7 @@ class CopyTask(QueuedTask):
     def _write(self, actor: StreamActor, data: Array) -> str:
         """Write the destination, and return its name."""
         if isinstance(self.to, HostSide):
-            if not actor.queues.is_trial:
+            if not actor.queues.is_relaunch:
                 self.to.write(data)
             return "the host"
         store, start = actor.machine.locate(*self.to, self.size)

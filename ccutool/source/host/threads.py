@@ -26,7 +26,7 @@ class ProgramThread:
     is_waiting: bool = False  # in a call that we have not yet answered
 
 
-class Motion(Enum):
+class ThreadActivity(Enum):
     """What the kernel says that a thread is doing."""
 
     RUNNING = auto()
@@ -34,7 +34,7 @@ class Motion(Enum):
     BLOCKED = auto()  # only another thread can wake it
 
 
-class Rest(Enum):
+class ProgramState(Enum):
     """How far the whole program has come to rest."""
 
     BUSY = auto()  # a thread may be about to queue a task
@@ -43,9 +43,9 @@ class Rest(Enum):
 
 
 class ThreadState(NamedTuple):
-    """A thread's motion, and a count that shows whether it has run between two looks."""
+    """A thread's activity, and a count that shows whether it has run between two looks."""
 
-    motion: Motion
+    activity: ThreadActivity
     switches: bytes = b""
 
 
@@ -94,14 +94,14 @@ class ProgramThreads:
         if re.search(rb"State:\s+[ZX]", status):
             return None
         if not re.search(rb"State:\s+S", status):
-            return ThreadState(Motion.RUNNING)
+            return ThreadState(ThreadActivity.RUNNING)
         with suppress(OSError):
             call = (folder / "syscall").read_text().split()
             if call[0] == "running":
-                return ThreadState(Motion.RUNNING)
+                return ThreadState(ThreadActivity.RUNNING)
             if int(call[0]) == self.futex_call and not int(call[_FUTEX_TIMEOUT], 16):
-                return ThreadState(Motion.BLOCKED, status.partition(b"voluntary_ctxt")[2])
-        return ThreadState(Motion.SLEEPING)
+                return ThreadState(ThreadActivity.BLOCKED, status.partition(b"voluntary_ctxt")[2])
+        return ThreadState(ThreadActivity.SLEEPING)
 
     def _observe_all(self) -> dict[int, ThreadState]:
         try:
@@ -111,17 +111,19 @@ class ProgramThreads:
         observations = {}
         for id_ in ids:
             if (thread := self._threads.get(id_)) and thread.is_waiting:
-                observations[id_] = ThreadState(Motion.BLOCKED)
+                observations[id_] = ThreadState(ThreadActivity.BLOCKED)
             elif observation := self._observe(id_):
                 observations[id_] = observation
         return observations
 
     def _late(self, observations: dict[int, ThreadState]) -> set[int]:
         driven = {id_: self._driven_device(id_) for id_ in observations}
-        motions = {id_: each.motion for id_, each in observations.items()}
-        late = {device for id_, device in driven.items() if motions[id_] != Motion.BLOCKED}
+        activities = {id_: each.activity for id_, each in observations.items()}
+        late = {
+            device for id_, device in driven.items() if activities[id_] != ThreadActivity.BLOCKED
+        }
         # A running thread with no device may be about to take one that has no thread.
-        if any(driven[id_] is None and motions[id_] == Motion.RUNNING for id_ in driven):
+        if any(driven[id_] is None and activities[id_] == ThreadActivity.RUNNING for id_ in driven):
             late |= set(range(self._devices)) - set(driven.values())
         return {device for device in late if device is not None}
 
@@ -129,10 +131,10 @@ class ProgramThreads:
         """Return the devices on which a thread may be about to queue a task."""
         return sorted(self._late(self._observe_all()))
 
-    def rest(self) -> Rest:
+    def state(self) -> ProgramState:
         first = self._observe_all()
         # Threads are looked at in turn, so only two equal looks show one moment.
         if self._late(first) or self._observe_all() != first or self._process.has_unread():
-            return Rest.BUSY
-        is_stuck = all(each.motion == Motion.BLOCKED for each in first.values())
-        return Rest.STUCK if is_stuck else Rest.WAITING
+            return ProgramState.BUSY
+        is_stuck = all(each.activity == ThreadActivity.BLOCKED for each in first.values())
+        return ProgramState.STUCK if is_stuck else ProgramState.WAITING

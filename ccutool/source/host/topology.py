@@ -101,7 +101,7 @@ class DeviceNetwork:
     def joins(self, fabric: Fabric, device: int, other: int) -> bool:
         if fabric == NETWORK:
             return True
-        size = (fabric == MESH and self._wiring.mesh) or self._server
+        size = self._wiring.mesh if fabric == MESH and self._wiring.mesh else self._server
         return device // size == other // size
 
     def _die(self, fabric: Fabric, device: int, other: int) -> int:
