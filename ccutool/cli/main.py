@@ -72,7 +72,9 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Results are large and long-lived and hold few cycles; collecting often finds nothing.
     gc.set_threshold(200_000, 50, 50)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that staged files are removed
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that staged files are removed
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
     status = main(sys.argv[1:])
     with suppress(terminal.ClosedPipe, CcuToolError):
         terminal.flush()

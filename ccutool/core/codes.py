@@ -82,8 +82,8 @@ class Code(Word):
     )
     UNMAPPED_MEMORY = (
         "unmapped-memory",
-        "A CCU transfer touches memory that is in no buffer of that rank.",
-        "Check its address and length registers; one that a peer sends must be waited for.",
+        "A transfer, or a copy by the host, touches memory that is in no buffer of that rank.",
+        "Check its address and length. In a CCU kernel, wait for an address that a peer sends.",
     )
     ODD_TRANSFER = (
         "odd-transfer",
@@ -214,7 +214,7 @@ class Code(Word):
     BAD_HOST_CALL = (
         "bad-host-call",
         "The host program calls ACL or HCCL with something that they would refuse.",
-        "The message says what.",
+        "Mend the call at that line. To see such a refusal on a device, check each call's status.",
     )
     HOST_RACE = (
         "host-race",

@@ -35,6 +35,8 @@ class Dispatcher:
     def _report(self, misuse: Misuse, message: WireMessage) -> None:
         if misuse.code == Code.BAD_HOST_CALL:
             misuse.text = f"{message.title()} is refused: {misuse.text}"
+        elif misuse.code == Code.UNMAPPED_MEMORY:
+            misuse.text = f"{message.title()}: {misuse.text}"
         caller = self._caller(message)
         self._world.complaints.misuse(misuse, caller.rank, caller.site)
 

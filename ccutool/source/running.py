@@ -4,6 +4,7 @@ import multiprocessing
 import shutil
 import signal
 import tempfile
+import threading
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -107,8 +108,17 @@ class Runner:
 _workers_sites: list[Sites] = []
 
 
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    signal.raise_signal(signal.SIGKILL)
+
+
 def _start_worker(program: BuiltProgram) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends its workers
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    for ending in (signal.SIGINT, signal.SIGHUP):  # the parent answers these, and ends its workers
+        signal.signal(ending, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _workers_sites[:] = [Sites(program)]
 

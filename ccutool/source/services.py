@@ -17,7 +17,7 @@ from ccutool.source.host.channels import Channels
 from ccutool.source.host.comm_threads import CommThreads
 from ccutool.source.host.communicators import Communicators
 from ccutool.source.host.contexts import EngineContexts
-from ccutool.source.host.copies import AsyncCopies
+from ccutool.source.host.copies import HostCopies
 from ccutool.source.host.lifecycle import Lifecycle
 from ccutool.source.host.rank_graph import RankGraph
 from ccutool.source.host.streams import Streams
@@ -52,7 +52,7 @@ class Services:
         comms = self.communicators = Communicators(world)
         graph = RankGraph(comms, DeviceNetwork(request.wiring, world.devices))
         self.channels = Channels(world, comms, graph)
-        copies = AsyncCopies(world, streams)
+        copies = HostCopies(world, streams)
         threads = CommThreads(world, comms, streams, copies)
         kernels = self.kernels = KernelCalls(world, streams, threads, default_sizes)
         self.expectation = ProgramExpectation(world, request.expect)

@@ -87,6 +87,10 @@ void ccutool_rank(ccutool::Rank& r) {
     CASE copy(b, a, side); aclrtDestroyStream(side); aclrtFree(b);  // ok
     CASE copy(b, a, nullptr); aclrtSynchronizeStream(nullptr); CHECK(b[0] == a[0]);  // ok
     CASE aclrtDestroyStream(s);  // ok
+    CASE aclrtMallocHost(&p, 8); aclrtMemcpyAsync(p, 8, a, 8, ACL_MEMCPY_DEVICE_TO_HOST, s); aclrtFreeHost(p);  // host-race: frees host memory
+    CASE aclrtMemcpyAsync(&n64, 8, a, 8, ACL_MEMCPY_DEVICE_TO_HOST, side); copy(c, a, s); aclrtSynchronizeStream(s); aclrtMemcpy(b, 8, &n64, 8, ACL_MEMCPY_HOST_TO_DEVICE);  // host-race: reads host memory
+    CASE aclrtMallocHost(&p, 8); aclrtMemcpyAsync(p, 8, a, 8, ACL_MEMCPY_DEVICE_TO_HOST, s); aclrtSynchronizeStream(s); aclrtFreeHost(p);  // ok
+    CASE made = Created(0, 0, 1); HcommCcuKernelLaunch(main, Register(made, Nothing), nullptr, 0); HcommCcuInsDestroy(made);  // host-race: destroys a kernel
     CASE aclrtMemcpyAsync(b, 8, &word, 8, H2D, s); word = 0; aclrtMemcpyAsync(&got, 8, b, 8, D2H, s); CHECK(got == 0); aclrtMemcpyAsync(c, 8, &got, 8, H2D, s); aclrtSynchronizeStream(s); CHECK(got == 7 && c[0] == 7);  // ok
     CASE aclrtMemcpyAsync(b, 8, nullptr, 8, H2D, s);  // unmapped-memory
     CASE aclrtMemcpyAsync(b, 4, a, 8, D2D, s);  // bad-host-call: room for 4

@@ -48,6 +48,9 @@ void ccutool_rank(ccutool::Rank& r) {
     case 15: aclrtMemsetAsync(&side, -1, 0, -1, r.stream); break;
     case 16: if (r.id == 0) aclrtMemcpy2d(nullptr, 0, nullptr, 0, 0, 0, ACL_MEMCPY_DEFAULT);
              usleep(50000); aclrtFree((void*)(send + 4)); break;
+    case 17: aclrtMemsetAsync((void*)send, bytes, 0, bytes / 2, r.stream); copy(recv, send, bytes); break;
+    case 18: copy(recv, send, bytes); sync(); aclrtMemset((void*)recv, bytes, 0, bytes); break;
+    case 19: copy(recv, send, bytes); sync(); aclrtMemset((void*)send, bytes, 0, bytes); aclrtMemsetAsync((void*)other, bytes, 0, bytes, r.stream); break;
     case 10: std::printf("count %lu\n", count); aclrtMemcpy2d(nullptr, 0, nullptr, 0, 0, 0, ACL_MEMCPY_DEFAULT); break;
     }
 }

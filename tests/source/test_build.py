@@ -45,6 +45,28 @@ def test_the_cache_notices_a_header_that_comes_to_hide_another(put, tmp_path):
         assert status_of(file, includes=[tmp_path / "first", tmp_path / "second $ #"]) == value
 
 
+@pytest.mark.parametrize("name", ['"tune.h"', "NAME"])
+def test_the_cache_notices_a_header_that_has_include_comes_to_find(put, name):
+    probe = f'#define NAME "tune.h"\n#if __has_include({name})\n+ 1\n#endif\n'
+    file = put("main.cc", "int main() { return 3\n" + probe + "; }")
+    assert status_of(file) == 3
+    put("tune.h", "")
+    assert status_of(file) == 4
+
+
+def test_the_cache_follows_the_folders_and_files_of_cxxflags(put, tmp_path, monkeypatch):
+    file = put("main.cc", '#include "value.h"\nint main() { return VALUE; }\n')
+    flags = put("flags", f"-iquote {tmp_path}/first -I{tmp_path}/second")
+    monkeypatch.setenv("CXXFLAGS", f"@{flags}")
+    for folder, value in (("second", 4), ("first", 5)):
+        put(f"{folder}/value.h", f"#define VALUE {value}\n")
+        assert status_of(file) == value
+
+
+def test_a_file_gets_no_names_that_it_did_not_ask_for(put):
+    assert status_of(put("main.cc", "int clock = 1, time = 2; int main() { return time; }")) == 2
+
+
 def test_only_what_changed_is_compiled(put, compiled):
     files = [
         put("main.cc", "int f(); int main() { return f(); }"),
@@ -83,6 +105,7 @@ int main() {
     case 1: return lib::Missing(1);
     case 2: return weak_call();
     case 3: return pointer(1);
+    case 4: return (new Shape)->area();
     }
     return data[99] + own + list.size() + (optional ? optional() : 0) + !new Shape;
 }
@@ -93,7 +116,8 @@ def test_what_nobody_defines_stops_the_run_only_when_it_is_called(cli, put, monk
     file = put("main.cc", UNDEFINED)
     monkeypatch.setenv("CASE", "0")
     assert status_of(file) == 3
-    for case, name in ((1, "lib::Missing(int)"), (2, "weak_call"), (3, "lib::Missing(int)")):
+    names = ("lib::Missing(int)", "weak_call", "lib::Missing(int)", "vtable for Shape")
+    for case, name in enumerate(names, 1):
         monkeypatch.setenv("CASE", str(case))
         assert cli("run", file).refused(f"main.cc:{11 + case}: nothing defines {name}")
 

@@ -95,6 +95,9 @@ def test_events_notifies_and_copies_are_emitted(cli, tmp_path, start):
         (12, []),  # made after `send` is freed
         (13, []),  # the host copies `send` before any task
         (14, []),  # the host completes it
+        (17, ["wrong-result", "send-overwritten"]),  # a task spoils half of the test data
+        (18, ["wrong-result"]),  # the host spoils the result
+        (19, []),  # `send` is reused for something else
     ],
 )
 def test_what_counts_as_the_result(case, found):
@@ -117,6 +120,22 @@ def test_an_error_on_a_slower_rank_outranks_a_call_with_no_fake():
 def test_each_end_of_a_rank_is_checked_while_another_rank_stays_busy(closes, found):
     source = HOSTS.with_name("ends.cc")
     assert codes(ccutool.run(source, ranks=3, params={"closes": closes}, launches=1)) == found
+
+
+@needs_compiler
+def test_expect_refuses_ranks_that_are_not_in_the_order_of_their_devices(put):
+    text = """#include <ccutool/driver.h>
+    int main() {
+        int32_t devices[] = {1, 0}; HcclComm comms[2]; void* p;
+        HcclCommInitAll(2, devices, comms);
+        for (int device : devices) {
+            aclrtSetDevice(device);
+            for (int size : {4, 8}) aclrtMalloc(&p, size, ACL_MEM_MALLOC_HUGE_FIRST);
+            aclrtMemsetAsync(p, 8, 1, 8, nullptr);
+        }
+    }"""
+    with pytest.raises(ccutool.CcuToolError, match=r"has devices 1(,| and) 0, in that order"):
+        ccutool.run(put("main.cc", text), expect="allgather,buf0,buf1")
 
 
 def filled(dtype, rank, view):

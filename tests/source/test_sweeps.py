@@ -9,7 +9,7 @@ import ccutool
 pytestmark = needs_compiler
 RESULTS = Path(__file__).with_name("results.cc")
 BROKEN = [SAMPLES / "cpp/allgather-broken.cc", SAMPLES / "cpp/driver.cc"]
-BRANCH = f"{RESULTS}:15"  # only 4 bytes take it, and are then not copied
+BRANCH = f"{RESULTS}:16"  # only 4 bytes take it, and are then not copied
 
 
 def test_each_combination_has_a_record_in_order(cli):

@@ -174,8 +174,8 @@ class Expectation:
             yield self._wrong_result(wrong, sent, results[min(wrong)], file)
         elif self._ranks > 1 and all(np.array_equal(sent_bytes[0], row) for row in sent_bytes[1:]):
             text = (
-                f"Every rank has the same {self.send}, so `expect` cannot see ranks mixed up; use "
-                f'init = "index"'
+                f"Every rank has the same {self.send}, so `expect` cannot see ranks mixed up: "
+                "give each its own data" + (', as with init = "index"' if file else "")
             )
             yield warning(Code.NOT_CHECKED, text, file=file)
 

@@ -11,6 +11,8 @@ from tempfile import NamedTemporaryFile
 
 import xxhash
 
+from ccutool.core.errors import CcuToolError
+
 _KEPT_SECONDS = 14 * 24 * 3600
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}\..+")
 _BLOCK_BYTES = 1 << 20
@@ -60,6 +62,8 @@ class BuildCache:
         folder = Path(os.environ.get("CCUTOOL_CACHE") or Path(home, "ccutool")).absolute()
         with suppress(OSError):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if folder.is_file():
+            raise CcuToolError("the cache must be a folder: see $CCUTOOL_CACHE", str(folder))
         self.folder = folder if os.access(folder, os.W_OK) else scratch
 
     def _checksum_file(self, name: str) -> Path:

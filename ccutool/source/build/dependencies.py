@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ccutool.source.build.cache import checksum, key_of
+import xxhash
+
+from ccutool.source.build.cache import key_of
 
 _DEEPEST_INCLUDE_NAME = 4  # as in a/b/c/d.h
+_HAS_INCLUDE = re.compile(rb"""__has_include(?:_next)?\s*\(\s*(?:["<]([^">\n]+))?""")
 
 
 def listed_in(rule: bytes) -> list[str]:
@@ -24,6 +27,7 @@ class FileStates:
 
     def __init__(self, searched: Sequence[str | Path]) -> None:
         self._began = time.time_ns()
+        self._searched = searched
         self._states: dict[str, str] = {}
         self._holders: dict[str, list[str]] = defaultdict(list)  # the searched folders, by entry
         for folder in searched:
@@ -42,9 +46,23 @@ class FileStates:
         )
         return [place for place in places if os.path.exists(place)]
 
+    def _probed(self, path: str, text: bytes) -> list[str]:
+        """Return the files that a file's `__has_include` tests can find."""
+        found: list[str] = []
+        for name in _HAS_INCLUDE.findall(text):
+            folders = (os.path.dirname(path), *self._searched)
+            places = (os.path.join(folder, os.fsdecode(name)) for folder in folders)
+            # A macro may stand for any name.
+            found += filter(os.path.exists, places) if name else sorted(self._holders)
+        return found
+
     def _state(self, path: str) -> str:
         if path not in self._states:
-            self._states[path] = key_of(path, checksum(path), self._namesakes(path))
+            text = None
+            with suppress(OSError):
+                text = Path(path).read_bytes()
+            contents = text and (xxhash.xxh3_128_hexdigest(text), self._probed(path, text))
+            self._states[path] = key_of(path, contents, self._namesakes(path))
         return self._states[path]
 
     def key(self, paths: Sequence[str]) -> str:

@@ -110,7 +110,7 @@ class HostHeaders:
             for path in (*package.paths, *package.aliases):
                 headers[path] = _includes([path] if self._users_have(path) else whole)
         everything = _includes(path for package in _TOGETHER for path in self._whole(package))
-        standard = _includes(["ccutool/prelude.h"])
+        standard = _includes(["ccutool/prelude.h", "memory"])
         return _with_bare_names(headers) | {
             "ccutool/host.h": f"#pragma once\n{standard}{everything}"
         }

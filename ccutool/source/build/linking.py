@@ -1,7 +1,8 @@
 """Links objects, with a stand-in for each name that nobody defines.
 
-A stand-in is zeroed storage. That serves for data, vtables and thread-locals. A function's
-cannot be executed, so calling it faults, and cpp/host/signals.cc reports the call.
+A stand-in is zeroed storage, which serves for data and thread-locals. A function's cannot be
+executed, so calling it faults, and cpp/host/signals.cc reports the call. A vtable's slots point
+at the vtable itself, with the same effect.
 """
 
 import os
@@ -19,6 +20,7 @@ _CALL_RELOCATIONS = ("R_X86_64_PLT32", "R_AARCH64_CALL26", "R_AARCH64_JUMP26")
 _MADE_BY_THE_LINK = ("__start_", "__stop_", "_GLOBAL_OFFSET_TABLE_", "ccutool_stand_ins_")
 _LIBRARIES_THREAD_LOCALS = ("__", "_ZSt")
 _THREAD_LOCAL_INITIALISER = "_ZTH"
+_VTABLE, _VTABLE_SLOTS = "_ZTV", 256
 _DATA_BYTES, _THREAD_LOCAL_BYTES, _BYTES_IN_ALL = 1 << 16, 1 << 12, 1 << 26
 _NO_EXECUTABLE_STACK = '.section .note.GNU-stack,"",%progbits'
 
@@ -83,16 +85,26 @@ def _storage(name: str, size: int) -> str:
     return f'.balign 64\n.weak "{name}"\n"{name}": .zero {size}'
 
 
+def _vtable(name: str) -> str:
+    head = _storage(name, 16)  # the offset to the top, and the type
+    return f'{head}\n.rept {_VTABLE_SLOTS}\n.quad "{name}"\n.endr'
+
+
 def link(toolchain: Toolchain, objects: Sequence[Path]) -> Path:
     """Return the program, in the scratch folder. Of two weak definitions, the earlier is taken."""
     missing, thread_locals = _undefined(toolchain, objects)
     initialisers = {name for name in missing if name.startswith(_THREAD_LOCAL_INITIALISER)}
-    plain = sorted(missing - initialisers)
+    vtables = {name for name in missing if name.startswith(_VTABLE)}
+    plain = sorted(missing - initialisers - vtables)
     size = min(_DATA_BYTES, _BYTES_IN_ALL // (len(plain) + 1))
     marked = ["ccutool_stand_ins_begin", *plain, "ccutool_stand_ins_end"]
     assembly = [
         ".text",
         *(f'.weak "{name}"\n"{name}": ret' for name in sorted(initialisers)),
+        ".data",
+        _storage("ccutool_stand_ins_vtables_begin", 8),
+        *(_vtable(name) for name in sorted(vtables)),
+        _storage("ccutool_stand_ins_vtables_end", 8),
         ".bss",
         *(_storage(name, size) for name in marked),
         '.section .tbss,"awT",%nobits',

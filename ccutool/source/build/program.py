@@ -78,7 +78,8 @@ class ProgramBuild:
         self._prelude = Prelude(self._context([]), _searching(first, CPP / "include"))
 
     def _context(self, searched: Sequence[str]) -> BuildContext:
-        return BuildContext(self._toolchain, self._cache, FileStates(searched))
+        states = FileStates([*searched, *self._toolchain.header_folders])
+        return BuildContext(self._toolchain, self._cache, states)
 
     def _program_name(self) -> str:
         return key_of(LINKER, [each.name for each in (*self._users, *self._runtime)]) + ".program"

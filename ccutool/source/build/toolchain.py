@@ -1,6 +1,7 @@
 """Runs the user's C++ compiler and binutils, and stops them all when a build is given up."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -10,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ccutool.core.errors import CcuToolError
+from ccutool.source.build.option_files import expanded
 
 _FLAGS = (
     "-std=c++17",
@@ -22,7 +24,16 @@ _FLAGS = (
     "-g1",
 )
 _BINUTILS = ("addr2line", "nm", "readelf")
-_SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+_HEADER_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+_SEARCH_VARIABLES = (*_HEADER_VARIABLES, "LIBRARY_PATH")
+_FOLDER_OPTION = re.compile(r"(?m)^-(?:I|iquote|isystem|idirafter)\n?(.+)")
+
+
+def _header_folders(flags: Sequence[str]) -> list[str]:
+    """Return the folders that flags and the environment add to the compiler's search."""
+    listed = ":".join(os.environ.get(name, "") for name in _HEADER_VARIABLES).split(":")
+    folders = [*_FOLDER_OPTION.findall("\n".join(flags)), *filter(None, listed)]
+    return list(map(os.path.abspath, folders))
 
 
 class BuildError(CcuToolError):
@@ -46,7 +57,8 @@ class Toolchain:
         self.scratch = scratch
         self._running: set[subprocess.Popen[bytes]] = set()
         self._is_stopped = False
-        users_flags = shlex.split(os.environ.get("CXXFLAGS", ""))
+        users_flags = list(expanded(shlex.split(os.environ.get("CXXFLAGS", ""))))
+        self.header_folders = _header_folders([*self._compiler, *users_flags])
         self._flags = [*_FLAGS, *flags, *users_flags]
         version = self.run([*self._compiler, "--version"])
         self.is_clang = b"clang" in version

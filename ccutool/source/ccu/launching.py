@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ccutool.core.codes import Code
 from ccutool.sim.ccu.lanes import Tick
 from ccutool.sim.ccu.mission import Mission
-from ccutool.sim.ccu.steps import RankProgram, vendor_tasks
+from ccutool.sim.ccu.steps import CcuFault, RankProgram, vendor_tasks
 from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.scheduler import Body, Wait
 from ccutool.source.ccu.assembling import LoweredKernel
@@ -70,8 +70,16 @@ class KernelTask(QueuedTask):
         self.kernel = kernel
         self.parts = dict(enumerate(vendor_tasks(kernel.lowered.code, words), first))
 
+    def _require_handles(self) -> None:
+        for used in (self.kernel, *self.kernel.channels):
+            if step := used.ended_by:
+                text = f"{step} destroys {used.noun} of this launch, and has not waited for it"
+                raise CcuFault(Code.HOST_RACE, text)
+
     def run(self, actor: StreamActor) -> Body:
         kernel = self.kernel
+        if not actor.queues.is_relaunch:
+            self._require_handles()
         if actor.engine is None:
             actor.engine = Mission(actor.machine, kernel.program, actor.lane_clock, actor.name)
         mission = actor.engine

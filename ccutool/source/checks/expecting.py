@@ -43,9 +43,10 @@ class ProgramExpectation:
         self.findings: list[Finding] | None = None  # after the latest batch
         self._watches: dict[int, BufferWatch] = {}
         self._has_own_input = False  # the driver has filled `send` on some rank
+        self._has_host_written = False  # `recv`, since the latest check
         self._result_sizes: dict[int, int] = {}  # of the ranks that get one
         self._wrong_whole_result: Finding | None = None
-        world.memory.before_host_read = self._before_host_read
+        world.memory.before_host_access = self._before_host_access
 
     @property
     def is_stated(self) -> bool:
@@ -60,8 +61,12 @@ class ProgramExpectation:
         self.values, self._step = parse_expect(text), step
 
     @property
+    def _collective(self) -> str:
+        return str(TYPE.name(TYPE.parse(self.values["collective"])))
+
+    @property
     def _reduces(self) -> bool:
-        return TYPE.name(TYPE.parse(self.values["collective"])) in REDUCING
+        return self._collective in REDUCING
 
     def _new_watches(self, ranks: Iterable[int]) -> Iterator[BufferWatch]:
         for rank in ranks:
@@ -80,10 +85,12 @@ class ProgramExpectation:
                 if send.has_dtype and not self._has_own_input:
                     dtype = sized_dtype(self._dtype or send.spec.dtype)
                     fill_with_test_data(send.data, send.rank, dtype, self._reduces)
+                    self._watches[send.rank].is_test_data = True
 
-    def _before_host_read(self, buffer: DeviceBuffer) -> None:
-        if buffer.name == self.values.get("send"):
+    def _before_host_access(self, buffer: DeviceBuffer, writes: bool) -> None:
+        if buffer.name == self.values.get("send") and not writes:
             self._begin_to_watch([buffer.rank])
+        self._has_host_written |= writes and buffer.name == self.values.get("recv")
 
     def before_tasks(self) -> None:
         if self.is_stated:
@@ -105,8 +112,17 @@ class ProgramExpectation:
             (dtype,) = self._world.reduced_dtypes
         return specs.pop()._replace(dtype=sized_dtype(dtype)) if dtype else specs.pop()
 
+    def _require_ranks_in_order(self) -> None:
+        orders, devices = self._world.rank_orders, tuple(range(self._world.devices))
+        if orders and devices not in orders and self._collective != "allreduce":
+            raise CcuToolError(
+                "it takes device N for rank N, and the program's communicator has devices "
+                f"{joined(map(str, min(orders)), 20)}, in that order"
+            )
+
     def _expectation(self, watches: list[BufferWatch]) -> Expectation:
         with located("expect"):
+            self._require_ranks_in_order()
             for own in ([each.send for each in watches], [each.recv for each in watches]):
                 name = own[0].name
                 self.specs[name] = self._spec(name, {each.spec for each in own}, own[0].has_dtype)
@@ -155,12 +171,13 @@ class ProgramExpectation:
         if len(self._watches) < self._world.devices:
             return None
         watches = self._in_rank_order()
-        if self.findings is not None and all(watch.recv.freed_by for watch in watches):
+        is_used = any(watch.has_read_send or watch.recv.is_used for watch in watches)
+        if self.findings is not None and not is_used:
             return None
         expectation = self._expectation(watches)
         if has_error:
             return None
-        self.findings = self._check(expectation, watches)
+        self.findings, self._has_host_written = self._check(expectation, watches), False
         sizes = self._result_sizes.items()
         wrote_all = all(watches[rank].written.covers(0, size) for rank, size in sizes)
         read_any = any(watch.has_read_old_result for watch in watches)
@@ -179,11 +196,11 @@ class ProgramExpectation:
 
     def read_result(self) -> None:
         """Read `recv` as each rank's host, which knows only what it has synchronised."""
-        if any(finding.is_error for finding in self.findings or ()):
-            # The host may have completed the result itself, after the last task.
+        if self.findings is not None and self._has_host_written:
             watches = self._in_rank_order()
             again = self._check(self._expectation(watches), watches)
-            if not any(finding.is_error for finding in again):
+            # A main() may clear a result that it has used. A driver's must stay.
+            if watches[0].recv.has_dtype or not any(finding.is_error for finding in again):
                 self.findings = again
         for rank, size in self._result_sizes.items():
             if not (recv := self._watches[rank].recv).freed_by:

@@ -42,7 +42,9 @@ class BufferWatch:
         self.send, self.recv = send, recv
         self.overwriter: Touch | None = None  # a task that wrote `send`, if that is not `recv`
         self._input: Array | None = None
-        self._is_being_supplied = False  # `send` is newer than `_input`
+        self.is_test_data = False  # ccutool has filled `send`
+        self._supplier: Touch | None = None  # a task that has made `send` newer than `_input`
+        self._supplied = ByteRanges()
         self._left_by_tasks: Array | None = None
         self.begin_batch()
         send.watcher, recv.watcher = self._on_send, self._on_recv
@@ -78,12 +80,25 @@ class BufferWatch:
         is_staging = step.statement.name == AclrtMemcpyAsync.title() and not self.has_read_send
         return step.is_upload or is_staging
 
+    def _take_input(self) -> None:
+        """Take `send` as the input, unless tasks have only spoilt a part of our test data."""
+        is_whole = self._supplied.covers(0, self.send.size) or self.send is self.recv
+        if self._supplier and self.is_test_data and not is_whole:
+            self.overwriter = self.overwriter or self._supplier
+        else:
+            self._input = np.array(self.send.data)
+            self.is_test_data &= self._supplier is None
+        self._supplier = None
+
     def _on_send(self, access: RangeTouch) -> None:
         if self._supplies_input(access):
-            self._is_being_supplied = True
+            self._supplier = self._supplier or access.touch
+            self._supplied.add(access.start, access.end)
+            if self._input is None:
+                self._input = np.array(self.send.data)
             return
-        if self._is_being_supplied or self._input is None:
-            self._input, self._is_being_supplied = np.array(self.send.data), False
+        if self._supplier or self._input is None:
+            self._take_input()
         self.has_read_send |= not access.writes
         if access.writes and self.send is not self.recv:
             self.overwriter = self.overwriter or access.touch

@@ -125,6 +125,10 @@ class Batches:
             list(self._synchronisation(wait.device, wait.tasks))
             wait.release()
 
+    def is_awaited(self, task: QueuedTask) -> bool:
+        """Return whether the host that queued a task has synchronised with its end."""
+        return task.tick is not None and self._machine.host(task.stream.device).knows(task.tick)
+
     def host_touch(self, device: int, step: HostStep) -> Touch:
         clock = self._machine.host(device)
         return Touch(clock.now, self.hosts[device], step, clock, self._machine.reporter.launch)

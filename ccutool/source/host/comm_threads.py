@@ -10,7 +10,7 @@ from ccutool.source.host import messages
 from ccutool.source.host.calls import Answer, Caller, answers, refusal
 from ccutool.source.host.channels import CCU_ENGINE
 from ccutool.source.host.communicators import CommHandle, Communicators
-from ccutool.source.host.copies import AsyncCopies
+from ccutool.source.host.copies import HostCopies
 from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.naming import FIRST_NOTIFY, IdOrigin
 from ccutool.source.host.queues import StreamHandle
@@ -45,7 +45,7 @@ class CommThreads:
     """The threads of every communicator. Asking again gives the same ones."""
 
     def __init__(
-        self, world: HostWorld, communicators: Communicators, streams: Streams, copies: AsyncCopies
+        self, world: HostWorld, communicators: Communicators, streams: Streams, copies: HostCopies
     ) -> None:
         self._copies = copies
         self._world, self._communicators, self._streams = world, communicators, streams

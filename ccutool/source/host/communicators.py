@@ -70,6 +70,8 @@ class Communicators:
     def create(self, devices: Sequence[int], name: bytes = b"") -> list[CommHandle]:
         members = CommMembers(devices, name or b"group_%d" % self._made)
         self._made += 1
+        if len(devices) == self._world.devices:
+            self._world.rank_orders.add(tuple(devices))
         return [self._handles.add(CommHandle(d, members, rank)) for rank, d in enumerate(devices)]
 
     def get(self, call: messages.CommRequest, caller: Caller) -> CommHandle:

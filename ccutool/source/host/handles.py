@@ -37,7 +37,7 @@ class HandleObject:
             raise refusal(f"it uses {self.noun} of device {self.device} on device {device}")
 
 
-HeldT = TypeVar("HeldT", bound=HandleObject)
+HandleT = TypeVar("HandleT", bound=HandleObject)
 
 
 class Handles:
@@ -48,7 +48,7 @@ class Handles:
         self._held: dict[int, HandleObject] = {}
         self._counts: Counter[int] = Counter()  # by device, so that runs repeat
 
-    def add(self, held: HeldT, *owners: HandleObject) -> HeldT:
+    def add(self, held: HandleT, *owners: HandleObject) -> HandleT:
         self._counts[held.device] += 1
         held.handle = _MARK | held.device << _DEVICE_SHIFT | self._counts[held.device]
         self._held[held.handle] = held
@@ -59,7 +59,7 @@ class Handles:
     def find(self, handle: int) -> HandleObject | None:
         return self._held.get(handle)
 
-    def get(self, kind: type[HeldT], handle: int, caller: Caller) -> HeldT:
+    def get(self, kind: type[HandleT], handle: int, caller: Caller) -> HandleT:
         """Return what a handle names. Refuse one that is unknown, dead or not the caller's."""
         held = self._held.get(handle)
         if held is None:

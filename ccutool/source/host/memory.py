@@ -32,11 +32,6 @@ def untyped(size: int) -> BufferSpec:
     return BufferSpec(size, DTYPE["uint8"], None)
 
 
-def require_room(size: int, room: int) -> None:
-    if size > room:
-        raise refusal(f"it writes {size} bytes, and says there is room for {room}")
-
-
 class DeviceMemory:
     """Every device's buffers. Addresses differ by device, are never reused, and have gaps."""
 
@@ -48,7 +43,7 @@ class DeviceMemory:
         self._mallocs: Counter[int] = Counter()
         self._bytes = 0
         self._freed: list[DeviceBuffer] = []  # a batch that is open may still use them
-        self.before_host_read: Callable[[DeviceBuffer], None] = lambda buffer: None
+        self.before_host_access: Callable[[DeviceBuffer, bool], None] = lambda buffer, writes: None
 
     def allocate(self, device: int, name: str, spec: BufferSpec) -> DeviceBuffer:
         if not re.fullmatch(r"[^\W\d]\w{0,63}", name) or name in self.buffers[device]:
@@ -90,8 +85,7 @@ class DeviceMemory:
         device = self.owner(address)
         if device is not None and size:
             buffer = self.holder(device, address, size)
-            if not writes:
-                self.before_host_read(buffer)
+            self.before_host_access(buffer, writes)
             start, touch = address - buffer.address, self._batches.host_touch(device, step)
             self._batches.access(buffer, RangeTouch(touch, writes, start, start + size))
 
@@ -137,17 +131,4 @@ class DeviceMemory:
         if call.address:
             text = f"{call.address:#x} is not the start of live memory that the program allocated"
             raise Misuse(Code.BAD_FREE, text)
-        return None
-
-    @answers(messages.AclrtMemcpy)
-    def _memcpy(self, call: messages.AclrtMemcpy, caller: Caller) -> Answer:
-        require_room(call.size, call.room)
-        self.touch(call.source, call.size, False, caller.step())
-        self.touch(call.to, call.size, True, caller.step())
-        return None
-
-    @answers(messages.AclrtMemset)
-    def _memset(self, call: messages.AclrtMemset, caller: Caller) -> Answer:
-        require_room(call.size, call.room)
-        self.touch(call.to, call.size, True, caller.step())
         return None

@@ -67,6 +67,13 @@ class AclrtFree(WireRequest):
     row = Allocation
 
 
+class AclrtFreeHost(WireRequest):
+    """The program itself frees, once this has passed."""
+
+    address: int
+    size: int
+
+
 class AclrtMemcpy(WireRequest):
     """The program itself copies, once this has passed."""
 

@@ -8,7 +8,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from ccutool.core.findings import Finding, Record
-from ccutool.sim.ccu.lanes import ClockSnapshot, LaneClock
+from ccutool.sim.ccu.lanes import ClockSnapshot, LaneClock, Tick
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.steps import CcuFault
 from ccutool.sim.ccu.touches import Touch
@@ -22,6 +22,7 @@ class QueuedTask(ABC):
     """Work that a host has queued on a stream. A second launch runs the same task again."""
 
     stream: "StreamHandle"  # once it is queued
+    tick: Tick | None = None  # of its first end
 
     def __init__(self, step: HostStep) -> None:
         self.step = step
@@ -81,6 +82,7 @@ class StreamActor(Actor):
                 self.machine.run.error(fault.code, self, fault.text)
                 return
             self.tasks.popleft()
+            task.tick = task.tick or self.lane_clock.now
             self.queues.ends[task] = self.lane_clock.release()
             self.machine.run.scheduler.fire(self.task_ended)
         self.is_running = False

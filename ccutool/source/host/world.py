@@ -43,6 +43,7 @@ class HostWorld:
         self.threads = ProgramThreads(process, devices)
         self.batches = Batches(machine, devices, self.complaints, launches)
         self.memory = DeviceMemory(process, machine, self.batches)
+        self.rank_orders: set[tuple[int, ...]] = set()  # the devices of each full communicator
         self.has_work = False  # a kernel or a copy has been queued
         self.reduced_dtypes: set[str] = set()  # in which the queued tasks reduce
 

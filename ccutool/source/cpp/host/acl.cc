@@ -1,5 +1,6 @@
 // The fakes of ACL's runtime.
 #include <acl/acl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -63,8 +64,10 @@ FAKE aclError aclrtMallocHost(void** memory, size_t size) {
 }
 
 FAKE aclError aclrtFreeHost(void* memory) {
-    std::free(memory);
-    return ACL_SUCCESS;
+    const auto status =
+        status_of<aclError>(wire::AclrtFreeHost{memory, malloc_usable_size(memory)});
+    if (status == ACL_SUCCESS) std::free(memory);
+    return status;
 }
 
 FAKE aclError aclrtMemcpy(void* to, size_t room, const void* from, size_t size, aclrtMemcpyKind) {

@@ -14,7 +14,9 @@
 #include "transport.h"
 
 extern "C" char ccutool_stand_ins_begin[] __attribute__((weak)),
-    ccutool_stand_ins_end[] __attribute__((weak));
+    ccutool_stand_ins_end[] __attribute__((weak)),
+    ccutool_stand_ins_vtables_begin[] __attribute__((weak)),
+    ccutool_stand_ins_vtables_end[] __attribute__((weak));
 
 namespace ccutool {
 namespace {
@@ -34,10 +36,16 @@ auto& program_counter(void* context) {
 // It is entered in place of the missing function, so its caller is that function's.
 void report_undefined() { ask(wire::UndefinedFunction{reached_stand_in}); }
 
+bool is_stand_in(uint64_t at) {
+    auto within = [at](wire::Word begin, wire::Word end) { return at >= begin && at < end; };
+    return within(ccutool_stand_ins_begin, ccutool_stand_ins_end) ||
+           within(ccutool_stand_ins_vtables_begin, ccutool_stand_ins_vtables_end);
+}
+
 void on_fault(int number, siginfo_t*, void* context) {
     auto& counter = program_counter(context);
     const uint64_t at = counter;
-    if (at >= wire::Word(ccutool_stand_ins_begin) && at < wire::Word(ccutool_stand_ins_end)) {
+    if (is_stand_in(at)) {
         reached_stand_in = at;
         counter = reinterpret_cast<intptr_t>(&report_undefined);
         return;
