@@ -20,7 +20,7 @@ wire::KernelRecorded run_body(const KernelBody& body);
 template <class Request>
 wire::Reply<uint64_t> record(const Request& request, const KernelBody& body) {
     std::unique_lock<std::recursive_mutex> lock(recording);
-    const auto begun = ask(request);
+    auto begun = ask(request);
     if (begun.status) return begun;
     const wire::KernelRecorded recorded = run_body(body);
     lock.unlock();  // the next kernel is recorded while ccutool lowers this one
