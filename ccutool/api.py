@@ -202,10 +202,12 @@ def run(
     timeout: int = limits.HOST_SECONDS,
     cache_key: str = "tag",
     jobs: int | None = None,
+    arch: int = 2201,
+    auto_sync: bool | None = None,
     strict: bool = False,
     steps: bool = False,
 ) -> Simulation:
-    """Compile C++ files and execute them, with their CCU kernels in the simulator."""
+    """Compile C++ files and execute them, and check their CCU or Ascend C kernels."""
     result = _swept(
         files,
         includes,
@@ -220,6 +222,8 @@ def run(
         timeout=timeout,
         cache_key=cache_key,
         jobs=jobs,
+        arch=arch,
+        auto_sync=auto_sync,
         steps=steps,
     )
     return result.runs[0].result
@@ -244,6 +248,8 @@ def sweep(
     timeout: int = limits.HOST_SECONDS,
     cache_key: str = "tag",
     jobs: int | None = None,
+    arch: int = 2201,
+    auto_sync: bool | None = None,
     strict: bool = False,
 ) -> Sweep:
     """Build C++ files once, and `run` them with every combination of `ranks` and `params`."""
@@ -261,4 +267,6 @@ def sweep(
         timeout=timeout,
         cache_key=cache_key,
         jobs=jobs,
+        arch=arch,
+        auto_sync=auto_sync,
     )

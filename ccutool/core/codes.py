@@ -93,7 +93,7 @@ class Code(Word):
     )
     ENDLESS_LOOP = (
         "endless-loop",
-        "A CCU mission goes round without end, or for longer than the limit.",
+        "A CCU mission or an AI Core goes round without end, or for longer than the limit.",
         "Check the register that its jump compares. If the run is only long, raise the scenario's "
         "`max_steps`.",
     )
@@ -252,7 +252,7 @@ class Code(Word):
     )
     HOST_FAILED = (
         "host-failed",
-        "The host program exited with a nonzero status, or was killed by a signal.",
+        "The program exited with a nonzero status or was killed, or a kernel failed an assertion.",
         "Look at what it printed. If it checks the data, --expect or --steps shows which "
         "statement wrote it.",
     )
@@ -1067,7 +1067,7 @@ class Code(Word):
     )
     FLAG_MISUSE = (
         "flag-misuse",
-        "A cross-core flag is used in a way that is undefined or unconfirmed.",
+        "A flag between cores or pipes is used in a way that is undefined or unconfirmed.",
         "Use ids 0-10, one mode an id, and wait for every set.",
     )
     SYNC_MISUSE = (
@@ -1115,6 +1115,31 @@ class Code(Word):
         "race-read-write",
         "A read and a write of one range are not ordered.",
         "Put a barrier, flag or wait between them.",
+    )
+    NEEDS_AUTO_SYNC = (
+        "needs-auto-sync",
+        "Two accesses of one core are ordered only if the compiler adds the sync between them.",
+        "Add that sync, or give --auto-sync if the kernel is built with --cce-auto-sync.",
+    )
+    QUEUE_MISUSE = (
+        "queue-misuse",
+        "A TQue has no free buffer, nothing to give, or no room.",
+        "Give each AllocTensor a FreeTensor, and each EnQue a DeQue.",
+    )
+    STALE_CACHE = (
+        "stale-cache",
+        "A read of GM misses a write, because one of them is in a core's scalar cache.",
+        "Call DataCacheCleanAndInvalid after the store, and before the read.",
+    )
+    SHARED_CACHE_LINE = (
+        "shared-cache-line",
+        "A core writes back a 64-byte line of its scalar cache, of which another writes a part.",
+        "Give each core's scalar stores a line of their own, or write them with DataCopyPad.",
+    )
+    MISALIGNED = (
+        "misaligned",
+        "An operand in UB does not start at a multiple of 32 bytes.",
+        "Start it at a whole block, and use a mask or DataCopyPad for the rest.",
     )
     THREAD_CALL_FAILED = (
         "thread-call-failed",

@@ -78,10 +78,11 @@ class CodePlace(str):
     """`FILE:LINE` of a C++ statement. Text shows `detail` after it: its callers, and the line."""
 
     detail: str
+    is_shown: bool  # not if another place's detail names it
 
-    def __new__(cls, place: str, detail: str = "") -> "CodePlace":
+    def __new__(cls, place: str, detail: str = "", is_shown: bool = True) -> "CodePlace":
         self = super().__new__(cls, place)
-        self.detail = detail
+        self.detail, self.is_shown = detail, is_shown
         return self
 
 
@@ -136,7 +137,8 @@ class Finding:
     def place_lines(self) -> list[str]:
         """`at FILE:LINE` for each line of a kernel that it names, with its C++ if it has any."""
         places = self.places or ([f"{self.file}:{self.file_line}"] if self.file_line else [])
-        texts = (f"at {at}{at.detail if isinstance(at, CodePlace) else ''}" for at in places)
+        coded = (at if isinstance(at, CodePlace) else CodePlace(at) for at in places)
+        texts = (f"at {at}{at.detail}" for at in coded if at.is_shown)
         return [line for text in texts for line in text.split("\n")]
 
     def full_text(self) -> str:

@@ -38,6 +38,9 @@ HOST_SECONDS = 30  # that its program may take, apart from the simulation
 HOST_SYNCS = 1000
 HOST_TASKS = 200_000  # queued over all ranks, with no moment at which all have ended
 HOST_JOBS = 1024
+RUN_CORES = 4096  # AI Cores, over all ranks
+RUN_CORES_BYTES = 8192 * MIB  # of the process that runs and checks them
+RUN_CORE_STEPS = 200_000  # instructions in the timeline
 SWEEP_RUNS = 1000
 HCCL_BUFFER_BYTES = 16 * MIB
 

@@ -1,19 +1,25 @@
 """The other side of <ccutool/driver.h>: its messages, and the handlers that answer them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
+from ccutool.core.findings import Finding, error
+from ccutool.core.wording import numbered, quote
 from ccutool.formats.enums import ELEMENT_BYTES
+from ccutool.sim.ccu.steps import place_finding
+from ccutool.sim.engine.actor import Actor
 from ccutool.sim.memory.buffers import BufferSpec, sized_dtype
 from ccutool.source.ccu.kernel_calls import KernelCalls
 from ccutool.source.checks.expecting import ProgramExpectation
-from ccutool.source.host.calls import Answer, Caller, answers, text_of
+from ccutool.source.cores.launches import RankLaunches
+from ccutool.source.host.calls import LATER, Answer, Caller, answers, refusal, text_of
 from ccutool.source.host.channels import Channels
 from ccutool.source.host.communicators import CommHandle, Communicators
 from ccutool.source.host.queues import StreamHandle
 from ccutool.source.host.streams import Streams
-from ccutool.source.host.wire import Allocation, WireRequest
+from ccutool.source.host.wire import Allocation, WireNotice, WireRequest
 from ccutool.source.host.world import HostWorld
 
 
@@ -44,6 +50,29 @@ class DriverBuffer(WireRequest):
 
     row = Allocation
     shown = "r.buffer"
+
+
+class DriverBufferMapped(WireNotice):
+    """The program can now reach the buffer."""
+
+    rank: int
+    name: bytes
+    address: int
+
+
+class DriverPeerBuffer(WireRequest):
+    peer: int
+    name: bytes
+
+    shown = "r.buffer_of"
+
+
+class DriverHcclContext(WireRequest):
+    rank: int
+    group: int
+    address: int
+
+    shown = "r.set_hccl_context"
 
 
 class DriverChannel(WireRequest):
@@ -99,12 +128,15 @@ class DriverCalls:
         communicators: Communicators,
         channels: Channels,
         kernels: KernelCalls,
+        launches: RankLaunches,
         expectation: ProgramExpectation,
         params: Mapping[str, int],
     ) -> None:
         self._world, self._streams, self._communicators = world, streams, communicators
         self._channels, self._kernels, self._expectation = channels, kernels, expectation
-        self._params = params
+        self._launches, self._params = launches, params
+        self._addresses: dict[tuple[int, bytes], int] = {}  # by rank and name
+        self.awaiting: dict[tuple[int, bytes], list[Caller]] = {}  # such a buffer
         self.params_read: set[str] = set()
         self._comms: list[CommHandle] = []
         self._own_streams: dict[int, StreamHandle] = {}
@@ -130,6 +162,41 @@ class DriverCalls:
         buffer = self._world.memory.allocate(call.rank, text_of(call.name), spec)
         buffer.has_dtype = True
         return [Allocation(buffer.address, buffer.size)]
+
+    @answers(DriverBufferMapped)
+    def _mapped(self, call: DriverBufferMapped, caller: Caller) -> Answer:
+        self._addresses[call.rank, call.name] = call.address
+        for waiter in self.awaiting.pop((call.rank, call.name), ()):
+            self._world.threads.release(waiter.thread, 0, call.address)
+        return None
+
+    @answers(DriverPeerBuffer)
+    def _peer_buffer(self, call: DriverPeerBuffer, caller: Caller) -> Answer:
+        if call.peer >= self._world.devices:
+            raise refusal(f"there is no rank {call.peer}: --ranks is {self._world.devices}")
+        if (key := (call.peer, call.name)) in self._addresses:
+            return self._addresses[key]
+        caller.thread.is_waiting = True
+        self.awaiting.setdefault(key, []).append(caller)
+        return LATER
+
+    def stalls(self) -> Iterator[tuple[Actor, Finding]]:
+        """Yield each host that waits for a buffer which its peer has not made."""
+        for (peer, name), callers in sorted(self.awaiting.items()):
+            ranks, step = sorted(each.rank for each in callers), callers[0].step()
+            what = f"rank {peer} to make a buffer named {quote(text_of(name))}"
+            text = f"On {numbered('rank', ranks)}, {step} waits for {what}"
+            advice = "Call r.buffer with that name on every rank, before r.buffer_of."
+            finding = error(Code.BLOCKED, text, ranks=ranks, expected=what, advice=advice)
+            for rank in ranks:
+                host = Actor("host", rank)
+                host.line = step
+                yield host, place_finding(finding, [step], None)
+
+    @answers(DriverHcclContext)
+    def _context(self, call: DriverHcclContext, caller: Caller) -> Answer:
+        self._launches.set_context(call.rank, call.group, call.address)
+        return None
 
     @answers(DriverChannel)
     def _channel(self, call: DriverChannel, caller: Caller) -> Answer:

@@ -14,7 +14,7 @@ from ccutool.sim.memory.buffers import BufferSpec
 from ccutool.source.build.sites import Site
 from ccutool.source.ccu.launching import KernelTask
 from ccutool.source.ccu.registers import LOOPBACK, DeviceRegisters, Register
-from ccutool.source.host.queues import QueuedTask
+from ccutool.source.host.queues import AI_CORES, QueuedTask
 from ccutool.source.host.tasks import (
     CopyTask,
     DeviceSide,
@@ -130,6 +130,8 @@ def emitted_scenario(run: ProgramRun, launches: int | None) -> Record | CcuToolE
     """Return the scenario, or why there can be none."""
     if not run.world.batches.runs:
         return CcuToolError("no kernel ran")
+    if AI_CORES in run.world.batches.engines:
+        return CcuToolError("a scenario cannot hold a kernel of the AI Cores")
     try:
         programs = _programs(run)
     except CcuToolError as why:

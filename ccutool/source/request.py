@@ -12,8 +12,9 @@ from ccutool.core import limits
 from ccutool.core.errors import CcuToolError, located
 from ccutool.core.spelling import choose
 from ccutool.core.values import integer
+from ccutool.sim.cores.topology import read_arch
 from ccutool.sim.launch.request import CACHE_KEYS
-from ccutool.source.build.sources import Sources
+from ccutool.source.build.sources import DEFAULT_ARCH, Sources
 from ccutool.source.ccu.pools import DEFAULT_SIZES
 from ccutool.source.checks.expecting import parse_expect
 from ccutool.source.host.topology import Wiring
@@ -49,6 +50,8 @@ class RunRequest:
     timeout: int = limits.HOST_SECONDS
     cache_key: str = "tag"
     jobs: int | None = None
+    arch: int = DEFAULT_ARCH
+    auto_sync: bool | None = None
     timeline: bool = False  # keep the spans of a single run
     steps: bool = False
     emit: bool = False  # keep a single run's last tasks, as a scenario
@@ -67,6 +70,8 @@ class RunRequest:
         self.timeout = integer(self.timeout, "timeout", 1)
         self.launches = None if self.launches is None else integer(self.launches, "launches", 1, 2)
         self.cache_key = choose(self.cache_key, "cache key", CACHE_KEYS)
+        self.arch = read_arch({"arch": self.arch})
+        self.sources = self.sources._replace(arch=self.arch)
         self.wiring = Wiring.parse(self.topology or "")
         cores = len(os.sched_getaffinity(0))
         self.workers = (
@@ -98,5 +103,9 @@ class RunRequest:
             "--launches": self.launches,
             "--timeout": None if self.timeout == limits.HOST_SECONDS else self.timeout,
             "--cache-key": None if self.cache_key == "tag" else self.cache_key,
+            "--arch": None if self.arch == DEFAULT_ARCH else self.arch,
         }
-        return [word for option, value in values.items() if value for word in (option, str(value))]
+        words = [word for option, value in values.items() if value for word in (option, str(value))]
+        if self.auto_sync is not None:
+            words.append("--auto-sync" if self.auto_sync else "--no-auto-sync")
+        return words

@@ -11,6 +11,8 @@ from ccutool.source.ccu.instances import Instances
 from ccutool.source.ccu.kernel_calls import KernelCalls
 from ccutool.source.ccu.pools import DEFAULT_SIZES
 from ccutool.source.checks.expecting import ProgramExpectation
+from ccutool.source.cores.device import CoreDevice, CoreOptions
+from ccutool.source.cores.messages import ENUMS
 from ccutool.source.driver import DriverCalls
 from ccutool.source.host.calls import Handler, handlers_of
 from ccutool.source.host.channels import Channels
@@ -39,7 +41,7 @@ def message_decoder() -> "msgspec.msgpack.Decoder[WireMessage]":
 
 
 def generated_headers() -> dict[str, str]:
-    return {MESSAGES_HEADER: messages_header(message_kinds())}
+    return {MESSAGES_HEADER: messages_header(message_kinds(), ENUMS)}
 
 
 class Services:
@@ -55,9 +57,11 @@ class Services:
         copies = HostCopies(world, streams)
         threads = CommThreads(world, comms, streams, copies)
         kernels = self.kernels = KernelCalls(world, streams, threads, default_sizes)
+        options = CoreOptions(request.arch, request.auto_sync, request.timeout)
+        cores = self.cores = CoreDevice(world, streams, options)
         self.expectation = ProgramExpectation(world, request.expect)
         self.driver = DriverCalls(
-            world, streams, comms, self.channels, kernels, self.expectation, params
+            world, streams, comms, self.channels, kernels, cores.launches, self.expectation, params
         )
         owners = [
             *(world, world.memory, self.lifecycle, streams, comms, graph, self.channels, threads),
@@ -66,8 +70,15 @@ class Services:
             Instances(world, comms, default_sizes),
             kernels,
             HostLaunches(world, streams, kernels, request.cache_key),
+            *(cores, cores.launches, cores.outside, cores.traces),
+            *(cores.records, cores.records.sources),
             self.driver,
         ]
         self.handlers: dict[type[WireMessage], Handler] = dict(
             pair for owner in owners for pair in handlers_of(owner)
         )
+
+    @property
+    def has_meeting(self) -> bool:
+        """Whether a host waits for another: to join a communicator, or to make a buffer."""
+        return bool(self.communicators.forming or self.driver.awaiting)

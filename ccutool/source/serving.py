@@ -16,7 +16,7 @@ from ccutool.source.dispatch import Dispatcher
 from ccutool.source.host.batches import HostWait
 from ccutool.source.host.process import HostProcess
 from ccutool.source.host.queues import StreamQueues
-from ccutool.source.host.threads import ProgramState
+from ccutool.source.host.threads import ProgramState, ProgramThread
 from ccutool.source.host.world import HostWorld
 from ccutool.source.request import Combination, RunRequest
 from ccutool.source.services import Services
@@ -24,6 +24,7 @@ from ccutool.source.services import Services
 # A thread that joins or ends sends no message, so silence is when to look at the threads.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.001, 0.05
 _SECONDS_AFTER_A_STOP = 1.0  # for the other threads to come to rest
+_CORES_PATIENCE = 20  # times --timeout
 
 
 class ProgramRun:
@@ -38,8 +39,9 @@ class ProgramRun:
         world.machine.describes = request.steps
         self.services = Services(world, request, values.params)
         self._dispatcher = Dispatcher(world, self.services)
-        self._batches = world.batches
+        self._batches, self._cores = world.batches, self.services.cores
         self._is_stuck = False  # what is blocked now will stay so
+        self._has_exited = False
         self._overrun: Finding | None = None
         self._replaced_result: Finding | None = None
 
@@ -50,11 +52,40 @@ class ProgramRun:
     @property
     def _has_error(self) -> bool:
         relaunches = self._batches.relaunch_findings.values()
-        has_failed = self.world.complaints.has_error or self.world.machine.run.has_error
+        checkers = (self.world.complaints, self.world.machine.run, self._cores.records)
+        has_failed = any(each.has_error for each in checkers)
         return has_failed or bool(self._replaced_result) or any(f.is_error for f in relaunches)
 
     def _relaunch_result(self, queues: StreamQueues, busy: Sequence[int]) -> Simulation:
         return queues_result(queues, Halt(queues.machine), self._programs, busy)
+
+    def _wait_for_cores(self) -> bool:
+        """Answer the cores' thread until it is idle. Return False if the run is over."""
+        process = self._process
+        programs_seconds = process.seconds
+        longest = programs_seconds + _CORES_PATIENCE * self._request.timeout
+        while not self._cores.is_idle:
+            if process.seconds > longest:  # they watch only the time for which they compute
+                self._overrun = error(Code.HOST_TIMEOUT, "A kernel is asleep, or waits for a lock")
+            is_over = self._overrun or self._dispatcher.stopped_at is not None
+            if is_over or process.status is not None:
+                return False
+            if not all(map(self._dispatcher.handle, process.receive(_LONGEST_PAUSE))):
+                return False
+        process.seconds = programs_seconds
+        return True
+
+    def _run_cores(self, released: list[HostWait]) -> bool:
+        """Run the launches that the queues reach, and add the hosts that may then go on."""
+        while self._cores.has_work(host_can_move=bool(released) and not self._has_error):
+            self.services.expectation.before_cores()
+            if not self._wait_for_cores():
+                return False
+            self._cores.start()
+            if not self._wait_for_cores():
+                return False
+            released += self._batches.resume()
+        return True
 
     def _run_queues(self, is_exit: bool = False) -> list[HostWait]:
         """Run the tasks, check the batch if it has ended, and return the hosts that may go on."""
@@ -62,10 +93,17 @@ class ProgramRun:
         self.world.memory.note_run()
         expectation.before_tasks()
         released = self._batches.run()
+        if not self._run_cores(released):
+            return []
         expectation.after_tasks()
         if is_exit:
             self._batches.end_ranks(range(self.world.devices))
         if self._batches.has_ended:
+            for buffer, read in expectation.result_reads():
+                self._cores.outside.add(buffer, read)
+            if not self._run_cores(released):
+                return []
+            self._cores.end_batch()
             self._batches.close(self._relaunch_result)
             self._replaced_result = expectation.after_batch(self._has_error)
             self.world.memory.release_freed()
@@ -79,14 +117,16 @@ class ProgramRun:
         if self._has_error or self._dispatcher.stopped_at is not None:
             return False
         released = []
-        if self._batches.needs_run and self._batches.waits:
+        if (self._batches.needs_run or self._cores.is_unsettled) and self._batches.waits:
             if self._batches.runs >= limits.HOST_SYNCS:
                 text = f"The program has synchronised {limits.HOST_SYNCS:,} times, and goes on"
                 self._overrun = error(Code.HOST_TIMEOUT, text)
                 return False
             released = self._run_queues()
+            if self._dispatcher.stopped_at is not None or self._process.status is not None:
+                return False
         self._is_stuck = not released and state is ProgramState.STUCK
-        if self._has_error or self._is_stuck:
+        if self._has_error or self._is_stuck or self._overrun:
             return False
         for wait in released:
             wait.release()
@@ -95,7 +135,7 @@ class ProgramRun:
     def _time_out(self) -> None:
         text = f"The program has not ended after {self._request.timeout} s"
         waiting = {wait.device for wait in self._batches.waits.values()}
-        is_waited_for = waiting or self.services.communicators.forming
+        is_waited_for = waiting or self.services.has_meeting
         late = self.world.threads.late_devices() if is_waited_for else []
         if waiting and late:
             text += (
@@ -113,6 +153,15 @@ class ProgramRun:
         if not (self._batches.is_open or self._has_error):
             self.services.expectation.read_result()
 
+    def _let_exit(self, thread: ProgramThread, status: int) -> None:
+        """Run the queues while the cores' thread still lives, and then let the program end."""
+        self._cores.exiting, self._has_exited = None, True
+        if status == 0:
+            self._exit()
+        elif self._cores.outside.untold and not self._has_error:
+            self._run_cores(self._batches.run())  # a read that came too early may be why it fails
+        self.world.threads.release(thread)
+
     def _has_stopped(self, is_quiet: bool) -> bool:
         """Return whether a thread was stopped, and the others have had their turn."""
         if self._dispatcher.stopped_at is None:
@@ -123,11 +172,11 @@ class ProgramRun:
     def serve(self) -> None:
         """Answer the program's calls until it ends, fails or times out."""
         self._answer_calls()
-        refusals = self._dispatcher.refusals
-        if refusals and not self.world.complaints.has_error:  # an error may have led there
-            raise refusals[min(refusals)]
-        if self._process.status == 0:
+        if self._process.status == 0 and not self._has_exited:
             self._exit()
+        refusals = self._dispatcher.refusals
+        if refusals and not self._has_error:  # an error may have led there
+            raise refusals[min(refusals)]
 
     def _answer_calls(self) -> None:
         process, pause = self._process, _SHORTEST_PAUSE
@@ -135,8 +184,10 @@ class ProgramRun:
             messages = process.receive(pause)
             if not all(map(self._dispatcher.handle, messages)) or self._has_stopped(not messages):
                 return
+            if self._cores.exiting:
+                self._let_exit(*self._cores.exiting)
             pause = _SHORTEST_PAUSE if messages else min(2 * pause, _LONGEST_PAUSE)
-            is_waiting = self._batches.waits or self.services.communicators.forming
+            is_waiting = self._batches.waits or self.services.has_meeting
             if is_waiting and not messages and process.status is None and not self._advance():
                 return
             if process.seconds > self._request.timeout and process.status is None:
@@ -159,7 +210,11 @@ class ProgramRun:
     def _simulated(self) -> Simulation:
         machine, batches = self.world.machine, self._batches
         halt = Halt(machine, self._is_stuck)
-        stalls = self.services.communicators.stalls() if self._is_stuck else ()
+        stalls = []
+        if self._is_stuck:
+            stalls += [*self.services.communicators.stalls(), *self.services.driver.stalls()]
+        if self._is_stuck or (self._cores.records.has_error and not self._process.status):
+            stalls += self._cores.records.stalls()
         result = queues_result(batches.queues, halt, self._programs, batches.busy, stalls)
         halt.add_state(result, list(machine.dies.values()) if batches.runs else [])
         result.extra["instructions_run"] += batches.instructions_run
@@ -177,6 +232,7 @@ class ProgramRun:
             self.services.channels.report_one_sided()
         findings = [
             *complaints.findings(),
+            *self._cores.records.findings(),
             *result.findings,
             *filter(None, [self._replaced_result]),
         ]

@@ -21,6 +21,7 @@ ccutool run kernel.cc driver.cc --ranks 4
 ccutool run kernel.cc driver.cc --ranks 2,8 --param count=1,8193
 ccutool run kernel.cc host.cc main.cc --ranks 8 -I inc --expect allgather,buf0,buf1
 ccutool run @library.txt driver.cc --ranks 16 --topology server=8 --mode ccu_sched
+ccutool run dispatch.cpp driver.cc --ranks 4 --arch 3510 --no-auto-sync
 ccutool run main.asc --ranks 2 --steps --strict --junit results.xml
 """
 
@@ -99,6 +100,17 @@ def command(
             "The default pools. Default: $HCCL_OP_EXPANSION_MODE, or ccu_ms.",
         ),
     ] = None,
+    arch: Annotated[
+        int, number_option("--arch", "The AI Cores': 2201 (A2, A3) or 3510 (Ascend 950).", "ARCH")
+    ] = 2201,
+    auto_sync: Annotated[
+        bool | None,
+        typer.Option(
+            "--auto-sync/--no-auto-sync",
+            help="Whether Ascend C is built with auto-sync. Default: warn where that matters.",
+            show_default=False,
+        ),
+    ] = None,
     launches: Annotated[
         int | None,
         number_option("--launches", "1 skips the second launch; 2 makes its failure an error."),
@@ -128,7 +140,7 @@ def command(
     limit: Limit = 6,
     as_json: Json = False,
 ) -> int:
-    """Compile CCU kernels from C++, and run them with no device.
+    """Compile CCU or Ascend C kernels from C++, and run them with no device.
 
     It EXECUTES the code that it is given, with your rights, against a fake ACL and HCCL. It needs
     Linux, and g++ or $CXX. The exit status is 0 for the verdict ok, and 1 for deadlock or error;
@@ -151,6 +163,8 @@ def command(
             timeout=timeout,
             cache_key=cache_key,
             jobs=jobs,
+            arch=arch,
+            auto_sync=auto_sync,
             steps=steps or trace is not None,
             emit=emit is not None,
         )

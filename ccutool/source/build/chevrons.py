@@ -2,10 +2,10 @@
 
 import re
 
+LITERAL = rb"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.[^'\n]*|[^'\\\n])'"""
 # A string, a character or an operator's name, all to be skipped; or a launch's <<<...>>>.
 _CHEVRONS = re.compile(
-    rb"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.[^'\n]*|[^'\\\n])'|operator\s*<<"""
-    rb"|<<\s*<(?P<launch>[^;]*?)>\s*>\s*>(?=\s*\()",
+    LITERAL + rb"|operator\s*<<|<<\s*<(?P<launch>[^;]*?)>\s*>\s*>(?=\s*\()",
     re.S,
 )
 
@@ -19,6 +19,6 @@ def without_chevrons(text: bytes) -> bytes:
 
     def plain(match: re.Match[bytes]) -> bytes:
         launch = match["launch"]
-        return match[0] if launch is None else b" * ::ccutool::Chevron(" + launch + b")"
+        return match[0] if launch is None else b" * ::ccutool::chevron(" + launch + b")"
 
     return _CHEVRONS.sub(plain, text) if may_have_chevrons(text) else text

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 CPP = Path(__file__).parents[1] / "cpp"
 PRELUDE = CPP / "include/ccutool/prelude.h"
+ASCENDC = CPP / "include/ccutool/ascendc.h"
+# No such header exists, so a plain compile stops at once, and its error says why.
+KERNEL_FILE_MARK = "ccutool/this_file_is_a_kernel"
 
 
 def _paths(folder: str, names: str) -> list[str]:
@@ -68,6 +71,28 @@ def _with_bare_names(headers: dict[str, str]) -> dict[str, str]:
     return bare | headers
 
 
+def _ascendc_headers() -> dict[str, str]:
+    """Return the vendor's paths to Ascend C. A file that reaches one is compiled as a kernel."""
+    paths = [
+        *_paths("", "kernel_operator kernel_common kernel_tiling/kernel_tiling kernel_tensor"),
+        *_paths("", "kernel_tpipe kernel_operator_intf kernel_operator_list_tensor_intf"),
+        *_paths("", "kernel_basic_intf kernel_vec_intf adv_api/reduce/sum"),
+        *_paths("basic_api", "kernel_basic_intf kernel_operator_intf kernel_vec_intf"),
+    ]
+    return dict.fromkeys(
+        paths, f"#ifndef CCUTOOL_ASCENDC_H\n#include <{KERNEL_FILE_MARK}>\n#endif\n"
+    )
+
+
+def runtime_parts() -> dict[str, str]:
+    """Return each folder of cpp/cores as one file, which compiles faster and runs faster."""
+    folders = (CPP / "cores/checker", CPP / "cores/instructions")
+    return {
+        f"ccutool/{folder.name}.cc": _includes(map(str, sorted(folder.glob("*.cc"))))
+        for folder in folders
+    }
+
+
 def language_headers() -> dict[str, str]:
     """Return the text of each header of the kernel language. These hide a user's own."""
     paths = []
@@ -78,7 +103,7 @@ def language_headers() -> dict[str, str]:
     headers = dict.fromkeys(paths, _includes(["ccutool/language.h"]))
     headers["ccu/asc_ccu.h"] = _includes(["ccutool/language.h", "ccutool/host.h"])
     headers["ccu/ccu_types_dl.h"] = _includes(["ccu/ccu_types.h"])
-    return _with_bare_names(headers)
+    return _with_bare_names(headers) | _ascendc_headers()
 
 
 class HostHeaders:

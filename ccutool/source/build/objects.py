@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +11,12 @@ from typing import NamedTuple
 from ccutool.source.build.cache import BuildCache, key_of
 from ccutool.source.build.chevrons import may_have_chevrons, without_chevrons
 from ccutool.source.build.dependencies import FileStates, listed_in
-from ccutool.source.build.headers import PRELUDE
+from ccutool.source.build.headers import ASCENDC, KERNEL_FILE_MARK, PRELUDE
+from ccutool.source.build.kernel_text import without_clashing_names, without_marks
 from ccutool.source.build.toolchain import BuildError, Toolchain
+
+# A file may also use Ascend C's keywords with no header, since the vendor's compiler has them.
+_IS_A_KERNEL = re.compile(rf"{KERNEL_FILE_MARK}|error.*\b(?:__(?:global|aicore|gm)__|GM_ADDR)\b")
 
 
 class BuildContext(NamedTuple):
@@ -43,9 +48,9 @@ class CompiledFile:
     def cached(self) -> Path | None:
         return self._cache.find(self.name)
 
-    def _compile(self, *arguments: object) -> bytes:
+    def _compile(self, *arguments: object, overriding: Sequence[str] = ()) -> bytes:
         listing = ("-MD", "-MF", self._rule, "-MT", "inputs")
-        return self._toolchain.compile(*self._options, *listing, *arguments)
+        return self._toolchain.compile(*self._options, *listing, *arguments, overriding=overriding)
 
     def _store(self, also_read: Sequence[str] = ()) -> Path:
         read = dict.fromkeys([*listed_in(self._rule.read_bytes()), *also_read])
@@ -89,24 +94,76 @@ class ObjectFile(CompiledFile):
 
     suffix = ".o"
 
+    def __init__(
+        self, context: BuildContext, source: str | Path, options: Sequence[str], arch: int = 0
+    ) -> None:
+        self._arch = arch
+        super().__init__(context, source, options)
+
+    @property
+    def is_kernel(self) -> bool:
+        """Whether it was Ascend C when it was last compiled."""
+        return str(ASCENDC) in self.inputs
+
+    def _name(self) -> str:
+        return key_of(super()._name(), self.is_kernel and self._arch) + self.suffix
+
+    def _preprocessed(self, options: Sequence[object], flags: Sequence[str] = ()) -> bytes:
+        source = ("-x", "c++", self.source)
+        return self._compile("-include", PRELUDE, *options, "-E", *source, overriding=flags)
+
+    def _compile_text(self, text: bytes, flags: Sequence[str] = ()) -> None:
+        rewritten = self._made.with_suffix(".ii")
+        rewritten.write_bytes(text)
+        self._toolchain.compile("-c", rewritten, "-o", self._made, overriding=flags)
+
     def _compile_with_chevrons(self, options: Sequence[str]) -> bool:
         """Compile the file with its launches rewritten. Return False if it has none."""
-        text = self._compile(*options, "-include", PRELUDE, "-E", "-x", "c++", self.source)
-        if (plain := without_chevrons(text)) == text:
-            return False
-        rewritten = self._made.with_suffix(".ii")
-        rewritten.write_bytes(plain)
-        self._toolchain.compile("-c", rewritten, "-o", self._made)
-        return True
+        text = self._preprocessed(options)
+        if (plain := without_chevrons(text)) != text:
+            self._compile_text(plain)
+        return plain != text
 
-    def build(self, prelude: Prelude, last_searched: Sequence[str]) -> Path:
-        options = [f"-idirafter{folder}" for folder in last_searched]
+    def _compile_for_host(self, prelude: Prelude, options: Sequence[str]) -> None:
         is_suspect = may_have_chevrons(Path(self.source).read_bytes())
         if not (is_suspect and self._compile_with_chevrons(options)):
             try:
                 source = ("-x", "c++", self.source)
                 self._compile(*options, "-include", prelude.header, "-c", *source, "-o", self._made)
-            except BuildError:
-                if not self._compile_with_chevrons(options):  # a header may have them
+            except BuildError as failure:
+                is_kernel = _IS_A_KERNEL.search(failure.output)
+                if is_kernel or not self._compile_with_chevrons(options):  # a header may have them
                     raise
+
+    def _compile_kernel(self, options: Sequence[str]) -> None:
+        flags = self._toolchain.kernel_flags()
+        language = (f"-D__NPU_ARCH__={self._arch}", "-include", ASCENDC)
+        text = self._preprocessed([*options, *language], flags)
+        text = without_marks(without_chevrons(text))
+        try:
+            self._compile_text(text, flags)
+        except BuildError as failure:
+            if (unambiguous := without_clashing_names(text, failure.output)) == text:
+                raise
+            self._compile_text(unambiguous, flags)
+
+    def build(self, prelude: Prelude, last_searched: Sequence[str]) -> Path:
+        options = [f"-idirafter{folder}" for folder in last_searched]
+        try:
+            self._compile_for_host(prelude, options)
+        except BuildError as failure:
+            if not _IS_A_KERNEL.search(failure.output):
+                raise
+            self._compile_kernel(options)
         return self._store(prelude.inputs)
+
+
+class CoresObject(CompiledFile):
+    """A part of the runtime of the AI Cores, which is optimised."""
+
+    suffix = ".o"
+
+    def build(self, prelude: Prelude, last_searched: Sequence[str]) -> Path:
+        flags = ("-O2", "-fno-omit-frame-pointer", "-fno-fast-math")
+        self._compile("-c", self.source, "-o", self._made, overriding=flags)
+        return self._store()

@@ -3,15 +3,16 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from ccutool.core.errors import CcuToolError, os_cause
 from ccutool.source.build.cache import BuildCache, key_of
 from ccutool.source.build.dependencies import FileStates
-from ccutool.source.build.headers import CPP, HostHeaders, language_headers
+from ccutool.source.build.headers import CPP, HostHeaders, language_headers, runtime_parts
 from ccutool.source.build.linking import LINKER, link
-from ccutool.source.build.objects import BuildContext, ObjectFile, Prelude
+from ccutool.source.build.objects import BuildContext, CoresObject, ObjectFile, Prelude
 from ccutool.source.build.sources import Sources
 from ccutool.source.build.toolchain import BuildError, Toolchain
 
@@ -28,6 +29,7 @@ class BuiltProgram(NamedTuple):
     files: Sequence[str]  # as the user named them
     our_folders: tuple[str, ...]
     cache: BuildCache
+    has_kernels: bool  # of Ascend C
 
 
 def _checked_source_path(file: str) -> str:
@@ -57,15 +59,15 @@ class ProgramBuild:
         layouts = [define for define in defines if define.startswith("-D_GLIBCXX_")]
         self._toolchain, self._cache = Toolchain(scratch, layouts), BuildCache(scratch)
 
-        host = HostHeaders(includes)
-        first = self._cache.header_folder(language_headers() | dict(generated))
+        host, parts = HostHeaders(includes), runtime_parts()
+        first = self._cache.header_folder(language_headers() | parts | dict(generated))
         last = self._cache.header_folder(host.texts())
         self._our_folders = tuple(f"{folder}/" for folder in (first, last, CPP))
         self._source_folders = list(dict.fromkeys(map(os.path.dirname, files)))
 
         context = self._context([*includes, *self._source_folders])
         options = [*_searching(first, *includes, last, CPP / "include"), *defines]
-        self._users = [ObjectFile(context, file, options) for file in files]
+        self._users = [ObjectFile(context, file, options, sources.arch) for file in files]
 
         # Unless the user's folders bring the vendor's types, one runtime serves every program.
         vendors = includes if host.has_vendors_types else []
@@ -75,21 +77,35 @@ class ProgramBuild:
         if host.has_vendors_hcomm:
             runtime.remove(_INITIALISERS)
         self._runtime = [ObjectFile(context, file, options) for file in runtime]
-        self._prelude = Prelude(self._context([]), _searching(first, CPP / "include"))
+        self._own = (self._context([]), _searching(first, CPP / "include"))
+        self._prelude = Prelude(*self._own)
+        self._cores_files = [first / name for name in parts]
 
     def _context(self, searched: Sequence[str]) -> BuildContext:
         states = FileStates([*searched, *self._toolchain.header_folders])
         return BuildContext(self._toolchain, self._cache, states)
 
-    def _program_name(self) -> str:
-        return key_of(LINKER, [each.name for each in (*self._users, *self._runtime)]) + ".program"
+    @property
+    def _has_kernels(self) -> bool:
+        return any(each.is_kernel for each in self._users)
 
-    def _compile(self, each: ObjectFile) -> Path:
+    @cached_property
+    def _cores(self) -> list[CoresObject]:
+        context, options = self._own
+        return [CoresObject(context, file, options) for file in self._cores_files]
+
+    def _parts(self) -> list[ObjectFile | CoresObject]:
+        """Return every object. The user's come first, so that their definitions replace fakes."""
+        return [*self._users, *self._runtime, *(self._cores if self._has_kernels else ())]
+
+    def _program_name(self) -> str:
+        return key_of(LINKER, [each.name for each in self._parts()]) + ".program"
+
+    def _compile(self, each: ObjectFile | CoresObject) -> Path:
         return each.build(self._prelude, self._source_folders if each in self._users else [])
 
     def _objects(self, pool: ThreadPoolExecutor, on_progress: OnProgress) -> list[Path]:
-        """Return every object. The user's come first, so that their definitions replace fakes."""
-        objects = {each: each.cached() for each in (*self._users, *self._runtime)}
+        objects = {each: each.cached() for each in self._parts()}
         stale = [each for each, path in objects.items() if path is None]
         if stale:
             on_progress("compiling", 0, len(stale))
@@ -99,6 +115,8 @@ class ProgramBuild:
         ):
             objects[each] = path
             on_progress("compiling", count, len(stale))
+        if list(objects) != self._parts():  # only now is it known whether there is a kernel
+            return self._objects(pool, on_progress)
         return [path for path in objects.values() if path]
 
     def _link(self, objects: Sequence[Path]) -> Path:
@@ -124,9 +142,9 @@ class ProgramBuild:
         return self._cache.store(self._program_name(), made)
 
     def program(self, jobs: int, on_progress: OnProgress) -> BuiltProgram:
-        for each in (*self._users, *self._runtime):
+        for each in self._parts():
             self._cache.keep(each.name)
         path = self._cache.find(self._program_name())
         if path is None or not os.access(path, os.X_OK):
             path = self._build(jobs, on_progress)
-        return BuiltProgram(path, self._given, self._our_folders, self._cache)
+        return BuiltProgram(path, self._given, self._our_folders, self._cache, self._has_kernels)

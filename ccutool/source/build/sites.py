@@ -48,12 +48,21 @@ class Site(NamedTuple):
     def __str__(self) -> str:
         return self.lines[0].short if self.lines else "an unknown line"
 
+    def _called_from(self) -> str:
+        callers = self.lines[1 : 1 + self.callers_shown()]
+        return f" (called from {', '.join(line.short for line in callers)})" if callers else ""
+
+    def callers_shown(self) -> int:
+        return _CALLERS_SHOWN
+
+    def with_callers(self) -> str:
+        return f"{self}{self._called_from()}"
+
     def places(self) -> list[str]:
         if not self.lines:
             return []
-        own, callers = self.lines[0], self.lines[1 : 1 + _CALLERS_SHOWN]
-        called = f" (called from {', '.join(line.short for line in callers)})" if callers else ""
-        return [CodePlace(str(own), f"{called}\n  | {shortened(own.text, 160)}")]
+        own = self.lines[0]
+        return [CodePlace(str(own), f"{self._called_from()}\n  | {shortened(own.text, 160)}")]
 
 
 class Sites:
@@ -61,6 +70,7 @@ class Sites:
 
     def __init__(self, program: BuiltProgram) -> None:
         self._program, self.resolver = program, LineResolver(program)
+        self.has_kernels = program.has_kernels
         self._given = {os.path.abspath(file): file for file in program.files}
         self._lines: dict[int, list[CodeLine]] = {}
         self._sites: dict[bytes, Site] = {}

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+DEFAULT_ARCH = 2201
+
 
 class Sources(NamedTuple):
     """The user's files, with the `-I` and `-D` options for them."""
@@ -10,3 +12,4 @@ class Sources(NamedTuple):
     files: Sequence[str]
     includes: Sequence[str] = ()
     defines: Sequence[str] = ()
+    arch: int = DEFAULT_ARCH  # of the AI Cores

@@ -23,6 +23,21 @@ _FLAGS = (
     "-gdwarf-4",  # with DWARF 5, addr2line gives wrong lines
     "-g1",
 )
+# Stacks identify polls, so no loop may be duplicated. The sanitizer's hooks show raw pointers.
+_KERNEL_FLAGS = (
+    *("-O0", "-fno-omit-frame-pointer", "-fno-fast-math"),
+    *("-fno-sanitize=all", "-fsanitize=thread", "-U__SANITIZE_THREAD__"),
+)
+# The vendor's compiler allows more conversions than either of these does.
+_GCC_KERNEL_FLAGS = (
+    *("--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0"),
+    *("-fpermissive", "-Wno-narrowing"),
+)
+_CLANG_KERNEL_FLAGS = (
+    *("-mllvm", "-tsan-distinguish-volatile", "-mllvm", "-tsan-instrument-func-entry-exit=0"),
+    *("-mllvm", "-tsan-instrument-atomics=0", "-Wno-c++11-narrowing"),
+)
+_OLDEST_FOR_KERNELS = {False: (b"__GNUC__", 11), True: (b"__clang_major__", 11)}
 _BINUTILS = ("addr2line", "nm", "readelf")
 _HEADER_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 _SEARCH_VARIABLES = (*_HEADER_VARIABLES, "LIBRARY_PATH")
@@ -61,6 +76,7 @@ class Toolchain:
         self.header_folders = _header_folders([*self._compiler, *users_flags])
         self._flags = [*_FLAGS, *flags, *users_flags]
         version = self.run([*self._compiler, "--version"])
+        self._name = version.decode(errors="replace").partition("\n")[0]
         self.is_clang = b"clang" in version
         searched = [os.environ.get(name) for name in _SEARCH_VARIABLES]
         # The user's flags may hold relative paths.
@@ -88,9 +104,20 @@ class Toolchain:
             raise BuildError(errors.decode(errors="replace"))
         return output
 
-    def compile(self, *arguments: object) -> bytes:
+    def compile(self, *arguments: object, overriding: Sequence[str] = ()) -> bytes:
         # The flags go last, where a library among them serves the objects before it.
-        return self.run([*self._compiler, *arguments, *self._flags])
+        return self.run([*self._compiler, *arguments, *self._flags, *overriding])
+
+    def kernel_flags(self) -> list[str]:
+        """Return the flags for Ascend C. Refuse a compiler that lacks what that needs."""
+        macros = self.compile("-dM", "-E", "-x", "c++", os.devnull)
+        macro, oldest = _OLDEST_FOR_KERNELS[self.is_clang]
+        found = re.search(rb"%s (\d+)" % macro, macros)
+        if not found or int(found[1]) < oldest:
+            raise CcuToolError(
+                f"Ascend C needs g++ 11 or clang 11, or later, and this is {self._name}: set CXX"
+            )
+        return [*_KERNEL_FLAGS, *(_CLANG_KERNEL_FLAGS if self.is_clang else _GCC_KERNEL_FLAGS)]
 
     def stop(self) -> None:
         self._is_stopped = True

@@ -13,7 +13,7 @@ from ccutool.source.ccu.assembling import LoweredKernel
 from ccutool.source.ccu.pools import Round
 from ccutool.source.host.channels import ChannelHandle
 from ccutool.source.host.handles import HandleObject
-from ccutool.source.host.queues import QueuedTask, StreamActor
+from ccutool.source.host.queues import CCU, QueuedTask, StreamActor
 from ccutool.source.host.steps import HostStep
 
 
@@ -61,6 +61,8 @@ class KernelHandle(HandleObject):
 
 class KernelTask(QueuedTask):
     """One launch of a kernel. A mission runs it, as a part of the stream."""
+
+    engine = CCU
 
     def __init__(
         self, step: HostStep, kernel: KernelHandle, words: Sequence[int], first: int

@@ -11,6 +11,7 @@ from ccutool.core.wording import joined
 from ccutool.formats.enums import TYPE
 from ccutool.sim.ccu.expect import REDUCING, Expectation
 from ccutool.sim.ccu.steps import place_finding
+from ccutool.sim.ccu.stores import RangeTouch
 from ccutool.sim.memory.buffers import BufferSpec, sized_dtype
 from ccutool.source.build.sites import Site
 from ccutool.source.checks.filling import fill_with_test_data
@@ -97,6 +98,18 @@ class ProgramExpectation:
             self._begin_to_watch(range(self._world.devices))
         for watch in self._watches.values():
             watch.before_tasks()
+
+    def before_cores(self) -> None:
+        """The cores tell their accesses only afterwards, so take the input now."""
+        for watch in self._watches.values():
+            watch.settle_input()
+
+    def result_reads(self) -> Iterator[tuple[DeviceBuffer, RangeTouch]]:
+        """Yield each host's read of its `recv`, as of now."""
+        for rank, watch in self._watches.items():
+            if watch.recv.size and not watch.recv.freed_by:
+                touch = self._world.batches.host_touch(rank, self._step)
+                yield watch.recv, RangeTouch(touch, False, 0, watch.recv.size)
 
     def after_tasks(self) -> None:
         for watch in self._watches.values():

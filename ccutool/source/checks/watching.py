@@ -80,8 +80,10 @@ class BufferWatch:
         is_staging = step.statement.name == AclrtMemcpyAsync.title() and not self.has_read_send
         return step.is_upload or is_staging
 
-    def _take_input(self) -> None:
-        """Take `send` as the input, unless tasks have only spoilt a part of our test data."""
+    def settle_input(self) -> None:
+        """Take a new `send` as the input, unless tasks have only spoilt a part of our test data."""
+        if self._input is not None and not self._supplier:
+            return
         is_whole = self._supplied.covers(0, self.send.size) or self.send is self.recv
         if self._supplier and self.is_test_data and not is_whole:
             self.overwriter = self.overwriter or self._supplier
@@ -97,8 +99,7 @@ class BufferWatch:
             if self._input is None:
                 self._input = np.array(self.send.data)
             return
-        if self._supplier or self._input is None:
-            self._take_input()
+        self.settle_input()
         self.has_read_send |= not access.writes
         if access.writes and self.send is not self.recv:
             self.overwriter = self.overwriter or access.touch

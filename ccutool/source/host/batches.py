@@ -21,10 +21,10 @@ from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.result import Simulation
 from ccutool.sim.engine.scheduler import Body
-from ccutool.source.host.buffers import DeviceBuffer
+from ccutool.source.host.buffers import DeviceBuffer, Observer
 from ccutool.source.host.complaints import Complaints
 from ccutool.source.host.journal import JournalEntry, JournalWrite, Synchronisation, relaunched
-from ccutool.source.host.queues import QueuedTask, StreamQueues
+from ccutool.source.host.queues import AI_CORES, QueuedTask, StreamQueues
 from ccutool.source.host.steps import HostStep
 
 # Returns the result of queues that will move no further, for the ranks that were given tasks.
@@ -52,6 +52,8 @@ class Batches:
         self.journal: dict[int, list[JournalEntry]] = {}  # of the latest batch, by device
         self.is_open = False
         self.needs_run = False  # something may move that could not at the last run
+        self.engines: set[str] = set()  # whose kernels the latest batch has
+        self.observer: Observer | None = None  # of copies, and of hosts while they have tasks
         self.runs = 0
         self.instructions_run = 0  # in earlier batches
         self.relaunch_findings: dict[object, Finding] = {}
@@ -81,6 +83,7 @@ class Batches:
         if not self.is_open:
             self.instructions_run += machine.steps
             self.is_open, self.journal, self._begins, self._queued = True, {}, {}, 0
+            self.engines = set()
             machine.begin_launch(machine.run)
         elif device in self._begins:  # other ranks have kept the batch open past this one's end
             check_ends(machine, {device: self._ends[device]})
@@ -98,6 +101,12 @@ class Batches:
         if self._queued > limits.HOST_TASKS:
             raise CcuToolError(
                 f"the ranks have queued over {limits.HOST_TASKS:,} tasks at a stretch"
+            )
+        self.engines.update(filter(None, [task.engine]))
+        if len(self.engines) > 1:
+            raise CcuToolError(
+                "ccutool does not model AI Core launches beside CCU tasks: synchronise every "
+                "rank between them"
             )
         self.journal[device].append(task)
         self.queues.submit(task)
@@ -144,6 +153,8 @@ class Batches:
                 self._complaints.add_placed(buffer.host_race(access, rival), device)
         if is_active:
             buffer.remember(access)
+            if self.observer:
+                self.observer(buffer, access)
         if access.writes and self.is_open and buffer.is_used and not buffer.freed_by:
             buffer.writable()
             write = JournalWrite(buffer, access.start, access.end - access.start)
@@ -166,7 +177,11 @@ class Batches:
         self.queues.start(streams, max((actor.time for actor in streams), default=0))
         for actor in sorted(self._unstarted, key=lambda actor: actor.label):
             scheduler.restart(actor, self._waiting_thread(actor))
-        while scheduler.step():
+        return self.resume()
+
+    def resume(self) -> list[HostWait]:
+        """Go on with a `run`, after tasks have ended elsewhere."""
+        while self._machine.run.scheduler.step():
             pass
         done = [self.waits.pop(actor) for actor in self._done]
         self._unstarted, self._done, self.needs_run = [], [], False
@@ -189,7 +204,7 @@ class Batches:
         machine, self.is_open = self._machine, False
         self._ends = {device: self.queues.end_clock(device) for device in range(len(self.hosts))}
         check_ends(machine, self._ends)
-        if self._launches == 1:
+        if self._launches == 1 or AI_CORES in self.engines:
             return
         warn_of_leftovers(machine)
         if not machine.run.has_error:

@@ -13,6 +13,9 @@ from ccutool.sim.ccu.touches import Reporter, Touch
 from ccutool.sim.memory.buffers import BufferSpec
 from ccutool.sim.memory.data import Array
 from ccutool.sim.memory.shadow import Shadow
+from ccutool.source.build.sites import Site
+
+Observer = Callable[["DeviceBuffer", RangeTouch], None]
 
 
 class DeviceBuffer(ByteStore):
@@ -27,12 +30,27 @@ class DeviceBuffer(ByteStore):
         self.is_used = False  # by a task of the present batch
         self.freed_by: Touch | None = None
         self.watcher: Callable[[RangeTouch], None] | None = None  # told before each task's access
+        self.observer: Observer | None = None  # told after it
+        self.made_at = Site()  # if its name does not say
+        self._written_by_cores: list[RangeTouch] = []
         # Those made while tasks were queued, which tasks that are yet to run may race with.
         self._host_accesses: Shadow[RangeTouch] | None = None
 
     def begin_launch(self, begin: Tick) -> None:
         super().begin_launch(begin)
         self.is_used, self._host_accesses = False, None
+
+    def note_cores(self, access: RangeTouch) -> None:
+        """Take an access of the AI Cores, which have their own checker."""
+        self.is_used = True
+        if access.writes:
+            self._written_by_cores.append(access)
+        if self.watcher:
+            self.watcher(access)
+
+    def last_write(self, offset: int) -> Touch | None:
+        writes = (w.touch for w in reversed(self._written_by_cores) if w.start <= offset < w.end)
+        return next(writes, None) or super().last_write(offset)
 
     def writable(self) -> Array:
         if self.as_found is self.data and not self.is_scratch:
@@ -70,3 +88,5 @@ class DeviceBuffer(ByteStore):
         if self.watcher:
             self.watcher(access)
         super().note(access)
+        if self.observer:
+            self.observer(self, access)

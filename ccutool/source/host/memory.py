@@ -59,6 +59,7 @@ class DeviceMemory:
         data = self._process.device_memory(address, spec.size)
         buffer = DeviceBuffer(device, name, address, spec, data, self._machine.reporter)
         buffer.begin = self._batches.begin_of(device)
+        buffer.observer = self._batches.observer
         self._machine.map(address, buffer)
         self.buffers[device][name] = buffer
         return buffer
@@ -118,6 +119,7 @@ class DeviceMemory:
         if not call.size:
             raise refusal("its size is 0")
         buffer = self.allocate(device, f"buf{self._mallocs[device]}", untyped(call.size))
+        buffer.made_at = caller.site
         self._mallocs[device] += 1
         return [Allocation(buffer.address, buffer.size)]
 

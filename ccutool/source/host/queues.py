@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 from ccutool.core.findings import Finding, Record
@@ -17,10 +18,13 @@ from ccutool.sim.engine.scheduler import Body, Signal, Wait
 from ccutool.source.host.handles import HandleObject
 from ccutool.source.host.steps import HostStep
 
+CCU, AI_CORES = "the CCU", "the AI Cores"
+
 
 class QueuedTask(ABC):
     """Work that a host has queued on a stream. A second launch runs the same task again."""
 
+    engine: ClassVar[str | None] = None  # that runs it, if it is a kernel
     stream: "StreamHandle"  # once it is queued
     tick: Tick | None = None  # of its first end
 

@@ -1,9 +1,11 @@
 """The kinds of message that a program sends, and the C++ that is generated to send them.
 
-Each message is declared once, as a class. Its fields are numbers, lists of numbers, or bytes.
+Each message is declared once, as a class. Its fields are numbers, lists of numbers, bytes,
+IntEnums, or rows: NamedTuples of numbers.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
@@ -47,11 +49,26 @@ def _row_struct(row: Any) -> str:
     return f"struct {row.__name__} {{ uint64_t {', '.join(row._fields)}; }};"
 
 
+def _enum_class(enum: type[IntEnum]) -> str:
+    members = ", ".join(f"{member.name} = {member.value}" for member in enum)
+    return f"enum class {enum.__name__} : uint8_t {{ {members} }};"
+
+
+def _own_fields(kind: type[WireMessage]) -> Sequence[msgspec.structs.FieldInfo]:
+    return msgspec.structs.fields(kind)[len(WireMessage.__struct_fields__) :]
+
+
+def _is_row(type_: object) -> bool:
+    return hasattr(type_, "_fields")
+
+
 def _message_struct(kind: type[WireMessage]) -> str:
-    name = kind.__name__
-    fields = msgspec.structs.fields(kind)[len(WireMessage.__struct_fields__) :]
-    members = "".join(f" {_CPP_TYPES[field.type]} {field.name};" for field in fields)
-    adds = "".join(f".add(message.{field.name})" for field in fields)
+    name, fields = kind.__name__, _own_fields(kind)
+    members, adds = "", ""
+    for field in fields:
+        members += f" {_CPP_TYPES.get(field.type) or field.type.__name__} {field.name};"
+        value = f"message.{field.name}"
+        adds += f".add(numbers_of({value}))" if _is_row(field.type) else f".add({value})"
     frame = f"Frame(message.NAME, {len(fields)}){adds}"
     if issubclass(kind, WireRequest):
         row = "uint64_t" if kind.row is int else kind.row.__name__
@@ -61,16 +78,17 @@ def _message_struct(kind: type[WireMessage]) -> str:
     return f'struct {name} {{ static constexpr auto NAME = "{name}";{members} }};\ninline {sender}'
 
 
-def messages_header(kinds: Iterable[type[WireMessage]]) -> str:
+def messages_header(kinds: Sequence[type[WireMessage]], enums: Sequence[type[IntEnum]]) -> str:
     """Return C++ with a struct for each message, and a function that sends it."""
-    kinds = list(kinds)
-    rows = dict.fromkeys(kind.row for kind in kinds if issubclass(kind, WireRequest))
+    types = [kind.row for kind in kinds if issubclass(kind, WireRequest)]
+    types += [field.type for kind in kinds for field in _own_fields(kind)]
     lines = [
         "// Generated from the messages' classes in ccutool/source.",
         "#pragma once",
         "#include <ccutool/wire.h>",
         "namespace ccutool::wire {",
-        *(_row_struct(row) for row in rows if row is not int),
+        *map(_enum_class, enums),
+        *map(_row_struct, dict.fromkeys(filter(_is_row, types))),
         *map(_message_struct, kinds),
         "}",
     ]

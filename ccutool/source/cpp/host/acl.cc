@@ -12,10 +12,8 @@
 using namespace ccutool;
 
 void ccutool::map_device_memory(const wire::Allocation& allocation) {
-    static const int shared =
-        static_cast<int>(std::strtol(wire::setting("CCUTOOL_MEMORY"), nullptr, 10));
+    const int shared = wire::device_memory_file();
     void* wanted = from_word<void*>(allocation.address);
-    // The file is sparse, and an address is its own offset in it.
     const auto offset = static_cast<off_t>(allocation.address);
     if (mmap(wanted, std::max<size_t>(allocation.size, 1), PROT_READ | PROT_WRITE, MAP_SHARED,
              shared, offset) != wanted) {
@@ -39,6 +37,17 @@ FAKE aclError aclrtSetDevice(int32_t device) {
 FAKE aclError aclrtGetDevice(int32_t* device) {
     return answer<aclError>(wire::AclrtGetDevice{}, device);
 }
+
+// A context is no more than its device, plus 1 so that it is not null.
+FAKE aclError aclrtCreateContext(aclrtContext* context, int32_t device) {
+    if (!context) return refuse_null<aclError>();
+    *context = from_word<aclrtContext>(static_cast<uint32_t>(device) + 1);
+    return aclrtSetDevice(device);
+}
+FAKE aclError aclrtSetCurrentContext(aclrtContext context) {
+    return aclrtSetDevice(static_cast<int32_t>(wire::Word(context) - 1));
+}
+FAKE aclError aclrtDestroyContext(aclrtContext) { return ACL_SUCCESS; }
 
 FAKE aclError aclrtMalloc(void** memory, size_t size, aclrtMemMallocPolicy) {
     if (!memory) return refuse_null<aclError>();

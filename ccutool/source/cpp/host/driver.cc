@@ -25,7 +25,16 @@ uint64_t Rank::buffer(const std::string& name, uint64_t count, HcclDataType type
     const wire::Allocation allocation =
         ask(wire::DriverBuffer{id, name.c_str(), count, type}).first();
     map_device_memory(allocation);
+    tell(wire::DriverBufferMapped{id, name.c_str(), allocation.address});
     return allocation.address;
+}
+
+uint64_t Rank::buffer_of(uint32_t peer, const std::string& name) {
+    return ask(wire::DriverPeerBuffer{peer, name.c_str()}).first();
+}
+
+void Rank::set_hccl_context(uint64_t address, uint32_t group) {
+    ask(wire::DriverHcclContext{id, group, address});
 }
 
 std::vector<uint32_t> Rank::peers() const {

@@ -6,11 +6,11 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 
 #include <csignal>
 #include <cstdio>
 
+#include "signals.h"
 #include "transport.h"
 
 extern "C" char ccutool_stand_ins_begin[] __attribute__((weak)),
@@ -19,19 +19,12 @@ extern "C" char ccutool_stand_ins_begin[] __attribute__((weak)),
     ccutool_stand_ins_vtables_end[] __attribute__((weak));
 
 namespace ccutool {
+
+void (*first_crash_handler)(int, uint64_t) = nullptr;
+
 namespace {
 
 thread_local uint64_t reached_stand_in = 0;
-
-auto& program_counter(void* context) {
-#if defined(__x86_64__)
-    return static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
-#elif defined(__aarch64__)
-    return static_cast<ucontext_t*>(context)->uc_mcontext.pc;
-#else
-#error "ccutool run supports x86-64 and AArch64"
-#endif
-}
 
 // It is entered in place of the missing function, so its caller is that function's.
 void report_undefined() { ask(wire::UndefinedFunction{reached_stand_in}); }
@@ -50,6 +43,7 @@ void on_fault(int number, siginfo_t*, void* context) {
         counter = reinterpret_cast<intptr_t>(&report_undefined);
         return;
     }
+    if (first_crash_handler) first_crash_handler(number, at);
     wire::tell_crash();
     std::signal(number, SIG_DFL);
     std::raise(number);
@@ -63,7 +57,7 @@ __attribute__((constructor(101))) void start() {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);  // a program that is stopped loses no output
     struct sigaction action{};
     action.sa_sigaction = on_fault;
-    action.sa_flags = SA_SIGINFO;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
         sigaction(number, &action, nullptr);
     tell(wire::ProgramStarted{SYS_futex});

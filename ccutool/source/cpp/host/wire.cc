@@ -30,6 +30,7 @@ constexpr uint16_t ENVELOPE_FIELDS = 3;
 enum Mark : uint8_t { BIN_32 = 0xc6, UINT_64 = 0xcf, STR_8 = 0xd9, ARRAY_32 = 0xdd };
 
 std::timed_mutex writing;
+int file_of_a_copy = -1;  // for its messages, in a process that was forked
 thread_local std::string* held_notices = nullptr;
 
 long thread_id() { return syscall(SYS_gettid); }
@@ -100,9 +101,13 @@ void move_all(Move move, int pipe, Byte* bytes, size_t size) {
     }
 }
 
+int descriptor_in(const char* variable) {
+    return static_cast<int>(std::strtol(setting(variable), nullptr, 10));
+}
+
 void write_messages(const char* bytes, size_t size) {
-    static const int pipe = static_cast<int>(std::strtol(setting("CCUTOOL_MESSAGES"), nullptr, 10));
-    move_all(write, pipe, bytes, size);
+    static const int pipe = descriptor_in("CCUTOOL_MESSAGES");
+    move_all(write, file_of_a_copy < 0 ? pipe : file_of_a_copy, bytes, size);
 }
 
 void flush(std::string& messages) {
@@ -130,6 +135,26 @@ const char* setting(const char* name) {
     if (const char* value = std::getenv(name)) return value;
     std::fputs("This program runs only under `ccutool run`.\n", stderr);
     _exit(2);
+}
+
+int device_memory_file() {
+    static const int file = descriptor_in("CCUTOOL_MEMORY");
+    return file;
+}
+
+pid_t fork_with_messages_to(int file) {
+    const std::lock_guard<std::timed_mutex> lock(
+        writing);  // the copy could not wait for its holder
+    const pid_t copy = fork();
+    if (copy == 0) file_of_a_copy = file;
+    return copy;
+}
+
+void pass_on_messages(int file) {
+    std::string messages(lseek(file, 0, SEEK_END), '\0');
+    lseek(file, 0, SEEK_SET);
+    move_all(read, file, messages.data(), messages.size());
+    flush(messages);
 }
 
 Frame::Frame(const char* name, uint16_t fields) { put_envelope(bytes_, name, fields); }
@@ -161,6 +186,7 @@ Reply<uint64_t> Frame::exchange() {
     const int fifo = open_reply_fifo();
     tell();
     if (held_notices) flush(*held_notices);
+    if (file_of_a_copy >= 0) _exit(0);
     struct {
         uint64_t status, count;
     } head{};

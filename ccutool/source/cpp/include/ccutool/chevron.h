@@ -1,4 +1,5 @@
-// ccutool rewrites `K<<<schedule, instance, stream>>>(words...)` to `K * Chevron(...)(words...)`.
+// ccutool rewrites `K<<<schedule, instance, stream>>>(words...)` to `K * chevron(...)(words...)`.
+// With a number of blocks first it launches on the AI Cores, and otherwise on the CCU.
 #pragma once
 #include <cstring>
 #include <tuple>
@@ -45,6 +46,62 @@ public:
 private:
     LaunchConfig config_;
 };
+
+namespace cores {
+
+// Queues a kernel's call on a stream.
+void launch(int64_t blocks, const void* stream, const void* kernel, std::function<void()> call);
+
+template <class... Args>
+struct CoresCall {
+    int64_t blocks;
+    const void* stream;
+    std::tuple<Args...> args;
+};
+
+struct CoresChevron {
+    template <class... Args>
+    CoresCall<Args...> operator()(Args... args) const {
+        return {blocks, stream, {args...}};
+    }
+
+    int64_t blocks;
+    const void* stream;
+};
+
+// The vendor's launch also takes a 0, or any pointer, for a pointer.
+template <class Param, class Arg>
+Param as_parameter(const Arg& given) {
+    if constexpr (std::is_pointer_v<Param> || std::is_pointer_v<Arg>) {
+        return (Param)(wire::Word(given).value);
+    } else {
+        return given;
+    }
+}
+
+template <class... Params, class... Args>
+void operator*(void (*kernel)(Params...), const CoresCall<Args...>& call) {
+    static_assert(sizeof...(Params) == sizeof...(Args),
+                  "a launch must give each of its kernel's arguments");
+    auto converted = [](const Args&... given) {
+        return std::make_tuple(as_parameter<std::decay_t<Params>>(given)...);
+    };
+    launch(call.blocks, call.stream, reinterpret_cast<const void*>(kernel),
+           [kernel, args = std::apply(converted, call.args)] { std::apply(kernel, args); });
+}
+
+}  // namespace cores
+
+// The second is a size of UB or a null pointer, which changes nothing here.
+template <class Blocks, class Second = int,
+          class = std::enable_if_t<std::is_convertible_v<Blocks, int64_t>>>
+cores::CoresChevron chevron(Blocks blocks, Second = 0, const void* stream = nullptr) {
+    return {static_cast<int64_t>(blocks), stream};
+}
+template <class Instance>
+Chevron chevron(Schedule schedule, Instance instance, const void* stream) {
+    return {schedule, instance, stream};
+}
 
 template <class Result, class... Params, class... Args>
 void operator*(Result (*kernel)(Params...), const ChevronCall<Args...>& call) {

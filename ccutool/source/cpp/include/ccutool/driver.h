@@ -24,6 +24,10 @@ public:
     uint64_t param(const std::string& name, uint64_t otherwise) const;
     // The address of a new, zeroed buffer of `count` elements.
     uint64_t buffer(const std::string& name, uint64_t count, HcclDataType type);
+    // The address of a peer's buffer. It waits until the peer has made it.
+    uint64_t buffer_of(uint32_t peer, const std::string& name);
+    // Sets what GetHcclContext<group>() returns in the kernels that this rank launches from now on.
+    void set_hccl_context(uint64_t address, uint32_t group = 0);
     // The other ranks, rising.
     std::vector<uint32_t> peers() const;
     ChannelHandle channel(uint32_t peer, uint32_t nth = 0);

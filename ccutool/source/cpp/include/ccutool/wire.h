@@ -33,6 +33,14 @@ struct Reply {
     Row first() const { return rows.empty() ? Row{} : rows.front(); }
 };
 
+// Returns the numbers of a row.
+template <class Row>
+Numbers numbers_of(const Row& row) {
+    Numbers numbers(sizeof row / sizeof(uint64_t));
+    std::memcpy(numbers.data(), &row, sizeof row);
+    return numbers;
+}
+
 // One message on its way out. It carries its thread's id and call stack.
 class Frame {
 public:

@@ -12,6 +12,7 @@ using aclrtDrvMemHandle = void*;
 using aclrtBinHandle = void*;
 using aclrtFuncHandle = void*;
 using aclmdlRI = void*;
+using aclFloat16 = uint16_t;
 
 constexpr aclError ACL_SUCCESS = 0, ACL_ERROR_NONE = 0, ACL_ERROR_INVALID_PARAM = 100000,
                    ACL_ERROR_RT_PARAM_INVALID = 107000, ACL_ERROR_RT_FEATURE_NOT_SUPPORT = 207000,
@@ -68,6 +69,12 @@ aclError aclrtGetDeviceCount(uint32_t* count);
 aclError aclrtSetDevice(int32_t device);
 aclError aclrtGetDevice(int32_t* device);
 aclError aclrtResetDevice(int32_t device);
+aclError aclrtCreateContext(aclrtContext* context, int32_t device);
+aclError aclrtDestroyContext(aclrtContext context);
+aclError aclrtSetCurrentContext(aclrtContext context);
+// These two have fakes in a program with an Ascend C kernel.
+float aclFloat16ToFloat(aclFloat16 bits);
+aclFloat16 aclFloatToFloat16(float value);
 
 aclError aclrtMalloc(void** memory, size_t size, aclrtMemMallocPolicy policy);
 aclError aclrtFree(void* memory);
@@ -96,9 +103,6 @@ aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* statu
 const char* aclGetRecentErrMsg();
 aclError aclrtGetRunMode(aclrtRunMode* mode);
 aclError aclrtResetDeviceForce(int32_t device);
-aclError aclrtCreateContext(aclrtContext* context, int32_t device);
-aclError aclrtDestroyContext(aclrtContext context);
-aclError aclrtSetCurrentContext(aclrtContext context);
 aclError aclrtGetCurrentContext(aclrtContext* context);
 aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags);
 aclError aclrtDeviceCanAccessPeer(int32_t* can, int32_t device, int32_t peer);

@@ -1,0 +1,113 @@
+"""The other side of the thread in which all cores run: when it runs, and what it is given."""
+
+from typing import NamedTuple
+
+from ccutool.core import limits
+from ccutool.core.errors import CcuToolError
+from ccutool.core.wording import byte_size
+from ccutool.source.cores import messages
+from ccutool.source.cores.launches import RankLaunches
+from ccutool.source.cores.messages import CoreSettings, GlobalBuffer
+from ccutool.source.cores.outside import OutsideLog
+from ccutool.source.cores.records import CoreRecords
+from ccutool.source.cores.traces import CoreTraces
+from ccutool.source.host.calls import LATER, Answer, Caller, answers
+from ccutool.source.host.queues import AI_CORES
+from ccutool.source.host.streams import Streams
+from ccutool.source.host.threads import ProgramThread
+from ccutool.source.host.world import HostWorld
+
+
+class CoreOptions(NamedTuple):
+    """What the user has chosen about the cores."""
+
+    arch: int
+    auto_sync: bool | None  # None if it is not known whether the kernel is built with it
+    seconds: int
+
+
+class CoreDevice:
+    """Runs the launches that the queues have reached. Each run ends when no core can move."""
+
+    def __init__(self, world: HostWorld, streams: Streams, options: CoreOptions) -> None:
+        self._world, self._options = world, options
+        self.outside = OutsideLog()
+        self.launches = RankLaunches(world, streams, self.outside, options.arch)
+        self.records = CoreRecords(world, self.outside, options.auto_sync)
+        self.traces = CoreTraces(world, self.records.sources)
+        self.thread: ProgramThread | None = None
+        self.exiting: tuple[ProgramThread, int] | None = None  # a thread, and its exit status
+        self._is_settled = True
+        self._forgets = False
+        if world.sites.has_kernels:
+            world.batches.observer = self.outside.add
+
+    @property
+    def is_idle(self) -> bool:
+        return self.thread is not None and self.thread.is_waiting
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether cores wait that might yet move by themselves."""
+        return bool(self.launches.running) and not self._is_settled
+
+    def has_work(self, host_can_move: bool) -> bool:
+        """Return whether to run now. Making sure of a deadlock is slow, so hosts go first."""
+        if AI_CORES not in self._world.batches.engines or self.records.has_stopped:
+            return False
+        is_due = self.is_unsettled and not host_can_move
+        return is_due or bool(self.outside.untold or self.launches.startable())
+
+    def start(self) -> None:
+        assert self.thread is not None
+        settings = CoreSettings(
+            self._options.arch,
+            self._options.auto_sync is not False,
+            self._options.seconds,
+            limits.RUN_CORES_BYTES,
+            self.traces.room,
+            self._forgets,
+        )
+        self._forgets = False
+        self.records.begin_run(self.thread.id)
+        self._world.threads.release(self.thread, 0, *settings)
+
+    def end_batch(self) -> None:
+        self.outside.forget()
+        self._forgets = True
+
+    @answers(messages.CoresIdle)
+    def _idle(self, call: messages.CoresIdle, caller: Caller) -> Answer:
+        self.thread, self._is_settled = caller.thread, bool(call.is_settled)
+        self.thread.is_waiting = True
+        self.records.end_run(has_ended=not self.launches.running)
+        return LATER
+
+    @answers(messages.CoreBuffers)
+    def _buffers(self, call: messages.CoreBuffers, caller: Caller) -> Answer:
+        # One that was freed under a queued launch stays, so that the race can be named.
+        freed = [touch.buffer for touch in self.outside.touches.values() if touch.frees]
+        live = [buffer for own in self._world.memory.buffers for buffer in own.values()]
+        return [
+            GlobalBuffer(each.address, each.size, bool(each.freed_by), bool(each.watcher))
+            for each in (*live, *freed)
+        ]
+
+    @answers(messages.ProgramExiting)
+    def _exiting(self, call: messages.ProgramExiting, caller: Caller) -> Answer:
+        self.exiting = (caller.thread, call.status)
+        caller.thread.is_waiting = True
+        return LATER
+
+    @answers(messages.OutOfCoreMemory)
+    def _out_of_memory(self, call: messages.OutOfCoreMemory, caller: Caller) -> Answer:
+        raise CcuToolError(
+            f"checking these launches passes the limit of {byte_size(limits.RUN_CORES_BYTES)} of "
+            "memory: use smaller sizes, or synchronise more often"
+        )
+
+    @answers(messages.NoSecondSchedule)
+    def _no_second_schedule(self, call: messages.NoSecondSchedule, caller: Caller) -> Answer:
+        raise CcuToolError(
+            "the process for the second schedule was lost, perhaps for lack of memory"
+        )

@@ -1,0 +1,111 @@
+"""Kernel launches as tasks of a stream."""
+
+from collections import defaultdict
+
+from ccutool.core import limits
+from ccutool.core.codes import Code
+from ccutool.core.errors import CcuToolError
+from ccutool.core.wording import counted
+from ccutool.sim.cores.topology import launch_refusal
+from ccutool.sim.engine.scheduler import Body, Signal, Wait
+from ccutool.source.cores import messages
+from ccutool.source.cores.messages import HandedLaunch
+from ccutool.source.cores.outside import OutsideLog
+from ccutool.source.host.calls import Answer, Caller, answers, refusal
+from ccutool.source.host.complaints import Misuse
+from ccutool.source.host.queues import AI_CORES, QueuedTask, StreamActor
+from ccutool.source.host.steps import HostStep
+from ccutool.source.host.streams import Streams
+from ccutool.source.host.tasks import EventRecordTask
+from ccutool.source.host.world import HostWorld
+
+_HCCL_GROUPS = 2
+
+
+class LaunchTask(QueuedTask):
+    """One launch. It holds its stream until the runtime says that its cores have ended."""
+
+    engine = AI_CORES
+
+    def __init__(self, step: HostStep, kernel: str, row: HandedLaunch) -> None:
+        super().__init__(step)
+        self.kernel, self.row = kernel, row
+        self.is_handed = self.has_ended = False
+        self.ended = Signal()
+
+    def run(self, actor: StreamActor) -> Body:
+        yield Wait(self.ended, lambda: self.has_ended, lambda: None)
+        actor.spend("#", f"run {self.kernel} on {counted(self.row.blocks, 'core')}")
+
+
+class RankLaunches:
+    """Every rank's launches, in order."""
+
+    def __init__(self, world: HostWorld, streams: Streams, outside: OutsideLog, arch: int) -> None:
+        self._world, self._streams, self._outside, self._arch = world, streams, outside, arch
+        self._tasks: dict[int, list[LaunchTask]] = defaultdict(list)
+        self._contexts: dict[int, list[int]] = defaultdict(lambda: [0] * _HCCL_GROUPS)
+        self._widest: dict[int, int] = {}  # each rank's most blocks
+        self.running = 0  # handed to the runtime, and not ended
+
+    def set_context(self, rank: int, group: int, address: int) -> None:
+        if group >= _HCCL_GROUPS:
+            raise refusal(f"a kernel has the groups 0 and 1, and no group {group}")
+        self._contexts[rank][group] = address
+
+    def _require_room(self, rank: int, blocks: int) -> None:
+        signed = blocks - (1 << 64) if blocks >> 63 else blocks
+        if text := launch_refusal(self._arch, "aiv", signed):
+            raise Misuse(Code.LAUNCH_LIMIT, text)
+        self._widest[rank] = max(blocks, self._widest.get(rank, 0))
+        if sum(self._widest.values()) > limits.RUN_CORES:
+            raise CcuToolError(f"the ranks' launches pass the limit of {limits.RUN_CORES:,} cores")
+
+    @answers(messages.CoreLaunch)
+    def _launch(self, call: messages.CoreLaunch, caller: Caller) -> Answer:
+        stream = self._streams.get_or_default(call.stream, caller)
+        rank, earlier = stream.device, self._tasks[stream.device]
+        self._require_room(rank, call.blocks)
+        is_pending = earlier and not self._world.batches.is_awaited(earlier[-1])
+        if is_pending and earlier[-1].stream is not stream:
+            raise CcuToolError(
+                "ccutool does not model launches that are pending on two streams of one rank: "
+                f"synchronise after {earlier[-1].step}"
+            )
+        kernel = self._world.sites.at(call.kernel).lines
+        row = HandedLaunch(rank, len(earlier) + 1, call.blocks, call.body, *self._contexts[rank])
+        task = LaunchTask(caller.step(), kernel[0].function if kernel else "a kernel", row)
+        self._streams.submit(stream, task)
+        earlier.append(task)
+        self._outside.add_launch(task, self._world.machine.host(rank))
+        self._world.has_work = True
+        return None
+
+    @answers(messages.LaunchEnded)
+    def _ended(self, call: messages.LaunchEnded, caller: Caller) -> Answer:
+        task = self._tasks[call.rank][call.number - 1]
+        task.has_ended = True
+        self.running -= 1
+        self._world.machine.run.scheduler.fire(task.ended)
+        return None
+
+    def startable(self) -> list[LaunchTask]:
+        """Return the launches that wait for nothing but their rank's earlier ones."""
+        found = []
+        for actor in self._world.batches.queues.actors():
+            for task, _ in actor.tasks:
+                if not isinstance(task, LaunchTask | EventRecordTask):
+                    break
+                if isinstance(task, LaunchTask) and not task.is_handed:
+                    found.append(task)
+        return found
+
+    @answers(messages.CoreLaunches)
+    def _hand_over(self, call: messages.CoreLaunches, caller: Caller) -> Answer:
+        tasks = self.startable()
+        for task in tasks:
+            task.is_handed = True
+            stream_clock = self._world.batches.queues.actor(task.stream).lane_clock
+            self._outside.place_before(task.row.rank, task.row.number, stream_clock)
+        self.running += len(tasks)
+        return [task.row for task in tasks]

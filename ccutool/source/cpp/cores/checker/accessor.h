@@ -1,0 +1,42 @@
+// One who touches memory: an instruction, or something outside the cores.
+#pragma once
+#include "faults.h"
+#include "pipes.h"
+
+namespace ccutool::cores {
+
+struct Core;
+
+class Accessor {
+public:
+    // `clock` must outlive it. `core` is null outside the cores.
+    Accessor(const Access& access, const Clock& clock, Core* core)
+        : access_(access), clock_(clock), core_(core) {}
+
+    Access access(bool writes = false) const {
+        Access made = access_;
+        made.writes = writes;
+        return made;
+    }
+    Pipe pipe() const { return pipe_of(access_.lane); }
+    uint32_t site() const { return access_.site; }
+    Core& core() const { return *core_; }
+    bool is_own(const Access& other) const {
+        return core_ && !other.outside && other.core == access_.core;
+    }
+
+    // Returns whether an earlier access is sure to be complete.
+    bool knows(const Access& earlier) const;
+    // Reports that it is not. Within a core, auto-sync may then order the two.
+    void race(const Access& earlier, bool writes, const Span& span) const;
+
+private:
+    Access access_;
+    const Clock& clock_;
+    Core* core_;
+};
+
+// For each outside access by its number, the first of its rank's launches to follow it, or 0.
+std::vector<uint32_t>& launches_after_outside();
+
+}  // namespace ccutool::cores

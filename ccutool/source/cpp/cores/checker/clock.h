@@ -1,0 +1,72 @@
+// Vector clocks: which work is known to have finished.
+#pragma once
+#include <ccutool/messages.h>
+
+#include <array>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace ccutool::cores {
+
+using Lane = wire::CoreLane;
+constexpr size_t LANES = 5;
+
+// A core counts its instructions. For each lane, all work up to that count has finished.
+using Ticks = std::array<uint32_t, LANES>;
+
+constexpr size_t index_of(Lane lane) { return static_cast<size_t>(lane); }
+
+// A core in one launch. A rank's launches are numbered from 1.
+struct CoreId {
+    uint16_t rank = 0, block = 0;
+    uint32_t launch = 0;
+
+    bool operator==(const CoreId& other) const {
+        return rank == other.rank && block == other.block && launch == other.launch;
+    }
+};
+
+// A read or a write. With no site and no `outside`, it is none.
+struct Access {
+    CoreId core;
+    uint32_t tick = 0, site = 0;
+    uint32_t outside = 0;  // the number of a host's or a copy's access
+    Lane lane = Lane::SCALAR_READ;
+    bool writes = false;
+};
+
+// What is known of all cores. It never changes, so copies share their parts.
+class Knowledge {
+public:
+    bool knows(const Access& access) const;
+    // The rank's latest launch that has begun. All its earlier ones have ended.
+    uint32_t launch_of(uint16_t rank) const;
+    uint32_t tick_of(CoreId core, Lane lane) const;
+
+    void learn(const Knowledge& other);
+    void learn(CoreId core, const Ticks& ticks);
+    bool is_copy_of(const Knowledge& other) const { return ranks_ == other.ranks_; }
+
+private:
+    struct RankTicks {
+        uint32_t launch = 0;
+        std::vector<uint32_t> ticks;  // by block, and then by lane
+    };
+    using RankPart = std::shared_ptr<const RankTicks>;
+    using Parts = std::vector<RankPart>;
+
+    const RankTicks* part(uint16_t rank) const;
+    static RankPart joined(const RankPart& a, const RankPart& b);
+
+    std::shared_ptr<const Parts> ranks_;
+};
+
+// What a pipe knows. Its own core's ticks are apart, since they change with every flag.
+struct Clock {
+    Ticks own{};
+    Knowledge others;
+    uint32_t time = 0;  // in the timeline
+};
+
+}  // namespace ccutool::cores

@@ -1,0 +1,36 @@
+// The checker's records. ccutool words them as findings.
+#pragma once
+#include <ccutool/ascendc/runtime.h>
+
+#include "clock.h"
+#include "interval_map.h"
+
+namespace ccutool::cores {
+
+using wire::FaultKind;
+
+// Bytes of GM or of a core's UB.
+struct Span {
+    Range range;
+    bool is_local = false;
+    Region region;
+};
+
+struct Fault {
+    FaultKind kind;
+    Access at, other;
+    Span span;
+    wire::Numbers numbers;
+    const char* text = nullptr;
+};
+
+// Keeps the first fault of a kind at a pair of sites, and the cores of the rest.
+void report(const Fault& fault);
+// Reports a fault after which the running core cannot go on.
+[[noreturn]] void report_and_stop(const Fault& fault);
+void tell_faults();
+
+wire::CoreAccess told(const Access& access);
+wire::ByteSpan told(const Span& span);
+
+}  // namespace ccutool::cores

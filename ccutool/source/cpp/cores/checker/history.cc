@@ -1,0 +1,98 @@
+#include "history.h"
+
+#include <cstring>
+
+namespace ccutool::cores {
+namespace {
+
+// A flag needs its whole history, since a reader may be far behind. Bulk data does not.
+constexpr uint64_t LARGEST_FLAG_BYTES = 256;
+constexpr size_t FLAG_VERSIONS = 8192, DATA_VERSIONS = 4, ATOMICS_WITH_BYTES = 64;
+
+bool is_same_reader(const Access& a, const Access& b) {
+    return a.site == b.site && a.outside == b.outside && a.core.block == b.core.block &&
+           a.core.rank == b.core.rank;
+}
+
+}  // namespace
+
+bool Write::is_complete_for(const Accessor& by, Range part) const {
+    Access awaited = access;
+    if (stored_at && by.is_own(access)) awaited.tick = stored_at;
+    if (by.knows(awaited)) return true;
+    for (uint64_t at = part.begin; at < part.end;) {
+        const auto witness =
+            std::find_if(witnesses.rbegin(), witnesses.rend(), [&](const Witness& each) {
+                return each.blocks.begin <= at && at < each.blocks.end &&
+                       (by.is_own(each.read) || by.knows(each.read));
+            });
+        if (witness == witnesses.rend()) return false;
+        at = witness->blocks.end;
+    }
+    return true;
+}
+
+Replaced::Replaced(Range range) : address_(range.begin) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(range.begin);
+    const bool is_zeros = !bytes[0] && !std::memcmp(bytes, bytes + 1, range.size() - 1);
+    if (!is_zeros) bytes_.assign(bytes, bytes + range.size());
+}
+
+void Replaced::copy(Range part, uint8_t* into) const {
+    if (bytes_.empty()) {
+        std::memset(into, 0, part.size());
+    } else {
+        std::memcpy(into, &bytes_[part.begin - address_], part.size());
+    }
+}
+
+bool History::operator==(const History& other) const {
+    auto is_same = [](const Access& a, const Access& b) {
+        return is_same_reader(a, b) && a.tick == b.tick && a.core == b.core;
+    };
+    return std::equal(reads_.rbegin(), reads_.rend(), other.reads_.rbegin(), other.reads_.rend(),
+                      is_same) &&
+           std::equal(versions_.rbegin(), versions_.rend(), other.versions_.rbegin(),
+                      other.versions_.rend());
+}
+
+void History::check_write(const Accessor& by, Range part, bool is_atomic) const {
+    // A plain write was itself checked against all before it.
+    for (size_t i = versions_.size() - (is_atomic ? atomics_ : 0); i-- > 0;) {
+        const Write& earlier = *versions_[i].write;
+        if (!earlier.is_complete_for(by, part)) by.race(earlier.access, true, {part});
+        if (!earlier.is_atomic) break;
+    }
+    for (const Access& read : reads_) {
+        if (!by.knows(read)) by.race(read, true, {part});
+    }
+}
+
+void History::add_read(const Access& read) {
+    const auto earlier = std::find_if(reads_.rbegin(), reads_.rend(), [&](const Access& each) {
+        return is_same_reader(each, read);
+    });
+    if (earlier == reads_.rend()) {
+        reads_.push_back(read);
+    } else {
+        *earlier = read;
+    }
+}
+
+void History::add_write(const Version& version, Range part) {
+    const bool is_flag = part.size() <= LARGEST_FLAG_BYTES;
+    if (version.write->is_atomic) {
+        if (++atomics_ > ATOMICS_WITH_BYTES && !is_flag)
+            versions_[versions_.size() - ATOMICS_WITH_BYTES + 1].replaced.reset();
+    } else {
+        atomics_ = 0;
+        reads_.clear();
+        // The oldest stays, for a reader that knows none of them.
+        const auto most = static_cast<ptrdiff_t>(is_flag ? FLAG_VERSIONS : DATA_VERSIONS);
+        if (versions_.end() - versions_.begin() >= most)
+            versions_.erase(versions_.begin() + 1, versions_.end() - most / 2);
+    }
+    versions_.push_back(version);
+}
+
+}  // namespace ccutool::cores

@@ -1,0 +1,85 @@
+// The writes of one run of bytes in GM, and the reads since the latest.
+#pragma once
+#include "accessor.h"
+
+namespace ccutool::cores {
+
+// A copy arrives in blocks of this size. Who has seen a part of one has all of it.
+constexpr uint64_t ARRIVING_BYTES = 512;
+
+// One instruction's write.
+struct Write {
+    // A poll that has seen it, in these blocks.
+    struct Witness {
+        Access read;
+        Range blocks;
+    };
+
+    Access access;
+    bool is_atomic = false;
+    Clock start;
+    std::vector<Witness> witnesses;
+    uint32_t stored_at = 0;  // for a write-back, the tick of the store, which its own core goes by
+
+    bool is_complete_for(const Accessor& by, Range part) const;
+};
+
+// The bytes that a write replaced.
+class Replaced {
+public:
+    explicit Replaced(Range range);
+    void copy(Range part, uint8_t* into) const;
+
+private:
+    uint64_t address_;
+    std::vector<uint8_t> bytes_;  // none if they were zeros
+};
+
+struct Version {
+    std::shared_ptr<Write> write;
+    std::shared_ptr<const Replaced> replaced;  // null if they are not kept
+
+    bool operator==(const Version& other) const {
+        return write == other.write && replaced == other.replaced;
+    }
+};
+
+// What a poll has learnt from the writes that it saw.
+struct Acquired {
+    Knowledge knowledge;
+    uint32_t time = 0;
+    uint32_t writer_site = 0;  // 0 if it saw nothing new
+};
+
+class History {
+public:
+    bool operator==(const History& other) const;
+
+    const Write* latest_write() const {
+        return versions_.empty() ? nullptr : versions_.back().write.get();
+    }
+    const std::vector<Access>& reads() const { return reads_; }
+
+    // Calls `see(version)` for each write that is not ordered before `by`, the newest first,
+    // until it returns false.
+    template <class See>
+    void visit_unordered(const Accessor& by, Range part, const See& see) const {
+        for (auto version = versions_.rbegin(); version != versions_.rend(); ++version) {
+            const Write& write = *version->write;
+            const bool is_complete = write.is_complete_for(by, part);
+            // Atomics are not ordered among themselves, so one vouches for no earlier write.
+            if (is_complete ? !write.is_atomic : !see(*version)) return;
+        }
+    }
+
+    void check_write(const Accessor& by, Range part, bool is_atomic) const;
+    void add_read(const Access& read);
+    void add_write(const Version& version, Range part);
+
+private:
+    std::vector<Version> versions_;
+    size_t atomics_ = 0;  // how many of the latest versions are
+    std::vector<Access> reads_;
+};
+
+}  // namespace ccutool::cores

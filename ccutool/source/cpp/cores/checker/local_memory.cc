@@ -1,0 +1,70 @@
+#include "local_memory.h"
+
+#include <cstring>
+
+#include "core.h"
+
+namespace ccutool::cores {
+namespace {
+
+// Not zeros, so that a kernel which counts on zeros gives wrong results, as on a device.
+constexpr uint8_t UNWRITTEN_BYTE = 0x5a;
+
+uint64_t local_capacity() { return (settings().arch == 2201 ? 192 : 248) * uint64_t{1024}; }
+
+}  // namespace
+
+uint8_t* LocalMemory::bounded(const Accessor& by, Range range, const Region& region, bool writes) {
+    if (region.site == NEVER_ALLOCATED.site)
+        report_and_stop({FaultKind::NEVER_ALLOCATED, by.access(writes)});
+    const bool is_wild = range.end > MAPPED_LOCAL_BYTES || range.begin > range.end;
+    if (region.site && (range.end > region.end || is_wild)) {
+        report({FaultKind::OVERRUN, by.access(writes), {}, {range, true, region}});
+    } else if (range.end > local_capacity() || is_wild) {
+        report(
+            {FaultKind::PAST_UB, by.access(writes), {}, {range, true, region}, {local_capacity()}});
+    }
+    if (is_wild) scheduler().stop_core();
+    if (range.end > filled_) {
+        std::memset(bytes_ + filled_, UNWRITTEN_BYTE, range.end - filled_);
+        filled_ = range.end;
+    }
+    return bytes_ + range.begin;
+}
+
+void LocalMemory::check(const Accessor& by, const Latest& latest, const Span& span, bool writes) {
+    auto compare = [&](const Touch& touch, bool wrote) {
+        if (!touch.site) return;
+        const Access earlier{by.core().id, touch.tick, touch.site, 0, touch.lane, wrote};
+        if (!by.knows(earlier)) by.race(earlier, writes, span);
+    };
+    compare(latest.write, true);
+    if (!writes) return;
+    compare(latest.vector_read, false);
+    compare(latest.copy_read, false);
+}
+
+uint8_t* LocalMemory::touch(const Accessor& by, Range range, const Region& region, bool writes) {
+    if (!range.size()) return bytes_;
+    uint8_t* const bytes = bounded(by, range, region, writes);
+    if constexpr (!RECORDS_ACCESSES) return bytes;
+    const Access access = by.access();
+    if (access.lane == Lane::SCALAR_READ) {
+        latest_.visit(range, [&](Range part, const Latest& latest) {
+            check(by, latest, {part, true, region}, false);
+        });
+        return bytes;
+    }
+    const Touch now{access.tick, access.site, access.lane};
+    latest_.update(range, [&](Range part, Latest& latest) {
+        check(by, latest, {part, true, region}, writes);
+        if (writes) {
+            latest = {now};
+        } else {
+            (access.lane == Lane::V ? latest.vector_read : latest.copy_read) = now;
+        }
+    });
+    return bytes;
+}
+
+}  // namespace ccutool::cores

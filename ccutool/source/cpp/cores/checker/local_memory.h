@@ -1,0 +1,49 @@
+// A core's Unified Buffer: its bytes, its bounds, and the latest accesses to each byte.
+#pragma once
+#include "accessor.h"
+
+namespace ccutool::cores {
+
+// Each core's UB starts at a multiple of 4 GiB from here, just above the devices' GM.
+constexpr uint64_t GLOBAL_BASE = 0x2000'0000'0000, LOCAL_BASE = 0x4000'0000'0000,
+                   LOCAL_END = 0x5000'0000'0000;
+// It is larger than any chip's, so that a kernel can go on after an overrun.
+constexpr uint64_t MAPPED_LOCAL_BYTES = 1 << 20;
+
+class LocalMemory {
+public:
+    explicit LocalMemory(uint8_t* bytes) : bytes_(bytes) {}
+
+    uint8_t* pointer(uint64_t address) const { return bytes_ + address; }
+    // Reports bytes that are outside their region or UB, and returns where they are.
+    uint8_t* bounded(const Accessor& by, Range range, const Region& region, bool writes);
+    // The same, and it checks and records the access.
+    uint8_t* touch(const Accessor& by, Range range, const Region& region, bool writes);
+
+private:
+    struct Touch {
+        uint32_t tick = 0, site = 0;
+        Lane lane = Lane::SCALAR_READ;
+
+        bool operator==(const Touch& other) const {
+            return tick == other.tick && site == other.site;
+        }
+    };
+    // Only V and MTE3 can still be reading when a later instruction writes.
+    struct Latest {
+        Touch write, vector_read, copy_read;
+
+        bool operator==(const Latest& other) const {
+            return write == other.write && vector_read == other.vector_read &&
+                   copy_read == other.copy_read;
+        }
+    };
+
+    static void check(const Accessor& by, const Latest& latest, const Span& span, bool writes);
+
+    uint8_t* bytes_;
+    uint64_t filled_ = 0;  // how far it holds the pattern of unwritten UB, or newer bytes
+    IntervalMap<Latest> latest_;
+};
+
+}  // namespace ccutool::cores

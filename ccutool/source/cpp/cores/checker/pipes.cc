@@ -1,0 +1,83 @@
+#include "pipes.h"
+
+#include <algorithm>
+
+namespace ccutool::cores {
+namespace {
+
+void raise_ticks(Clock& clock, const Clock& to) {
+    for (size_t lane = 0; lane < LANES; lane++)
+        clock.own[lane] = std::max(clock.own[lane], to.own[lane]);
+    clock.time = std::max(clock.time, to.time);
+}
+
+}  // namespace
+
+Pipes::Pipes(const Clock& start) {
+    for (PipeState& each : states_) each.waited = start;
+}
+
+uint32_t Pipes::occupy(Pipe pipe) {
+    PipeState& own = state(pipe);
+    const uint32_t start = std::max({own.busy_until, own.waited.time, state(Pipe::S).busy_until});
+    own.busy_until = start + 1;
+    return start;
+}
+
+Clock Pipes::start_of_write(Pipe pipe) const {
+    Clock start = waited(pipe);
+    start.own[index_of(Lane::SCALAR_READ)] = issued_;
+    if (pipe == Pipe::S) start.own[index_of(Lane::SCALAR_WRITE)] = issued_;
+    start.time = state(pipe).busy_until;
+    return start;
+}
+
+Clock Pipes::release(Pipe pipe) {
+    PipeState& own = state(pipe);
+    own.acquired.learn(own.waited.others);
+    Clock released{own.waited.own, own.acquired, std::max(own.waited.time, own.busy_until)};
+    released.own[index_of(lane_of(pipe))] = released.own[index_of(Lane::SCALAR_READ)] = issue();
+    return released;
+}
+
+void Pipes::wait(Pipe pipe, const Clock& released) {
+    Clock& own = state(pipe).waited;
+    raise_ticks(own, released);
+    const bool has_news = !own.others.is_copy_of(released.others);
+    const Knowledge before = has_news ? own.others : Knowledge();
+    if (has_news) own.others.learn(released.others);
+    if (pipe != Pipe::S) return;
+    // S issues everything, so all later instructions follow what it has waited for.
+    for (const Pipe other : {Pipe::V, Pipe::MTE2, Pipe::MTE3}) {
+        Clock& theirs = state(other).waited;
+        raise_ticks(theirs, own);
+        if (!has_news) continue;
+        if (theirs.others.is_copy_of(before)) theirs.others = own.others;
+        theirs.others.learn(own.others);
+    }
+}
+
+void Pipes::order_after(const Access& earlier, Pipe to) {
+    const Pipe from = pipe_of(earlier.lane);
+    const size_t lane = index_of(earlier.lane);
+    Clock released = release(from);
+    released.own[lane] = std::max(waited(from).own[lane], earlier.tick);
+    wait(to, released);
+}
+
+Clock Pipes::drain() {
+    for (const Pipe pipe : ALL_PIPES) order(pipe, Pipe::S);
+    return waited(Pipe::S);
+}
+
+void Pipes::acquire(Pipe pipe, const Knowledge& learnt, uint32_t time) {
+    PipeState& own = state(pipe);
+    own.busy_until = std::max(own.busy_until, time);
+    if (pipe == Pipe::S) {
+        wait(pipe, {{}, learnt, time});
+    } else {
+        own.acquired.learn(learnt);
+    }
+}
+
+}  // namespace ccutool::cores

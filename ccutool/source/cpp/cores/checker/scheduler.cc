@@ -1,0 +1,222 @@
+#include "scheduler.h"
+
+#include "core.h"
+#include "watchdog.h"
+
+namespace ccutool::cores {
+namespace {
+
+// A finite loop that rereads one address looks like a poll. It is a deadlock only after this
+// many rounds of all resting cores, and this many turns in all.
+constexpr size_t ROUNDS_OF_A_DEADLOCK = 10'000, TURNS_OF_A_DEADLOCK = 200'000;
+constexpr size_t ROUNDS_BEFORE_A_HOST = 20;
+
+// Adds all that a core has done to what a group of cores knows.
+void add_core(Clock& group, Core& core) {
+    const Clock own = core.pipes.drain();
+    group.others.learn(own.others);
+    group.others.learn(core.id, own.own);
+    group.time = std::max(group.time, own.time);
+}
+
+}  // namespace
+
+Scheduler& scheduler() {
+    static auto& only = *new Scheduler();
+    return only;
+}
+
+bool Scheduler::comes_later(const Core* a, const Core* b) const {
+    const auto first = std::pair(a->id.rank, a->id.block),
+               second = std::pair(b->id.rank, b->id.block);
+    return is_reversed_ ? first < second : first > second;
+}
+
+void Scheduler::make_ready(Core& core) {
+    core.state = Core::State::READY;
+    ready_.push_back(&core);
+    std::push_heap(ready_.begin(), ready_.end(),
+                   [this](Core* a, Core* b) { return comes_later(a, b); });
+}
+
+void Scheduler::add(const wire::HandedLaunch& launch) {
+    if (launch.rank >= ranks_.size()) ranks_.resize(launch.rank + 1);
+    ranks_[launch.rank].launches.push_back(launch);
+}
+
+size_t Scheduler::core_count() const {
+    size_t count = 0;
+    for (const Rank& rank : ranks_) {
+        for (const wire::HandedLaunch& launch : rank.launches) count += launch.blocks;
+    }
+    return count;
+}
+
+Clock Scheduler::clock_after(uint16_t rank, uint32_t launch) const {
+    if (rank >= ranks_.size() || !ranks_[rank].ends.count(launch)) return {};
+    return ranks_[rank].ends.at(launch);
+}
+
+void Scheduler::forget() {
+    for (Rank& rank : ranks_) {
+        rank.ends.clear();
+        rank.ended.others = {};
+    }
+}
+
+void Scheduler::begin_launch(Rank& rank) {
+    const wire::HandedLaunch& launch = rank.launches.front();
+    CoreId id{static_cast<uint16_t>(launch.rank), 0, static_cast<uint32_t>(launch.number)};
+    rank.ended.others.learn(id, {});
+    rank.returned = 0;
+    for (; id.block < launch.blocks; id.block++) {
+        Core& core = *rank.cores.emplace_back(std::make_unique<Core>(id, rank.ended, run_kernel));
+        core.hccl_contexts = {reinterpret_cast<uint8_t*>(launch.first_context),
+                              reinterpret_cast<uint8_t*>(launch.second_context)};
+        make_ready(core);
+    }
+}
+
+void Scheduler::run_kernel() {
+    Core& core = running_core();
+    Rank& rank = scheduler().ranks_[core.id.rank];
+    (*reinterpret_cast<const KernelCall*>(rank.launches.front().body))();
+    core.flags.report_left_set();
+    core.pipes.drain();
+    scheduler().give_way();
+    core.cache.clean(core, {0, LOCAL_BASE});
+    add_core(rank.ended, core);
+    core.state = Core::State::RETURNED;
+    core.wait.kind = wire::WaitKind::RETURNED;
+    core.fiber.suspend();
+}
+
+void Scheduler::end_core(Core& core) {
+    Rank& rank = ranks_[core.id.rank];
+    note_progress();
+    if (++rank.returned < rank.cores.size()) return;
+    const wire::HandedLaunch launch = rank.launches.front();
+    delete reinterpret_cast<KernelCall*>(launch.body);
+    untold_ends_.emplace_back(launch.rank, launch.number);
+    rank.ends[launch.number] = rank.ended;
+    rank.launches.pop_front();
+    rank.cores.clear();
+    if (rank.launches.empty()) {
+        has_drained_a_rank_ = true;
+    } else {
+        begin_launch(rank);
+    }
+}
+
+void Scheduler::run_ready_cores() {
+    while (!ready_.empty() && !is_halted_) {
+        std::pop_heap(ready_.begin(), ready_.end(),
+                      [this](Core* a, Core* b) { return comes_later(a, b); });
+        Core& core = *ready_.back();
+        ready_.pop_back();
+        block_idx = core.id.block;
+        block_num = static_cast<int64_t>(ranks_[core.id.rank].cores.size());
+        note_activity();
+        core_on_this_thread = &core;
+        core.fiber.resume();
+        core_on_this_thread = nullptr;
+        if (core.state == Core::State::RETURNED) end_core(core);
+    }
+}
+
+size_t Scheduler::stir_all() {
+    for (const Rank& rank : ranks_) {
+        for (const auto& core : rank.cores) stir(core->id);
+    }
+    return ready_.size();
+}
+
+bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_on) {
+    is_reversed_ = is_reversed;
+    has_drained_a_rank_ = false;
+    for (Rank& rank : ranks_) {
+        if (rank.cores.empty() && !rank.launches.empty()) begin_launch(rank);
+    }
+    stir_all();
+    size_t turns = 0;
+    for (fruitless_rounds_ = 0;; fruitless_rounds_++) {
+        run_ready_cores();
+        if (std::exchange(has_progress_, false)) fruitless_rounds_ = turns = 0;
+        if (is_halted_ ||
+            (fruitless_rounds_ >= ROUNDS_OF_A_DEADLOCK && turns >= TURNS_OF_A_DEADLOCK))
+            return true;
+        if (fruitless_rounds_ >= ROUNDS_BEFORE_A_HOST) {
+            if (has_stopped_a_core_) return true;
+            if (host_may_go_on()) return false;
+        }
+        const size_t resting = stir_all();
+        if (!resting) return true;
+        turns += resting;
+    }
+}
+
+void Scheduler::visit_cores(const std::function<void(const Core&)>& see) const {
+    for (const Rank& rank : ranks_) {
+        for (const auto& core : rank.cores) see(*core);
+    }
+}
+
+void Scheduler::tell_ended_launches() {
+    for (const auto& [rank, number] : untold_ends_) tell(wire::LaunchEnded{rank, number});
+    untold_ends_.clear();
+}
+
+void Scheduler::give_way() {
+    note_activity();
+    Core& core = *core_on_this_thread;
+    if (ready_.empty() || !comes_later(&core, ready_.front())) return;
+    make_ready(core);
+    core.fiber.suspend();
+}
+
+void Scheduler::rest() {
+    core_on_this_thread->state = Core::State::RESTING;
+    core_on_this_thread->fiber.suspend();
+}
+
+void Scheduler::stir(CoreId reader) {
+    const auto& cores = ranks_[reader.rank].cores;
+    if (reader.block >= cores.size() || !(cores[reader.block]->id == reader)) return;
+    Core& core = *cores[reader.block];
+    core.rereads.begin_pass();
+    if (core.state == Core::State::RESTING) make_ready(core);
+}
+
+void Scheduler::meet(bool is_vector_only, const Access& call) {
+    Core& core = running_core();
+    Rank& rank = ranks_[core.id.rank];
+    core.wait = {is_vector_only ? wire::WaitKind::BARRIER : wire::WaitKind::MIXED_BARRIER, call};
+    core.state = Core::State::IN_BARRIER;
+    add_core(rank.met, core);
+    note_progress();
+    // A barrier that waits for cube cores never opens, since there are none.
+    if (is_vector_only && ++rank.arrived == rank.cores.size()) {
+        for (const auto& each : rank.cores) {
+            each->pipes.wait(Pipe::S, rank.met);
+            each->rereads.restart();
+            make_ready(*each);
+        }
+        rank.arrived = 0;
+        rank.met = {};
+    }
+    core.fiber.suspend();
+}
+
+void Scheduler::stop_core() {
+    has_stopped_a_core_ = true;
+    core_on_this_thread->state = Core::State::STOPPED;
+    core_on_this_thread->fiber.suspend();
+    std::abort();  // nothing resumes it
+}
+
+void Scheduler::stop_all() {
+    is_halted_ = true;
+    stop_core();
+}
+
+}  // namespace ccutool::cores

@@ -1,0 +1,69 @@
+// Runs every rank's launches. The first core that can move always runs, which drives ranks apart.
+#pragma once
+#include <deque>
+#include <functional>
+
+#include "clock.h"
+
+namespace ccutool::cores {
+
+struct Core;
+
+using KernelCall = std::function<void()>;
+
+class Scheduler {
+public:
+    void add(const wire::HandedLaunch& launch);
+    // Returns what is known once a rank's launch has ended.
+    Clock clock_after(uint16_t rank, uint32_t launch) const;
+    void forget();
+    size_t core_count() const;
+
+    // Runs until nothing moves. Returns false if it has not made sure of that, since some host
+    // may go on first.
+    bool run(bool is_reversed, const std::function<bool()>& host_may_go_on);
+    bool has_drained_a_rank() const { return has_drained_a_rank_; }
+    bool has_stopped_a_core() const { return has_stopped_a_core_; }
+    // Whether it is trying resting cores again, with nothing new in sight.
+    bool is_doubting() const { return fruitless_rounds_ > 1; }
+    // Calls `see` for each core of the launches that have not ended.
+    void visit_cores(const std::function<void(const Core&)>& see) const;
+    void tell_ended_launches();
+
+    // The running core calls these.
+    void give_way();  // before each access to GM
+    void rest();      // until something that it has read is written
+    void meet(bool is_vector_only, const Access& call);
+    [[noreturn]] void stop_core();
+    [[noreturn]] void stop_all();
+    void stir(CoreId reader);
+    void note_progress() { has_progress_ = true; }
+
+private:
+    struct Rank {
+        std::deque<wire::HandedLaunch> launches;  // the first one is running
+        std::vector<std::unique_ptr<Core>> cores;
+        size_t returned = 0, arrived = 0;
+        Clock met, ended;  // what the cores in a barrier knew, and those that have returned
+        std::map<uint32_t, Clock> ends;
+    };
+
+    static void run_kernel();
+    void begin_launch(Rank& rank);
+    void end_core(Core& core);
+    void make_ready(Core& core);
+    void run_ready_cores();
+    size_t stir_all();
+    bool comes_later(const Core* a, const Core* b) const;
+
+    std::deque<Rank> ranks_;
+    std::vector<Core*> ready_;  // a heap
+    std::vector<std::pair<uint64_t, uint64_t>> untold_ends_;
+    size_t fruitless_rounds_ = 0;
+    bool is_reversed_ = false, has_progress_ = false;
+    bool has_drained_a_rank_ = false, has_stopped_a_core_ = false, is_halted_ = false;
+};
+
+Scheduler& scheduler();
+
+}  // namespace ccutool::cores

@@ -1,0 +1,23 @@
+// Turns a core that crashes, or that never ends, into a fault at its line.
+#pragma once
+#include <csignal>
+
+namespace ccutool::cores {
+
+// Watches the calling thread's cores while it exists.
+class Watchdog {
+public:
+    Watchdog();
+    ~Watchdog();
+    Watchdog(const Watchdog&) = delete;
+    Watchdog& operator=(const Watchdog&) = delete;
+};
+
+// A core has reached GM or a barrier, or another has begun to run.
+void note_activity();
+
+// A limit has been passed. The next call of the API acts on that, outside the signal's handler.
+extern volatile std::sig_atomic_t is_overdue;
+[[noreturn]] void stop_overdue_core();
+
+}  // namespace ccutool::cores

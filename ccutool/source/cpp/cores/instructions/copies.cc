@@ -1,0 +1,112 @@
+#include "copies.h"
+
+#include <cstring>
+
+#include "values.h"
+
+namespace ccutool::cores {
+namespace {
+
+void fill(uint8_t* to, uint64_t bytes, const void* element, uint32_t size) {
+    for (uint64_t at = 0; at < bytes; at++)
+        to[at] = static_cast<const uint8_t*>(element)[at % size];
+}
+
+// Fills what is before and after a row's own bytes.
+void pad_row(const Core& core, uint8_t* row, uint64_t bytes, uint32_t size,
+             const Padding& padding) {
+    const uint64_t end = padding.left + bytes;
+    uint64_t value = padding.has_value ? padding.bits : core.registers.pad_value.value_or(0);
+    const bool is_chosen =
+        padding.left || padding.right ||
+        (settings().arch != 2201 && (padding.has_value || core.registers.pad_value));
+    if (!is_chosen)
+        std::memcpy(&value, row,
+                    std::min<uint64_t>(size, sizeof value));  // the row's first element
+    size = std::min<uint32_t>(size, sizeof value);
+    fill(row, padding.left, &value, size);
+    fill(row + end, whole_blocks(end + padding.right) - end, &value, size);
+}
+
+Op op_of(Atomic atomic) {
+    if (atomic == Atomic::ADD) return Op::ADD;
+    return atomic == Atomic::MAX ? Op::MAX : Op::MIN;
+}
+
+}  // namespace
+
+void load_rows(const Instruction& instruction, const Local& to, const void* from, const Rows& rows,
+               const Padding* padding, Reading reading) {
+    if (!rows.count || !rows.bytes) return;
+    instruction.require_aligned(to);
+    const uint64_t left = padding ? padding->left : 0;
+    const uint64_t row_bytes =
+        padding ? whole_blocks(left + rows.bytes + padding->right) : rows.bytes;
+    for (uint32_t i = 0; i < rows.count; i++)
+        instruction.writes(to, i * rows.target_pitch, row_bytes);
+    uint8_t* const first = instruction.core().ub.pointer(to.address);
+    const GlobalRows source{reinterpret_cast<uint64_t>(from), rows.bytes, rows.count,
+                            rows.source_pitch};
+    read_rows(instruction, source, reading, first + left, rows.target_pitch);
+    for (uint32_t i = 0; padding && i < rows.count; i++)
+        pad_row(instruction.core(), first + i * rows.target_pitch, rows.bytes, to.element.bytes,
+                *padding);
+}
+
+void store_rows(const Instruction& instruction, void* to, const Local& from, const Rows& rows) {
+    if (!rows.count || !rows.bytes) return;
+    instruction.require_aligned(from);
+    for (uint32_t i = 0; i < rows.count; i++)
+        instruction.reads(from, i * rows.source_pitch, rows.bytes);
+    const Registers& registers = instruction.core().registers;
+    const std::shared_ptr<Write> write =
+        instruction.begin_write(registers.atomic_op != Atomic::NONE);
+    const GlobalRows target{reinterpret_cast<uint64_t>(to), rows.bytes, rows.count,
+                            rows.target_pitch};
+    std::vector<uint8_t> folded;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const uint8_t* row = instruction.core().ub.pointer(from.address) + i * rows.source_pitch;
+        const Range inside = write->is_atomic ? global_memory().in_buffer(target.row(i)) : Range();
+        if (!inside.is_empty()) {
+            folded.assign(global_pointer(inside.begin), global_pointer(inside.end));
+            accumulate(op_of(registers.atomic_op), registers.atomic_type, folded.data(), row,
+                       folded.size());
+            row = folded.data();
+        }
+        instruction.write_row(write, target.row(i), row);
+    }
+}
+
+void copy_in(const char* call, const Local& to, const void* from, const Rows& rows,
+             const Padding* padding) {
+    load_rows(Instruction(call, Pipe::MTE2), to, from, rows, padding, Reading::PLAIN);
+}
+
+void copy_out(const char* call, void* to, const Local& from, const Rows& rows) {
+    store_rows(Instruction(call, Pipe::MTE3), to, from, rows);
+}
+
+void copy_within(const Local& to, const Local& from, const Rows& rows) {
+    if (!rows.count || !rows.bytes) return;
+    const Instruction instruction("DataCopy", Pipe::V);
+    for (const Local& tensor : {to, from}) instruction.require_aligned(tensor);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const uint8_t* const source = instruction.reads(from, i * rows.source_pitch, rows.bytes);
+        std::memmove(instruction.writes(to, i * rows.target_pitch, rows.bytes), source, rows.bytes);
+    }
+}
+
+void fill_global(void* to, Element element, uint64_t bits, uint32_t count) {
+    running_core().pipes.order(Pipe::V, Pipe::MTE3);  // V makes the values, in spare UB
+    const Instruction instruction("InitOutput", Pipe::MTE3);
+    const Range range = range_at(to, uint64_t{count} * element.bytes);
+    std::vector<uint8_t> values(global_memory().in_buffer(range).size());
+    fill(values.data(), values.size(), &bits, element.bytes);
+    if (count) instruction.write_row(instruction.begin_write(), range, values.data());
+}
+
+void set_atomic_op(Atomic op) { running_core().registers.atomic_op = op; }
+void set_atomic_type(Element element) { running_core().registers.atomic_type = element; }
+void set_pad_value(uint64_t bits) { running_core().registers.pad_value = bits; }
+
+}  // namespace ccutool::cores

@@ -1,0 +1,11 @@
+// The two copies between GM and UB, for the calls that are made of them.
+#pragma once
+#include "instruction.h"
+
+namespace ccutool::cores {
+
+void load_rows(const Instruction& instruction, const Local& to, const void* from, const Rows& rows,
+               const Padding* padding, Reading reading);
+void store_rows(const Instruction& instruction, void* to, const Local& from, const Rows& rows);
+
+}  // namespace ccutool::cores
