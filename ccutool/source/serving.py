@@ -220,6 +220,7 @@ class ProgramRun:
         result.extra["instructions_run"] += batches.instructions_run
         result.extra["syncs"] = batches.runs
         join_tracks(result)
+        self._cores.add_to(result)
         result.findings += batches.relaunch_findings.values()
         return result
 
@@ -232,7 +233,6 @@ class ProgramRun:
             self.services.channels.report_one_sided()
         findings = [
             *complaints.findings(),
-            *self._cores.records.findings(),
             *result.findings,
             *filter(None, [self._replaced_result]),
         ]

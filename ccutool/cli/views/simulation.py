@@ -101,6 +101,7 @@ def show_simulation(
         add_unreached(page, unreached, limit)
         if steps:
             add_steps(page, result, shows_all=limit is None)
+        if steps and ("cores" not in result.extra or result.extra["instructions_run"]):
             add_cost(page, result.extra["cost"])
         add_timeline(page, result.spans, shows_all=limit is None)
         if findings and (not good or "cost" in result.extra):

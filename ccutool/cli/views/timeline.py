@@ -1,5 +1,9 @@
 """A simulation's actors as rows of marks, as wide as the terminal."""
 
+from textwrap import wrap
+
+from rich.text import Text
+
 from ccutool.cli.views.page import QUIET, Page, styled
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Span, actor_names
@@ -40,6 +44,16 @@ def _last_step(spans: list[Span]) -> str:
     return " ".join(word for word in spans[-1].name.split() if "=" not in word)
 
 
+def _wrapped(label: str) -> Text:
+    """Return a label in short lines. They break only at spaces, so no FILE:LINE is ever cut."""
+    lines = wrap(label, _WIDEST_LABEL, break_long_words=False, break_on_hyphens=False)
+    return Text("\n").join(map(styled, lines))
+
+
+def _column_width(labels: list[Text]) -> int:
+    return max(len(line) for label in labels for line in label.plain.split("\n"))
+
+
 def add_timeline(page: Page, spans: list[Span], shows_all: bool) -> None:
     """Add the timeline. Actors of one kind, step count and last step share a row."""
     tracks: dict[Actor, list[Span]] = {}
@@ -53,10 +67,9 @@ def add_timeline(page: Page, spans: list[Span], shows_all: bool) -> None:
         kind = actor.name.rstrip("0123456789")
         alike.setdefault((kind, len(own), _last_step(own)), []).append(actor)
     shown = list(alike.items())[: None if shows_all else _MOST_TRACKS]
-    names, lasts = [actor_names(actors) for _, actors in shown], [key[2] for key, _ in shown]
-    labels = sum(
-        min(max(map(len, texts)), _WIDEST_LABEL) for texts in (names, [*lasts, "last step"])
-    )
+    names = [_wrapped(actor_names(actors)) for _, actors in shown]
+    lasts = [_wrapped(key[2]) for key, _ in shown]
+    labels = _column_width(names) + _column_width([*lasts, Text("last step")])
     end, width = max(span.end for span in spans), max(page.width - labels - _MARGINS, _NARROWEST)
     bars = [_bar(tracks[actors[0]], end, width) for _, actors in shown]
     used = set("".join(bars)) - {" "}

@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 from ccutool.core import limits
+from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
+from ccutool.core.findings import note
 from ccutool.core.wording import byte_size
+from ccutool.sim.engine.result import Simulation
 from ccutool.source.cores import messages
 from ccutool.source.cores.launches import RankLaunches
 from ccutool.source.cores.messages import CoreSettings, GlobalBuffer
@@ -71,6 +74,28 @@ class CoreDevice:
         self._forgets = False
         self.records.begin_run(self.thread.id)
         self._world.threads.release(self.thread, 0, *settings)
+
+    def add_to(self, result: Simulation) -> None:
+        """Add the cores' findings to a result that has their deadlock, if they have one."""
+        launches = self.launches
+        if not launches.count:
+            return
+        found = list(self.records.findings())
+        if any(finding.is_error for finding in found):
+            for _, stall in self.records.stalls():
+                stall.consequence = True  # its data may be wrong, and no host was let go on
+        if self._world.machine.describes and not self.traces.room:
+            text = f"The timeline has only the first {limits.RUN_CORE_STEPS:,} instructions"
+            found.append(note(Code.NOT_CHECKED, text, advice="Use smaller sizes."))
+        result.findings[:0] = found
+        result.schedules = 2 if launches.cores > 1 else 1
+        result.extra["cores"] = {
+            "arch": self._options.arch,
+            "launches": launches.count,
+            "count": launches.cores,
+        }
+        if not self._world.machine.describes:
+            result.spans = []  # a launch is one step of its stream, which shows nothing
 
     def end_batch(self) -> None:
         self.outside.forget()

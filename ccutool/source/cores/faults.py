@@ -53,7 +53,10 @@ def _memory(words: FaultWords) -> Finding | None:
             size = buffer.size if buffer else span.region_end - span.region_start
             return error(Code.BUFFER_OVERRUN, f"{words.access}, and it has {counted(size, 'byte')}")
         case FaultKind.PAST_UB:
-            text = f"{words.access}, which ends at byte {span.end:,} of a UB of {byte_size(words.numbers[0])}"
+            text = (
+                f"{words.access}, which ends at byte {span.end:,} of a UB of "
+                f"{byte_size(words.numbers[0])}"
+            )
             advice = "Use smaller tiles or fewer buffers. For an Ascend 950, give --arch 3510."
             return error(Code.BUFFER_OVERRUN, text, advice=advice)
         case FaultKind.UNKNOWN_ADDRESS:
@@ -65,7 +68,10 @@ def _memory(words: FaultWords) -> Finding | None:
             return error(Code.UNKNOWN_BUFFER, text, advice="Call InitBuffer on it first.")
         case FaultKind.MISALIGNED:
             start = words.sources.bytes_of(span).replace(f":{span.end - span.region_start}]", ":]")
-            text = f"{words.where} has the operand {start}, {counted(span.start % 32, 'byte')} into a block of 32"
+            text = (
+                f"{words.where} has the operand {start}, {counted(span.start % 32, 'byte')} "
+                "into a block of 32"
+            )
             return error(Code.MISALIGNED, text)
         case FaultKind.BAD_MASK:
             mask, most = words.numbers
@@ -92,7 +98,8 @@ def _cache(words: FaultWords) -> Finding | None:
             )
         case FaultKind.SHARED_LINE:
             text = (
-                f"{words.where} stores into the cache line {words.sources.bytes_of(words.fault.span)}. "
+                f"{words.where} stores into the cache line "
+                f"{words.sources.bytes_of(words.fault.span)}. "
                 f"Writing that back can undo what {words.other_core} writes to the rest of it"
             )
             return error(Code.SHARED_CACHE_LINE, text)
@@ -166,18 +173,30 @@ def _endings(words: FaultWords) -> Finding | None:
             text = f"{words.where} fails: {text_of(fault.text)}".removesuffix(": ")
             return error(Code.HOST_FAILED, text, advice="See why the kernel stops itself there.")
         case FaultKind.CRASH:
-            text = f"{at_its_line} crashes with signal {words.numbers[0]} ({signal.strsignal(words.numbers[0])})"
-            advice = "Look for a null or wild pointer, such as an HCCL context that the driver has not set, or a division by 0."
+            text = (
+                f"{at_its_line} crashes with signal {words.numbers[0]} "
+                f"({signal.strsignal(words.numbers[0])})"
+            )
+            advice = (
+                "Look for a null or wild pointer, such as an HCCL context that the driver has "
+                "not set, or a division by 0."
+            )
             return error(Code.HOST_FAILED, text, advice=advice)
         case FaultKind.ENDLESS:
-            text = f"{at_its_line} has run for {words.numbers[0] / 1000:.0f} s with no access to GM and no barrier"
+            text = (
+                f"{at_its_line} has run for {words.numbers[0] / 1000:.0f} s with no access to "
+                "GM and no barrier"
+            )
             return error(
                 Code.ENDLESS_LOOP,
                 text,
                 advice="Check that loop's end. If it is only long, raise --timeout.",
             )
         case FaultKind.TIMEOUT:
-            text = f"{at_its_line} is still running after the cores have had {words.numbers[0] // 1000} s"
+            text = (
+                f"{at_its_line} is still running after the cores have had "
+                f"{words.numbers[0] // 1000} s"
+            )
             return error(
                 Code.HOST_TIMEOUT,
                 text,

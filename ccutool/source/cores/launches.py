@@ -46,7 +46,13 @@ class RankLaunches:
         self._tasks: dict[int, list[LaunchTask]] = defaultdict(list)
         self._contexts: dict[int, list[int]] = defaultdict(lambda: [0] * _HCCL_GROUPS)
         self._widest: dict[int, int] = {}  # each rank's most blocks
+        self.count = 0
         self.running = 0  # handed to the runtime, and not ended
+
+    @property
+    def cores(self) -> int:
+        """The most that the launches can have at once."""
+        return sum(self._widest.values())
 
     def set_context(self, rank: int, group: int, address: int) -> None:
         if group >= _HCCL_GROUPS:
@@ -58,7 +64,7 @@ class RankLaunches:
         if text := launch_refusal(self._arch, "aiv", signed):
             raise Misuse(Code.LAUNCH_LIMIT, text)
         self._widest[rank] = max(blocks, self._widest.get(rank, 0))
-        if sum(self._widest.values()) > limits.RUN_CORES:
+        if self.cores > limits.RUN_CORES:
             raise CcuToolError(f"the ranks' launches pass the limit of {limits.RUN_CORES:,} cores")
 
     @answers(messages.CoreLaunch)
@@ -77,6 +83,7 @@ class RankLaunches:
         task = LaunchTask(caller.step(), kernel[0].function if kernel else "a kernel", row)
         self._streams.submit(stream, task)
         earlier.append(task)
+        self.count += 1
         self._outside.add_launch(task, self._world.machine.host(rank))
         self._world.has_work = True
         return None

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, Severity
+from ccutool.core.findings import CodePlace, Finding, Severity
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import MOST_OF_A_CODE
 from ccutool.source.cores import messages
@@ -83,17 +83,30 @@ class CoreRecords:
             finding.severity = Severity.ERROR
         return finding
 
+    def _cause(self, fault: CoreFault, finding: Finding) -> Hashable:
+        """Return what is equal for the faults that one change would mend."""
+        if fault.kind in _HALTS:  # the two schedules stop at any lines
+            return _HALTS
+        if fault.kind == FaultKind.PAST_UB:
+            return fault.kind
+        if fault.kind == FaultKind.AUTO_SYNC:  # whoever calls those two lines
+            sites = (self.sources.site(access.site) for access in (fault.at, fault.other))
+            return finding.code, frozenset(site.lines[:1] for site in sites)
+        return finding.code, frozenset(finding.places or ())
+
     def _merge(self, fault: CoreFault) -> None:
         finding = self._finding(fault)
         finding.evidence += self.sources.origin_of(fault.span)
-        key: Hashable = (finding.code, frozenset(finding.places or ()))
-        if fault.kind in _HALTS:  # the two schedules stop at any lines
-            key, self.has_stopped = _HALTS, True
+        key = self._cause(fault, finding)
+        self.has_stopped |= fault.kind in _HALTS
         if key not in self._merged:
             self._counts[finding.code] += 1
             if self._counts[finding.code] > MOST_OF_A_CODE:
                 return
         merged = self._merged.setdefault(key, MergedFault(finding, fault.kind))
+        if fault.kind == FaultKind.PAST_UB and merged.finding.places is not None:
+            unseen = (place for place in finding.places or () if place not in merged.finding.places)
+            merged.finding.places += [CodePlace(place, is_shown=False) for place in unseen]
         if (merged.kind, fault.kind) == (FaultKind.RACE, FaultKind.EARLY_SIGNAL):  # it says more
             merged.finding, merged.kind = finding, fault.kind
         if fault.kind not in _HALTS or not merged.cores:
@@ -107,7 +120,7 @@ class CoreRecords:
                 self._merge(fault)
         # The second schedule's deadlock counts only if the first has come through.
         waiting = [w for w in self._waiting if (w.sender == self._first_schedule) != has_ended]
-        stalls = list(Deadlock(waiting, self.sources).stalls(self._world.devices))
+        stalls = list(Deadlock(waiting, self.sources, self._world.devices).stalls())
         if has_ended and stalls:
             for finding in {id(finding): finding for _, finding in stalls}.values():
                 finding.evidence.insert(

@@ -17,7 +17,8 @@ Core& running_core() {
 }
 
 Access Core::here(const char* call) const {
-    return {id, 0, RECORDS_ACCESSES ? site_here(call) : 1};
+    static const uint32_t ANY_SITE = site_of("", nullptr, 0);
+    return {id, 0, RECORDS_ACCESSES ? site_here(call) : ANY_SITE};
 }
 
 void not_modelled(const char* what) {

@@ -48,6 +48,7 @@ struct Registers {
     Atomic atomic_op = Atomic::NONE;
     Element atomic_type = ELEMENT<float>;
     std::optional<uint64_t> pad_value;
+    std::array<CopyLoop, 2> inward_loops, outward_loops;  // the inner one first
     float dequantising_scale = 1;
     std::array<uint8_t, BLOCK_BYTES> comparison{};
     uint64_t sum = 0;

@@ -141,6 +141,7 @@ void GlobalMemory::check_write(const Accessor& by, Range range) const {
 void GlobalMemory::write(const Accessor& by, Range range, const std::shared_ptr<Write>& write,
                          const uint8_t* next) {
     if (range.is_empty()) return;
+    if constexpr (!RECORDS_ACCESSES) return stir_unchecked_readers(range.begin);
     const Version version{write, std::make_shared<const Replaced>(range)};
     // A loop that writes the same flag again and again is still stuck.
     bool is_news = !next || std::memcmp(next, global_pointer(range.begin), range.size()) != 0;

@@ -41,7 +41,27 @@ bool count_read(const Accessor& by, const GlobalRows& rows, Reading reading) {
     return reading == Reading::POLL || (is_poll && count.times >= READS_TO_ACQUIRE);
 }
 
+// Without records, a core rests if its target already holds what it reads again.
+auto& unchecked_readers = *new std::unordered_multimap<uint64_t, CoreId>();
+
+void read_unchecked(Core& core, const GlobalRows& rows, uint8_t* into, int64_t pitch) {
+    const bool is_repeated = std::exchange(core.wait.range, rows.row(0)).begin == rows.address;
+    if (is_repeated && into && !std::memcmp(into, global_pointer(rows.address), rows.bytes)) {
+        unchecked_readers.emplace(rows.address, core.id);
+        scheduler().rest();
+    }
+    for (uint32_t i = 0; into && i < rows.count; i++)
+        std::memcpy(into + i * pitch, global_pointer(rows.row(i).begin), rows.bytes);
+}
+
 }  // namespace
+
+void stir_unchecked_readers(uint64_t address) {
+    const auto [first, last] = unchecked_readers.equal_range(address);
+    for (auto reader = first; reader != last; ++reader) scheduler().stir(reader->second);
+    unchecked_readers.erase(first, last);
+    scheduler().note_progress();
+}
 
 Rereads::Count& Rereads::count(uint32_t site, uint64_t address) {
     Count& count = counts_[{site, address}];
@@ -57,6 +77,7 @@ void Rereads::restart() {
 void read_rows(const Accessor& by, const GlobalRows& rows, Reading reading, uint8_t* into,
                int64_t pitch) {
     scheduler().give_way();
+    if constexpr (!RECORDS_ACCESSES) return read_unchecked(by.core(), rows, into, pitch);
     const bool acquires = count_read(by, rows, reading);
     Acquired acquired;
     for (uint32_t i = 0; i < rows.count; i++) {

@@ -54,4 +54,7 @@ private:
 void read_rows(const Accessor& by, const GlobalRows& rows, Reading reading, uint8_t* into,
                int64_t pitch = 0);
 
+// For the build that records no accesses.
+void stir_unchecked_readers(uint64_t address);
+
 }  // namespace ccutool::cores

@@ -47,6 +47,19 @@ void elementwise(const char* call, Op op, const Extent& extent, const Operand& t
     }
 }
 
+void copy_repeats(const Extent& extent, const Operand& to, const Operand& from) {
+    if (!running_core().registers.mask_counts)
+        return elementwise("Copy", Op::MOVE, extent, to, from);
+    // Here alone a counting mask is the length of each repeat.
+    auto one_repeat = [](Operand operand, uint64_t repeat) {
+        operand.tensor = shifted(operand.tensor, repeat * operand.repeat_stride * BLOCK_BYTES);
+        operand.repeat_stride = operand.block_stride * REPEAT_BYTES / BLOCK_BYTES;
+        return operand;
+    };
+    for (int32_t repeat = 0; repeat < extent.repeats; repeat++)
+        elementwise("Copy", Op::MOVE, extent, one_repeat(to, repeat), one_repeat(from, repeat));
+}
+
 void make_indices(const Extent& extent, const Operand& to, double first) {
     const Instruction start = Instruction::scalar("CreateVecIndex", true);
     const Element type = to.tensor.element;

@@ -28,6 +28,17 @@ void pad_row(const Core& core, uint8_t* row, uint64_t bytes, uint32_t size,
     fill(row + end, whole_blocks(end + padding.right) - end, &value, size);
 }
 
+// Calls `copy(source offset, target offset)` for each turn of the loops.
+template <class Copy>
+void visit_loops(const std::array<CopyLoop, 2>& loops, const Copy& copy) {
+    const auto& [inner, outer] = loops;
+    for (uint32_t i = 0; i < outer.count; i++) {
+        for (uint32_t j = 0; j < inner.count; j++)
+            copy(i * outer.source_stride + j * inner.source_stride,
+                 i * outer.target_stride + j * inner.target_stride);
+    }
+}
+
 Op op_of(Atomic atomic) {
     if (atomic == Atomic::ADD) return Op::ADD;
     return atomic == Atomic::MAX ? Op::MAX : Op::MIN;
@@ -39,17 +50,19 @@ void load_rows(const Instruction& instruction, const Local& to, const void* from
                const Padding* padding, Reading reading) {
     if (!rows.count || !rows.bytes) return;
     instruction.require_aligned(to);
+    const Rows padded =
+        padding && padding->is_compact ? Rows{1, rows.count * rows.bytes, 0, 0} : rows;
     const uint64_t left = padding ? padding->left : 0;
     const uint64_t row_bytes =
-        padding ? whole_blocks(left + rows.bytes + padding->right) : rows.bytes;
-    for (uint32_t i = 0; i < rows.count; i++)
-        instruction.writes(to, i * rows.target_pitch, row_bytes);
+        padding ? whole_blocks(left + padded.bytes + padding->right) : padded.bytes;
+    for (uint32_t i = 0; i < padded.count; i++)
+        instruction.writes(to, i * padded.target_pitch, row_bytes);
     uint8_t* const first = instruction.core().ub.pointer(to.address);
     const GlobalRows source{reinterpret_cast<uint64_t>(from), rows.bytes, rows.count,
                             rows.source_pitch};
     read_rows(instruction, source, reading, first + left, rows.target_pitch);
-    for (uint32_t i = 0; padding && i < rows.count; i++)
-        pad_row(instruction.core(), first + i * rows.target_pitch, rows.bytes, to.element.bytes,
+    for (uint32_t i = 0; padding && i < padded.count; i++)
+        pad_row(instruction.core(), first + i * padded.target_pitch, padded.bytes, to.element.bytes,
                 *padding);
 }
 
@@ -79,11 +92,18 @@ void store_rows(const Instruction& instruction, void* to, const Local& from, con
 
 void copy_in(const char* call, const Local& to, const void* from, const Rows& rows,
              const Padding* padding) {
-    load_rows(Instruction(call, Pipe::MTE2), to, from, rows, padding, Reading::PLAIN);
+    const Instruction instruction(call, Pipe::MTE2);
+    visit_loops(instruction.core().registers.inward_loops, [&](uint64_t source, uint64_t target) {
+        load_rows(instruction, shifted(to, target), static_cast<const uint8_t*>(from) + source,
+                  rows, padding, Reading::PLAIN);
+    });
 }
 
 void copy_out(const char* call, void* to, const Local& from, const Rows& rows) {
-    store_rows(Instruction(call, Pipe::MTE3), to, from, rows);
+    const Instruction instruction(call, Pipe::MTE3);
+    visit_loops(instruction.core().registers.outward_loops, [&](uint64_t source, uint64_t target) {
+        store_rows(instruction, static_cast<uint8_t*>(to) + target, shifted(from, source), rows);
+    });
 }
 
 void copy_within(const Local& to, const Local& from, const Rows& rows) {
@@ -103,6 +123,11 @@ void fill_global(void* to, Element element, uint64_t bits, uint32_t count) {
     std::vector<uint8_t> values(global_memory().in_buffer(range).size());
     fill(values.data(), values.size(), &bits, element.bytes);
     if (count) instruction.write_row(instruction.begin_write(), range, values.data());
+}
+
+void set_copy_loops(bool is_inward, CopyLoop inner, CopyLoop outer) {
+    Registers& registers = running_core().registers;
+    (is_inward ? registers.inward_loops : registers.outward_loops) = {inner, outer};
 }
 
 void set_atomic_op(Atomic op) { running_core().registers.atomic_op = op; }

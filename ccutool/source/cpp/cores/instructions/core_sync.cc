@@ -53,9 +53,7 @@ private:
     static Rows rows(int64_t count) {
         return {1, static_cast<uint64_t>(count) * BLOCK_BYTES, 0, 0};
     }
-    Local image(int64_t slot) const {
-        return {static_cast<uint32_t>(work_.address + slot * BLOCK_BYTES), work_.region};
-    }
+    Local image(int64_t slot) const { return shifted(work_, slot * BLOCK_BYTES); }
 
     Instruction call_;
     int32_t* global_;

@@ -27,6 +27,11 @@ private:
     Instruction(Core& core, uint32_t site, Lane lane, bool has_own_tick);
 };
 
+inline Local shifted(Local tensor, uint64_t bytes) {
+    tensor.address += bytes;
+    return tensor;
+}
+
 inline Range range_at(const void* address, uint64_t bytes) {
     const auto begin = reinterpret_cast<uint64_t>(address);
     return {begin, begin + bytes};

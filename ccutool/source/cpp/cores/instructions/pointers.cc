@@ -9,7 +9,7 @@ namespace {
 
 void touch_global(Range range, bool writes, bool is_volatile) {
     Core& core = running_core();
-    const Instruction instruction = Instruction::scalar("a pointer", writes, true);
+    const Instruction instruction = Instruction::scalar("a pointer's access", writes, true);
     // The access cannot be skipped, so one outside its buffer stops the core.
     if (global_memory().bounded(instruction, range, writes).size() < range.size())
         scheduler().stop_core();
@@ -23,7 +23,7 @@ void touch_global(Range range, bool writes, bool is_volatile) {
 }
 
 void touch_local(const void* pointer, uint64_t bytes, bool writes) {
-    const Instruction instruction = Instruction::scalar("a pointer", writes);
+    const Instruction instruction = Instruction::scalar("a pointer's access", writes);
     if (writes) {
         instruction.writes(local_at(pointer), 0, bytes);
     } else {

@@ -65,14 +65,17 @@ uint32_t allocated_bytes() {
     return pool ? pool->next : 0;
 }
 
-Queue* make_queue(Pool& pool, uint32_t slots, uint32_t bytes, int32_t depth, Event filled) {
+Queue* make_queue(Pool& pool, int32_t depth, Event filled) {
     Queue& queue = running_core().queues.emplace_back();
-    for (uint32_t i = 0; i < slots; i++)
-        queue.slots.push_back({allocate("InitBuffer", pool, bytes)});
-    queue.depth = depth > 0 ? depth : slots;
+
+    queue.depth = depth > 0 ? depth : UINT32_MAX;
     queue.filled = filled;
     queue.older = std::exchange(pool.newest_queue, &queue);
     return &queue;
+}
+
+void add_slot(Queue* queue, Region region) {
+    initialised(queue, "InitBufHandle").slots.push_back({region});
 }
 
 void wait_for_frees(Queue* queue) {

@@ -49,6 +49,9 @@ void set_control_bits(int low, int high, int64_t value) {
     uint64_t& control = running_core().registers.control;
     const uint64_t field = field_mask(low, high);
     control = (control & ~field) | (static_cast<uint64_t>(value) << low & field);
+    if (control & field_mask(6, 8)) not_modelled("atomic copies that SetCtrlSpr turns on");
+    if (control & (field_mask(53, 53) | field_mask(59, 59)))
+        not_modelled("the integer overflow modes of SetCtrlSpr");
 }
 
 void reset_control_bits(int low, int high) {

@@ -6,6 +6,7 @@
 #include "ascendc/debugging.h"
 #include "ascendc/queues.h"
 #include "ascendc/rearranging.h"
+#include "ascendc/records.h"
 #include "ascendc/reductions.h"
 #include "ascendc/scalars.h"
 #include "ascendc/sync.h"

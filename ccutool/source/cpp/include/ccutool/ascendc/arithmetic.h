@@ -122,13 +122,15 @@ void with_scalar(const char* call, Op op, const Extent& extent, const AscendC::L
 
 template <class T, class A, class B>
 void choose(AscendC::SELMODE mode, const Extent& extent, const AscendC::LocalTensor<T>& to,
-            const Local* bits, const A& a, const B& b,
+            const Local* bits, const A& a, const B& b, const AscendC::BinaryConfig& config,
             const AscendC::BinaryRepeatParams& strides = {}) {
-    const bool has_scalar = mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE && IS_TENSOR<A>;
+    const bool chooses_a_tensors_element =
+        mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE && IS_TENSOR<A> && IS_TENSOR<B>;
+    const int scalar_index = chooses_a_tensors_element ? config.scalarTensorIndex : -1;
     select(static_cast<Selection>(mode), extent,
            to.strided(strides.dstBlkStride, strides.dstRepStride), bits,
-           source<T>(a, strides.src0BlkStride, strides.src0RepStride),
-           source<T>(b, strides.src1BlkStride, strides.src1RepStride, has_scalar));
+           source<T>(a, strides.src0BlkStride, strides.src0RepStride, scalar_index == 0),
+           source<T>(b, strides.src1BlkStride, strides.src1RepStride, scalar_index == 1));
 }
 
 // A comparison's mask counts only on arch 3510.
@@ -356,26 +358,28 @@ void SetCmpMask(const LocalTensor<T>& from) {
     load_comparison_register(from.at());
 }
 
-template <class = BinaryDefaultType, class = BinaryDefaultType, class T, class U, class A, class B>
+template <class = BinaryDefaultType, class = BinaryDefaultType,
+          const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class T, class U, class A, class B>
 void Select(const LocalTensor<T>& to, const LocalTensor<U>& bits, const A& a, const B& b,
             SELMODE mode, uint32_t count) {
     const ccutool::cores::Local from = bits.at();
-    ccutool::cores::choose(mode, count, to, &from, a, b);
+    ccutool::cores::choose(mode, count, to, &from, a, b, config);
 }
-template <class = BinaryDefaultType, class = BinaryDefaultType, bool isSetMask = true, class T,
-          class U, class A, class B>
+template <class = BinaryDefaultType, class = BinaryDefaultType, bool isSetMask = true,
+          const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class T, class U, class A, class B>
 void Select(const LocalTensor<T>& to, const LocalTensor<U>& bits, const A& a, const B& b,
             SELMODE mode, ccutool::cores::Mask mask, uint8_t repeats,
             const BinaryRepeatParams& strides) {
     const ccutool::cores::Local from = bits.at();
-    ccutool::cores::choose(mode, {isSetMask, mask, repeats}, to, &from, a, b, strides);
+    ccutool::cores::choose(mode, {isSetMask, mask, repeats}, to, &from, a, b, config, strides);
 }
 template <class T, SELMODE mode>
 void Select(const LocalTensor<T>& to, const LocalTensor<T>& a, const LocalTensor<T>& b,
             uint8_t repeats, const BinaryRepeatParams& strides) {
     if (mode != SELMODE::VSEL_CMPMASK_SPR)
         ccutool::cores::not_modelled("Select with its mask's address in SetCmpMask");
-    ccutool::cores::choose(mode, {false, 0, repeats}, to, nullptr, a, b, strides);
+    ccutool::cores::choose(mode, {false, 0, repeats}, to, nullptr, a, b, DEFAULT_BINARY_CONFIG,
+                           strides);
 }
 
 }  // namespace AscendC

@@ -64,6 +64,13 @@ struct SliceInfo {
 };
 
 enum class PaddingMode : uint8_t { Normal, Compact };
+enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
+
+// Two loops around each later copy, the inner one first. The strides are in bytes.
+struct LoopModeParams {
+    uint32_t loop1Size = 0, loop2Size = 0;
+    uint64_t loop1SrcStride = 0, loop1DstStride = 0, loop2SrcStride = 0, loop2DstStride = 0;
+};
 
 }  // namespace AscendC
 
@@ -83,7 +90,7 @@ Rows row_of(uint32_t count) {
 }
 
 inline int64_t padded_pitch(AscendC::PaddingMode mode, uint64_t bytes, int64_t gap) {
-    if (mode != AscendC::PaddingMode::Normal) not_modelled("PaddingMode::Compact");
+    if (mode == AscendC::PaddingMode::Compact) return static_cast<int64_t>(bytes);
     return static_cast<int64_t>(whole_blocks(bytes)) + gap * BLOCK_BYTES;
 }
 
@@ -91,8 +98,10 @@ template <class T, class Shape, class Value>
 void pad_in(AscendC::PaddingMode mode, const Local& to, const T* from, const Shape& shape,
             const AscendC::DataCopyPadExtParams<Value>& pad) {
     constexpr uint32_t SIZE = sizeof(T);
-    const Padding padding{pad.leftPadding * SIZE, pad.rightPadding * SIZE, pad.isPad,
-                          bits_of(pad.paddingValue)};
+    Padding padding{pad.leftPadding * SIZE, pad.rightPadding * SIZE, pad.isPad,
+                    bits_of(pad.paddingValue)};
+    if (mode == AscendC::PaddingMode::Compact)
+        padding = {0, 0, padding.has_value, padding.bits, true};
     const int64_t pitch =
         padded_pitch(mode, padding.left + shape.blockLen + padding.right, shape.dstStride);
     const Rows rows{shape.blockCount, shape.blockLen, int64_t{shape.blockLen} + shape.srcStride,
@@ -193,6 +202,12 @@ void DataCopyPad(const GlobalTensor<T>& to, const LocalTensor<T>& from,
                  const DataCopyParams& shape) {
     ccutool::cores::pad_out(mode, to.address_, from.at(), shape);
 }
+inline void SetLoopModePara(const LoopModeParams& loops, DataCopyMVType direction) {
+    ccutool::cores::set_copy_loops(direction == DataCopyMVType::OUT_TO_UB,
+                                   {loops.loop1Size, loops.loop1SrcStride, loops.loop1DstStride},
+                                   {loops.loop2Size, loops.loop2SrcStride, loops.loop2DstStride});
+}
+inline void ResetLoopModePara(DataCopyMVType direction) { SetLoopModePara({1, 1}, direction); }
 template <class T, TPosition = TPosition::MAX>
 void SetPadValue(T value) {
     ccutool::cores::set_pad_value(ccutool::cores::bits_of(value));
@@ -201,9 +216,8 @@ void SetPadValue(T value) {
 template <class T, bool isSetMask = true>
 void Copy(const LocalTensor<T>& to, const LocalTensor<T>& from, ccutool::cores::Mask mask,
           uint8_t repeats, const CopyRepeatParams& strides) {
-    elementwise("Copy", ccutool::cores::Op::MOVE, {isSetMask, mask, repeats},
-                to.strided(strides.dstStride, strides.dstRepeatSize),
-                from.strided(strides.srcStride, strides.srcRepeatSize));
+    copy_repeats({isSetMask, mask, repeats}, to.strided(strides.dstStride, strides.dstRepeatSize),
+                 from.strided(strides.srcStride, strides.srcRepeatSize));
 }
 template <class T, bool isSetMask = true>
 void Copy(const LocalTensor<T>& to, const LocalTensor<T>& from, uint32_t count) {

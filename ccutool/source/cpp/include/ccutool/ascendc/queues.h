@@ -59,14 +59,27 @@ public:
     bool VacantInQue() { return GetTensorCountInQue() < depth; }
     bool HasIdleBuffer() { return ccutool::cores::counts_of(queue_).free > 0; }
 
+    // A pool of the user's own calls these two.
+    void InitStartBufHandle(TBufHandle, uint8_t, uint32_t) {}
+    template <class Owner>
+    void InitBufHandle(Owner* owner, uint32_t index, TBufHandle, uint32_t address, uint32_t bytes) {
+        if (index == 0) begin(owner->ccutool_pool);
+        add_slot(queue_, ccutool::cores::make_region("InitBufHandle", address, bytes));
+    }
+
     // This is ccutool's own.
     void allocate(ccutool::cores::Pool& pool, uint32_t slots, uint32_t bytes) {
-        if (from != TPosition::GM) ccutool::cores::require_ub(from);
-        if (to != TPosition::GM) ccutool::cores::require_ub(to);
-        queue_ = make_queue(pool, slots, bytes, depth, ccutool::cores::queue_event(from, to));
+        begin(pool);
+        for (uint32_t i = 0; i < slots; i++)
+            add_slot(queue_, ccutool::cores::allocate("InitBuffer", pool, bytes));
     }
 
 private:
+    void begin(ccutool::cores::Pool& pool) {
+        if (from != TPosition::GM) ccutool::cores::require_ub(from);
+        if (to != TPosition::GM) ccutool::cores::require_ub(to);
+        queue_ = make_queue(pool, depth, ccutool::cores::queue_event(from, to));
+    }
     template <class T>
     static LocalTensor<T> tensor(const ccutool::cores::Held& held) {
         return {from == TPosition::GM ? to : from, held.region, held.slot};
@@ -116,6 +129,11 @@ public:
     template <class T>
     void FreeTensor(const LocalTensor<T>&) {}
 
+    void InitStartBufHandle(TBufHandle, uint8_t, uint32_t) {}
+    void InitBufHandle(void*, uint32_t, TBufHandle, uint32_t address, uint32_t bytes) {
+        region_ = ccutool::cores::make_region("InitBufHandle", address, bytes);
+    }
+
     // This is ccutool's own.
     void allocate(ccutool::cores::Pool& pool, uint32_t bytes) {
         ccutool::cores::require_ub(position);
@@ -135,30 +153,45 @@ class Allocator {
 public:
     template <class Que>
     bool InitBuffer(Que& queue, uint8_t slots, uint32_t bytes) {
-        queue.allocate(pool_, slots, bytes);
+        queue.allocate(ccutool_pool, slots, bytes);
         return true;
     }
     template <AscendC::TPosition position>
     bool InitBuffer(AscendC::TBuf<position>& buffer, uint32_t bytes) {
-        buffer.allocate(pool_, bytes);
+        buffer.allocate(ccutool_pool, bytes);
         return true;
     }
-    bool InitBufPool(Allocator& inner, uint32_t bytes) {
-        const Region region = allocate("InitBufPool", pool_, bytes);
-        inner.pool_ = {region.begin, region.begin, region.end};
+    template <class Inner>
+    bool InitBufPool(Inner& inner, uint32_t bytes) {
+        const Region region = allocate("InitBufPool", ccutool_pool, bytes);
+        inner.ccutool_pool = {region.begin, region.begin, region.end};
         return true;
     }
-    bool InitBufPool(Allocator& inner, uint32_t, const Allocator& shared) {
-        inner.pool_ = {shared.pool_.begin, shared.pool_.begin, shared.pool_.end};
+    template <class Inner, class Shared>
+    bool InitBufPool(Inner& inner, uint32_t, const Shared& shared) {
+        inner.ccutool_pool = {shared.ccutool_pool.begin, shared.ccutool_pool.begin,
+                              shared.ccutool_pool.end};
         return true;
     }
-    void Reset() { reset_pool(pool_); }
+    void Reset() { reset_pool(ccutool_pool); }
 
-protected:
-    Pool pool_;
+    Pool ccutool_pool;
 };
 
 }  // namespace ccutool::cores
+
+// Makes a class of the user's a pool.
+#define EXTERN_IMPL_BUFPOOL(Class, position, buffers)                  \
+public:                                                                \
+    ~Class() { Reset(); }                                              \
+    void Init() { ccutool_pool = {}; }                                 \
+    void Reset() { reset_pool(ccutool_pool); }                         \
+    AscendC::TBufHandle GetBufHandle(uint8_t) { return nullptr; }      \
+    uint32_t GetCurAddr() const { return ccutool_pool.next; }          \
+    void SetCurAddr(uint32_t address) { ccutool_pool.next = address; } \
+    uint8_t GetCurBufSize() const { return 0; }                        \
+    void SetCurBufSize(uint8_t) {}                                     \
+    ::ccutool::cores::Pool ccutool_pool
 
 namespace AscendC {
 
@@ -176,9 +209,9 @@ public:
     }
 
     void Init() {
-        pool_ = {};
+        ccutool_pool = {};
         is_open_ = true;
-        ccutool::cores::begin_pipe(this, pool_);
+        ccutool::cores::begin_pipe(this, ccutool_pool);
     }
     void Reset() {
         Allocator::Reset();

@@ -110,7 +110,8 @@ void begin_pipe(void* pipe, const Pool& pool);
 void* current_pipe();
 uint32_t allocated_bytes();
 Region allocate(const char* call, Pool& pool, uint32_t bytes);
-Queue* make_queue(Pool& pool, uint32_t slots, uint32_t bytes, int32_t depth, Event filled);
+Queue* make_queue(Pool& pool, int32_t depth, Event filled);
+void add_slot(Queue* queue, Region region);
 // Waits for the frees of the pool's queues, and empties the pool.
 void reset_pool(Pool& pool);
 Held alloc_tensor(Queue* queue);
@@ -153,6 +154,13 @@ struct Padding {
     uint32_t left = 0, right = 0;  // bytes
     bool has_value = false;
     uint64_t bits = 0;
+    bool is_compact = false;  // the rows are padded as one
+};
+
+// A loop around a copy. Its strides are in bytes.
+struct CopyLoop {
+    uint32_t count = 1;
+    uint64_t source_stride = 0, target_stride = 0;
 };
 
 void copy_in(const char* call, const Local& to, const void* from, const Rows& rows,
@@ -163,6 +171,7 @@ void fill_global(void* to, Element element, uint64_t bits, uint32_t count);
 void set_atomic_op(Atomic op);
 void set_atomic_type(Element element);
 void set_pad_value(uint64_t bits);
+void set_copy_loops(bool is_inward, CopyLoop inner, CopyLoop outer);
 
 // ---- Vector instructions
 
@@ -228,6 +237,7 @@ void set_dequantising_scale(float scale);
 
 void elementwise(const char* call, Op op, const Extent& extent, const Operand& to, const Operand& a,
                  const Operand& b = {}, Rounding rounding = Rounding::NONE);
+void copy_repeats(const Extent& extent, const Operand& to, const Operand& from);
 void make_indices(const Extent& extent, const Operand& to, double first);
 // A null `bits` is the comparison register.
 void compare(const char* call, Comparison mode, const Extent& extent, const Local* bits,
