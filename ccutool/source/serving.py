@@ -158,8 +158,9 @@ class ProgramRun:
         self._cores.exiting, self._has_exited = None, True
         if status == 0:
             self._exit()
-        elif self._cores.outside.untold and not self._has_error:
-            self._run_cores(self._batches.run())  # a read that came too early may be why it fails
+        # A host's last accesses are still to be checked, and may be why it fails.
+        if self._cores.outside.untold and not self._has_error:
+            self._run_cores(self._batches.run())
         self.world.threads.release(thread)
 
     def _has_stopped(self, is_quiet: bool) -> bool:

@@ -7,6 +7,7 @@ from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import note
 from ccutool.core.wording import byte_size
+from ccutool.sim.ccu.stores import RangeTouch
 from ccutool.sim.engine.result import Simulation
 from ccutool.source.cores import messages
 from ccutool.source.cores.launches import RankLaunches
@@ -14,8 +15,8 @@ from ccutool.source.cores.messages import CoreSettings, GlobalBuffer
 from ccutool.source.cores.outside import OutsideLog
 from ccutool.source.cores.records import CoreRecords
 from ccutool.source.cores.traces import CoreTraces
+from ccutool.source.host.buffers import DeviceBuffer
 from ccutool.source.host.calls import LATER, Answer, Caller, answers
-from ccutool.source.host.queues import AI_CORES
 from ccutool.source.host.streams import Streams
 from ccutool.source.host.threads import ProgramThread
 from ccutool.source.host.world import HostWorld
@@ -41,9 +42,15 @@ class CoreDevice:
         self.thread: ProgramThread | None = None
         self.exiting: tuple[ProgramThread, int] | None = None  # a thread, and its exit status
         self._is_settled = True
-        self._forgets = False
+        self._has_history = False  # the checker holds accesses of launches
         if world.sites.has_kernels:
-            world.batches.observer = self.outside.add
+            world.batches.observer = self._observe
+
+    def _observe(self, buffer: DeviceBuffer, access: RangeTouch) -> None:
+        """Keep an access by a copy, or by a host that has work outstanding."""
+        rank = access.touch.actor.rank or 0
+        if self._world.batches.is_active(rank) or self.launches.is_unawaited(rank):
+            self.outside.add(buffer, access)
 
     @property
     def is_idle(self) -> bool:
@@ -56,10 +63,9 @@ class CoreDevice:
 
     def has_work(self, host_can_move: bool) -> bool:
         """Return whether to run now. Making sure of a deadlock is slow, so hosts go first."""
-        if AI_CORES not in self._world.batches.engines or self.records.has_stopped:
-            return False
         is_due = self.is_unsettled and not host_can_move
-        return is_due or bool(self.outside.untold or self.launches.startable())
+        has_news = (self._has_history and self.outside.untold) or self.launches.startable()
+        return bool(is_due or has_news) and not self.records.has_stopped
 
     def start(self) -> None:
         assert self.thread is not None
@@ -69,9 +75,9 @@ class CoreDevice:
             self._options.seconds,
             limits.RUN_CORES_BYTES,
             self.traces.room,
-            self._forgets,
+            not self._has_history,
         )
-        self._forgets = False
+        self._has_history = True
         self.records.begin_run(self.thread.id)
         self._world.threads.release(self.thread, 0, *settings)
 
@@ -98,8 +104,10 @@ class CoreDevice:
             result.spans = []  # a launch is one step of its stream, which shows nothing
 
     def end_batch(self) -> None:
-        self.outside.forget()
-        self._forgets = True
+        """Forget all accesses, if every host has synchronised with all its launches."""
+        if not any(map(self.launches.is_unawaited, range(self._world.devices))):
+            self.outside.forget()
+            self._has_history = False
 
     @answers(messages.CoresIdle)
     def _idle(self, call: messages.CoresIdle, caller: Caller) -> Answer:
@@ -111,8 +119,10 @@ class CoreDevice:
     @answers(messages.CoreBuffers)
     def _buffers(self, call: messages.CoreBuffers, caller: Caller) -> Answer:
         # One that was freed under a queued launch stays, so that the race can be named.
-        freed = [touch.buffer for touch in self.outside.touches.values() if touch.frees]
+        touches = self.outside.touches.values()
+        freed = [touch.buffer for touch in touches if touch.frees]
         live = [buffer for own in self._world.memory.buffers for buffer in own.values()]
+        self.records.sources.set_buffers({*live, *(touch.buffer for touch in touches)})
         return [
             GlobalBuffer(each.address, each.size, bool(each.freed_by), bool(each.watcher))
             for each in (*live, *freed)

@@ -54,6 +54,11 @@ class RankLaunches:
         """The most that the launches can have at once."""
         return sum(self._widest.values())
 
+    def is_unawaited(self, rank: int) -> bool:
+        """Return whether a rank has a launch that its host has not synchronised with."""
+        tasks = self._tasks[rank]
+        return bool(tasks) and not self._world.batches.is_awaited(tasks[-1])
+
     def set_context(self, rank: int, group: int, address: int) -> None:
         if group >= _HCCL_GROUPS:
             raise refusal(f"a kernel has the groups 0 and 1, and no group {group}")
@@ -72,8 +77,7 @@ class RankLaunches:
         stream = self._streams.get_or_default(call.stream, caller)
         rank, earlier = stream.device, self._tasks[stream.device]
         self._require_room(rank, call.blocks)
-        is_pending = earlier and not self._world.batches.is_awaited(earlier[-1])
-        if is_pending and earlier[-1].stream is not stream:
+        if self.is_unawaited(rank) and earlier[-1].stream is not stream:
             raise CcuToolError(
                 "ccutool does not model launches that are pending on two streams of one rank: "
                 f"synchronise after {earlier[-1].step}"

@@ -2,7 +2,9 @@
 
 import re
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterable
+from operator import attrgetter
 
 from ccutool.core.findings import CodePlace, Finding
 from ccutool.sim.engine.actor import Actor
@@ -17,6 +19,7 @@ from ccutool.source.host.world import HostWorld
 
 _INIT_BUFFER = re.compile(r"InitBuf(?:fer|Pool)\s*\(\s*(?:this->)?([\w.\[\]]+)")
 _NOWHERE = CppStatement("", Site())
+_address_of = attrgetter("address")
 
 
 class KernelSite(Site):
@@ -66,6 +69,7 @@ class KernelSources:
 
     def __init__(self, world: HostWorld) -> None:
         self._world = world
+        self._buffers: list[DeviceBuffer] = []
         self._described: dict[int, messages.CoreSite] = {}
         self._statements: dict[int, CppStatement] = {0: _NOWHERE}
 
@@ -88,12 +92,13 @@ class KernelSources:
         """Return words such as `DataCopy at kernel.cc:20`."""
         return self.statement(access.site).title
 
+    def set_buffers(self, buffers: Iterable[DeviceBuffer]) -> None:
+        self._buffers = sorted(buffers, key=_address_of)
+
     def buffer_at(self, address: int) -> DeviceBuffer | None:
-        """Return the last buffer that starts at or below an address, on that address's device."""
-        device = self._world.memory.owner(address)
-        own = [] if device is None else self._world.memory.at_latest_run[device]
-        below = (buffer for buffer in own if buffer.address <= address)
-        return max(below, key=lambda buffer: buffer.address, default=None)
+        """Return the last buffer that starts at or below an address of GM."""
+        count = bisect_right(self._buffers, address, key=_address_of)
+        return self._buffers[count - 1] if count else None
 
     def region_name(self, span: ByteSpan) -> str:
         """Return the name of a buffer in UB, as InitBuffer's line has it, or else its line."""

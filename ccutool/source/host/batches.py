@@ -53,7 +53,7 @@ class Batches:
         self.is_open = False
         self.needs_run = False  # something may move that could not at the last run
         self.engines: set[str] = set()  # whose kernels the latest batch has
-        self.observer: Observer | None = None  # of copies, and of hosts while they have tasks
+        self.observer: Observer | None = None  # of hosts' and copies' accesses
         self.runs = 0
         self.instructions_run = 0  # in earlier batches
         self.relaunch_findings: dict[object, Finding] = {}
@@ -65,6 +65,9 @@ class Batches:
         self._done: list[Actor] = []
         self._unread_writes: list[JournalWrite] = []
         self._queued = 0
+
+    def is_active(self, device: int) -> bool:
+        return device in self._active
 
     def has_begun(self, device: int) -> bool:
         return self.is_open and device in self._begins
@@ -145,16 +148,15 @@ class Batches:
     def access(self, buffer: DeviceBuffer, access: RangeTouch) -> None:
         """Check a host's access against the tasks that have run, and those that are yet to."""
         device, end = buffer.rank, self._ends.get(buffer.rank)
-        is_active = device in self._active
         for rival in buffer.task_rivals(access):
             # A peer's access outside the owner's begin and end has findings of its own.
-            is_inside = is_active or (end and end.knows(rival.touch.tick))
+            is_inside = self.is_active(device) or (end and end.knows(rival.touch.tick))
             if is_inside or rival.touch.actor.rank == device:
                 self._complaints.add_placed(buffer.host_race(access, rival), device)
-        if is_active:
+        if self.is_active(device):
             buffer.remember(access)
-            if self.observer:
-                self.observer(buffer, access)
+        if self.observer:
+            self.observer(buffer, access)
         if access.writes and self.is_open and buffer.is_used and not buffer.freed_by:
             buffer.writable()
             write = JournalWrite(buffer, access.start, access.end - access.start)
