@@ -201,6 +201,29 @@ def library_case(inputs: Inputs) -> Iterator[Case]:
     yield Case("`run`, 200 more files, unchanged", [CCUTOOL, "run", *samples, *files], 0, {})
 
 
+def cores_case(inputs: Inputs) -> Iterator[Case]:
+    """Ascend C. Its peer is a build that runs the same kernel and records no accesses."""
+    samples = HERE.parent / "samples/ascendc"
+    scale = f"{CCUTOOL} run {samples / 'scale.asc'} --ranks 1"
+    yield Case("`run`, a changed one-file kernel", ["sh", "-c", f"{scale} -D X=$$"], 0, {})
+    cache = inputs.folder / "cores-cache"
+    cold = ["env", f"CCUTOOL_CACHE={cache}", "sh", "-c", f"rm -rf {cache}; {scale}"]
+    yield Case("The same with an empty cache", cold, 0, {})
+
+    unchecked = ["env", "CXXFLAGS=-DCCUTOOL_BENCHMARK_UNCHECKED"]
+    dispatch = [CCUTOOL, "run", str(samples / "dispatch.cpp"), str(samples / "driver.cc")]
+    dispatch += ["--ranks", "16", "--param", "cores=48", "--param"]
+    full, smaller = [*dispatch, "tokens=7680"], [*dispatch, "tokens=768"]
+    title = "`run`, a dispatch on 16 ranks x 48 cores"
+    yield Case(title, full, 0, {"unchecked": [*unchecked, *full]}, smaller)
+
+    if source := os.environ.get("PULL_ALLREDUCE"):  # a kernel that is not in this repository
+        command = [CCUTOOL, "run", source, "--ranks", "8", "--no-auto-sync"]
+        full = [*command, "--param", "blocks=8", "--param", "tiles=32"]
+        peers = {"unchecked": [*unchecked, *full], "one tile on two cores": command}
+        yield Case("`run`, a pulling allreduce on 8 ranks x 8 cores", full, 0, peers)
+
+
 def simulate_case(inputs: Inputs) -> Iterator[Case]:
     for title, kind, size in (
         ("256 ranks x 63 collectives", "queue", 256),
@@ -233,6 +256,7 @@ CASES: dict[str, Callable[[Inputs], Iterator[Case]]] = {
         run_case,
         wide_case,
         library_case,
+        cores_case,
     )
 }
 

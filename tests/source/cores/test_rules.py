@@ -1,6 +1,7 @@
 """The checker of the AI Cores. The kernels beside this file hold a case for each rule."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -160,7 +161,7 @@ def test_the_sample_passes_a_sweep_and_its_twin_is_one_finding(cli, tmp_path):
 
     junit = tmp_path / "results.xml"
     outcome = cli("run", BROKEN, DRIVER, "--ranks", "1,2", "--no-auto-sync", "--junit", junit)
-    assert (outcome.status, "--no-auto-sync --ranks 1" in outcome.text) == (1, True)
+    assert (outcome.status, "--no-auto-sync --ranks 2" in outcome.text) == (1, True)
     assert "race-read-write" in junit.read_text()
 
 
@@ -174,3 +175,15 @@ def test_the_trace_has_a_lane_for_each_pipe_of_each_core(cli, tmp_path):
     pipes = {f"rank{r}.aiv{b}.{p}" for r in (0, 1) for b in (0, 1) for p in ("S", "MTE2", "MTE3")}
     assert lanes == pipes | {"rank0", "rank1"}
     assert (outcome.status, scenario.exists(), "cannot hold" in outcome.err) == (0, False, True)
+
+
+@pytest.mark.skipif(not os.environ.get("CCUTOOL_SANITIZE"), reason="it is slow; .ci/run has it")
+def test_the_runtime_under_sanitizers(monkeypatch):
+    monkeypatch.setenv("CXXFLAGS", "-fsanitize=address,undefined -fno-sanitize-recover=all")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # the checker lives until the process ends
+    for source, ranks in ((RULES, 1), (LAUNCHES, 2)):
+        lines, expected, _ = zip(*cases_in(source, EXPECTED), strict=True)
+        runs = ccutool.sweep(source, ranks=ranks, params={"case": lines}).runs
+        assert tuple([*codes(run.result), "ok"][0] for run in runs) == expected
+    monkeypatch.setenv("DATA", os.devnull)
+    ccutool.run(RULES.with_name("arithmetic.asc"), ranks=1).assert_ok()

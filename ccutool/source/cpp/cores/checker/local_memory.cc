@@ -40,7 +40,9 @@ void LocalMemory::check(const Accessor& by, const Latest& latest, const Span& sp
     };
     compare(latest.write, true);
     if (!writes) return;
-    compare(latest.vector_read, false);
+    compare(latest.vector_read.tick == by.access().tick ? latest.earlier_vector_read
+                                                        : latest.vector_read,
+            false);
     compare(latest.copy_read, false);
 }
 
@@ -60,8 +62,10 @@ uint8_t* LocalMemory::touch(const Accessor& by, Range range, const Region& regio
         check(by, latest, {part, true, region}, writes);
         if (writes) {
             latest = {now};
-        } else {
-            (access.lane == Lane::V ? latest.vector_read : latest.copy_read) = now;
+        } else if (access.lane != Lane::V) {
+            latest.copy_read = now;
+        } else if (latest.vector_read.tick != now.tick) {
+            latest.earlier_vector_read = std::exchange(latest.vector_read, now);
         }
     });
     return bytes;

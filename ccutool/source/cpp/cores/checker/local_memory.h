@@ -32,10 +32,13 @@ private:
     // Only V and MTE3 can still be reading when a later instruction writes.
     struct Latest {
         Touch write, vector_read, copy_read;
+        // An instruction that works in place reads, and must then still see the read before its
+        // own.
+        Touch earlier_vector_read;
 
         bool operator==(const Latest& other) const {
             return write == other.write && vector_read == other.vector_read &&
-                   copy_read == other.copy_read;
+                   copy_read == other.copy_read && earlier_vector_read == other.earlier_vector_read;
         }
     };
 
