@@ -6,16 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ccutool.source.build.headers import CPP, HostHeaders, language_headers
+from ccutool.source.build.headers import ASCENDC, CPP, HostHeaders, language_headers, runtime_parts
 from ccutool.source.services import generated_headers
 
 ROOT = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent
+CONFIG = f"--config-file={ROOT / '.clang-tidy'}"
 
 
 def files_in(*folders: Path) -> list[Path]:
     found = (path for folder in folders for path in sorted(folder.rglob("*")))
-    return [path for path in found if path.suffix in (".cc", ".h")]
+    return [path for path in found if path.suffix in (".cc", ".cpp", ".h")]
 
 
 def passes(*command: object) -> bool:
@@ -26,16 +27,21 @@ def main() -> int:
     files = files_in(CPP, ROOT / "samples", ROOT / "tests")
     results = [passes(TOOLS / "clang-format", "--dry-run", "--Werror", *files)]
     # The tests' kernels are wrong on purpose, so they are only held to the format.
-    sources = [path for path in files_in(CPP, ROOT / "samples") if path.suffix == ".cc"]
+    sources = [p for p in files_in(CPP / "host", ROOT / "samples/cpp") if p.suffix == ".cc"]
     with TemporaryDirectory() as folder, ThreadPoolExecutor(4) as pool:
         headers = language_headers() | HostHeaders([]).texts() | generated_headers()
+        headers |= runtime_parts()
         for name, text in headers.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
         flags = ["--", "-std=c++17", f"-I{folder}", f"-I{CPP / 'include'}"]
-        results += pool.map(
-            lambda path: passes(TOOLS / "clang-tidy", "--quiet", path, *flags), sources
-        )
+        kernel = [*flags, "-D__NPU_ARCH__=2201", "-include", ASCENDC]
+        jobs = [
+            *([Path(folder, name), *flags] for name in runtime_parts()),
+            [ROOT / "samples/ascendc/dispatch.cpp", *kernel],
+            *([path, *flags] for path in sources),
+        ]
+        results += pool.map(lambda job: passes(TOOLS / "clang-tidy", "--quiet", CONFIG, *job), jobs)
     return int(not all(results))
 
 

@@ -45,7 +45,7 @@ def test_the_simulator_has_no_import_cycle():
 
 def test_the_rooms_of_run_import_one_way():
     graph = import_graph(ROOT, "ccutool/source")
-    rooms = ["build", "host", "ccu", "checks"]
+    rooms = ["build", "host", "ccu", "cores", "checks"]
 
     def floor(module):
         room = [*module.split("."), ""][2]

@@ -76,12 +76,11 @@ def _ascendc_headers() -> dict[str, str]:
     paths = [
         *_paths("", "kernel_operator kernel_common kernel_tiling/kernel_tiling kernel_tensor"),
         *_paths("", "kernel_tpipe kernel_operator_intf kernel_operator_list_tensor_intf"),
-        *_paths("", "kernel_basic_intf kernel_vec_intf adv_api/reduce/sum"),
+        *_paths("", "kernel_basic_intf kernel_type kernel_vec_intf adv_api/reduce/sum"),
         *_paths("basic_api", "kernel_basic_intf kernel_operator_intf kernel_vec_intf"),
     ]
-    return dict.fromkeys(
-        paths, f"#ifndef CCUTOOL_ASCENDC_H\n#include <{KERNEL_FILE_MARK}>\n#endif\n"
-    )
+    mark = f"#ifndef CCUTOOL_ASCENDC_H\n#include <{KERNEL_FILE_MARK}>\n#endif\n"
+    return dict.fromkeys(paths, mark + _includes(["ccutool/ascendc/assertion.h"]))
 
 
 def runtime_parts() -> dict[str, str]:

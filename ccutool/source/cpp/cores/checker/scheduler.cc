@@ -69,7 +69,8 @@ void Scheduler::begin_launch(Rank& rank) {
     CoreId id{static_cast<uint16_t>(launch.rank), 0, static_cast<uint32_t>(launch.number)};
     rank.ended.others.learn(id, {});
     rank.returned = 0;
-    for (; id.block < launch.blocks; id.block++) {
+    for (uint64_t block = 0; block < launch.blocks; block++) {
+        id.block = block;
         Core& core = *rank.cores.emplace_back(std::make_unique<Core>(id, rank.ended, run_kernel));
         core.hccl_contexts = {reinterpret_cast<uint8_t*>(launch.first_context),
                               reinterpret_cast<uint8_t*>(launch.second_context)};

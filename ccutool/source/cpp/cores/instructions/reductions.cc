@@ -60,7 +60,8 @@ Partial reduced_whole(const Instruction& instruction, Op op, const Coverage& cov
 
 uint32_t result_bytes(Layout layout, uint32_t size) {
     if (layout == Layout::VALUE) return size;
-    return layout == Layout::INDEX ? sizeof(uint32_t) : 2 * size;
+    constexpr uint32_t INDEX_BYTES = sizeof(uint32_t);
+    return layout == Layout::INDEX ? INDEX_BYTES : 2 * size;
 }
 
 void write_result(const Instruction& instruction, const Local& to, uint64_t offset, Layout layout,

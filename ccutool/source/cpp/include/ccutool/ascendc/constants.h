@@ -4,6 +4,29 @@
 #include <cstdint>
 #include <type_traits>
 
+// Kernels compare these in #if, where all undefined names would be equal.
+#define DT_FLOAT 0
+#define DT_FLOAT16 1
+#define DT_INT8 2
+#define DT_INT32 3
+#define DT_UINT8 4
+#define DT_INT16 6
+#define DT_UINT16 7
+#define DT_UINT32 8
+#define DT_INT64 9
+#define DT_UINT64 10
+#define DT_DOUBLE 11
+#define DT_BOOL 12
+#define DT_BF16 27
+#define DT_UNDEFINED 28
+#define DT_INT4 29
+#define DT_HIFLOAT8 34
+#define DT_FLOAT8_E5M2 35
+#define DT_FLOAT8_E4M3FN 36
+#define DT_FLOAT8_E8M0 37
+#define DT_FLOAT4_E2M1 40
+#define DT_FLOAT4_E1M2 41
+
 namespace AscendC {
 
 constexpr uint16_t ONE_BLK_SIZE = 32, ONE_BLOCK_SIZE = 32, BLOCK_CUBE = 16;

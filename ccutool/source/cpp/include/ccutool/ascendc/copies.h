@@ -124,7 +124,7 @@ void for_each_line(const AscendC::SliceInfo* to, const AscendC::SliceInfo* from,
     if (!in.shapeValue) not_modelled("a SliceInfo with no shapeValue");
     target = target * out.shapeValue + out.startIndex;
     source = source * in.shapeValue + in.startIndex;
-    const uint32_t burst = dimensions > 1 ? 1 : in.burstLen * BLOCK_BYTES / sizeof(T);
+    const uint32_t burst = dimensions > 1 ? 1 : uint64_t{in.burstLen} * BLOCK_BYTES / sizeof(T);
     const uint32_t count = (in.endIndex - in.startIndex + 1 + in.stride) / (burst + in.stride);
     const int64_t source_step = burst + in.stride, target_step = burst + out.stride,
                   size = sizeof(T);

@@ -38,9 +38,7 @@ void print_message(const char* format, const Values&... values) {
 #define ASCENDC_ASSERT(condition, ...) CCUTOOL_ASSERT("ASCENDC_ASSERT", condition)
 #define ASCENDC_DEBUG_ASSERT(condition, ...) CCUTOOL_ASSERT("ASCENDC_DEBUG_ASSERT", condition)
 #define KERNEL_LOG(...)
-// The vendor's takes a message too.
-#undef assert
-#define assert(condition, ...) CCUTOOL_ASSERT("assert", condition, __VA_ARGS__)
+#include "assertion.h"
 
 inline void trap() { ccutool::cores::fail_assertion("trap", ""); }
 

@@ -9,7 +9,6 @@
 #define __host_aicore__
 #define __kfc_workspace__
 #define __schedmode__(mode)
-#define __inline__ inline
 #define GM_ADDR uint8_t*
 
 // The build moves each mark into its kernel's body, as a call of declare_cores.

@@ -173,7 +173,6 @@ public:
                               shared.ccutool_pool.end};
         return true;
     }
-    void Reset() { reset_pool(ccutool_pool); }
 
     Pool ccutool_pool;
 };
@@ -199,6 +198,7 @@ template <TPosition position, uint32_t bufIDSize = 4>
 class TBufPool : public ccutool::cores::Allocator {
 public:
     ~TBufPool() { Reset(); }
+    void Reset() { reset_pool(ccutool_pool); }
 };
 
 class TPipe : public ccutool::cores::Allocator {
@@ -214,12 +214,12 @@ public:
         ccutool::cores::begin_pipe(this, ccutool_pool);
     }
     void Reset() {
-        Allocator::Reset();
+        reset_pool(ccutool_pool);
         ccutool::cores::reset_state();
         Init();
     }
     void DestroyWithoutPipeAll() {
-        Allocator::Reset();
+        reset_pool(ccutool_pool);
         is_open_ = false;
     }
     void Destroy() {
