@@ -65,7 +65,7 @@ class ProgramRun:
         programs_seconds = process.seconds
         longest = programs_seconds + _CORES_PATIENCE * self._request.timeout
         while not self._cores.is_idle:
-            if process.seconds > longest:  # they watch only the time for which they compute
+            if process.seconds > longest:  # their own watchdog counts only time on a processor
                 self._overrun = error(Code.HOST_TIMEOUT, "A kernel is asleep, or waits for a lock")
             is_over = self._overrun or self._dispatcher.stopped_at is not None
             if is_over or process.status is not None:

@@ -41,6 +41,17 @@ def _with_cores_declared(text: bytes) -> bytes:
     return _CORES.sub(_lines_only, text)
 
 
+def _with_tiling_types(text: bytes) -> bytes:
+    """Give each default tiling the type that was registered last before it, or else the first."""
+    marks = list(_TILING_TYPE.finditer(text))
+
+    def type_at(use: re.Match[bytes]) -> bytes:
+        earlier = [mark for mark in marks if mark.start() < use.start()]
+        return _words((earlier[-1] if earlier else marks[0])["type"]) if marks else use[0]
+
+    return _TILING_TYPE.sub(_lines_only, re.sub(_DEFAULT_TILING, type_at, text))
+
+
 def without_marks(text: bytes) -> bytes:
     """Return preprocessed Ascend C as plain C++, on the same lines.
 
@@ -49,9 +60,7 @@ def without_marks(text: bytes) -> bytes:
     >>> without_marks(b"__ccutool_default_tiling t; __ccutool_tiling_type(Shape);")
     b'Shape t; ;'
     """
-    if tiling := _TILING_TYPE.search(text):
-        text = text.replace(_DEFAULT_TILING, _words(tiling["type"]))
-    return _with_cores_declared(_TILING_TYPE.sub(_lines_only, text))
+    return _with_cores_declared(_with_tiling_types(text))
 
 
 def without_clashing_names(text: bytes, errors: str) -> bytes:

@@ -46,7 +46,10 @@ class Deadlock:
             finding.advice = "Call DataCacheCleanAndInvalid after that store."
             return
         if not core.usual_writer:
-            finding.advice = "No write has ever ended this wait: compare the address on both sides."
+            finding.advice = (
+                "No write has ever ended this wait: compare the address on both sides. A finite "
+                "loop that rereads it over 10,000 times looks the same; read it before that loop."
+            )
             return
         usual = self._sources.statement(core.usual_writer)
         fact = f"elsewhere, {usual.name} at {usual.site.with_callers()} has ended this wait"

@@ -89,6 +89,9 @@ def _cache(words: FaultWords) -> Finding | None:
             return error(
                 Code.STALE_CACHE, text, advice=f"Call {_FLUSH} on that line before the read."
             )
+        case FaultKind.DIRTY_LINE if words.fault.at.writes:
+            text = f"{words.access}, which {words.other_core} undoes when its cache is written back"
+            return error(Code.STALE_CACHE, text, advice=f"Call {_FLUSH} after that store.")
         case FaultKind.DIRTY_LINE:
             text = (
                 f"{words.access}, and misses {words.other_core}, whose bytes are still in a cache"

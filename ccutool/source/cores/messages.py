@@ -168,6 +168,7 @@ class OutsideAccess(NamedTuple):
     start: int
     end: int
     writes: int
+    is_host: int
     after_launch: int  # the latest that has ended before it, or 0
     before_launch: int  # the first that follows it, or 0 if none is known to
 

@@ -21,10 +21,6 @@ class OutsideTouch:
     row: OutsideAccess
 
     @property
-    def is_hosts(self) -> bool:
-        return not isinstance(self.access.touch.actor, StreamActor)
-
-    @property
     def frees(self) -> bool:
         return self.access.touch is self.buffer.freed_by
 
@@ -50,7 +46,8 @@ class OutsideLog:
         rank, self._count = access.touch.actor.rank or 0, self._count + 1
         start, end = buffer.address + access.start, buffer.address + access.end
         after = self._latest_ended(rank, access.touch.lane_clock)
-        row = OutsideAccess(self._count, rank, start, end, access.writes, after, 0)
+        is_host = not isinstance(access.touch.actor, StreamActor)
+        row = OutsideAccess(self._count, rank, start, end, access.writes, is_host, after, 0)
         touch = self.touches[row.number] = self.untold[row.number] = OutsideTouch(
             buffer, access, row
         )

@@ -91,7 +91,7 @@ def outside_race_finding(fault: CoreFault, touch: OutsideTouch, sources: KernelS
     both = (
         f"{step} {verb} {sources.bytes_of(fault.span)}, and {_who(core, sources)} {_verb(core)} it"
     )
-    if not touch.is_hosts:
+    if not touch.row.is_host:
         finding = error(_code(fault), f"On rank {touch.row.rank}, {both}. Nothing orders them")
         finding.advice = "Queue both on one stream, or have the kernel wait for a flag."
     else:

@@ -70,7 +70,7 @@ class CoreRecords:
         if fault.kind not in RACES or reader.writes or reader.site not in self._polls:
             return False
         if writer.outside:
-            return not self._outside.touches[writer.outside].is_hosts
+            return not self._outside.touches[writer.outside].row.is_host
         return reader.core != writer.core
 
     def _finding(self, fault: CoreFault) -> Finding:

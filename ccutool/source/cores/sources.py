@@ -103,8 +103,8 @@ class KernelSources:
     def region_name(self, span: ByteSpan) -> str:
         """Return the name of a buffer in UB, as InitBuffer's line has it, or else its line."""
         site = self.site(span.region_site)
-        name = site.lines and _INIT_BUFFER.search(site.lines[0].text)
-        return name[1] if name else f"the buffer made at {site}"
+        names = _INIT_BUFFER.findall(site.lines[0].text) if site.lines else []
+        return names[0] if len(names) == 1 else f"the buffer made at {site}"
 
     def bytes_of(self, span: ByteSpan) -> str:
         """Return words such as `rank 1's window[0:32]`."""

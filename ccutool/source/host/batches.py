@@ -6,6 +6,7 @@ leaves it none. A *batch* lasts from the first begin until every rank has ended.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -174,6 +175,9 @@ class Batches:
         for write in self._unread_writes:
             write.data = np.array(write.buffer.peek(write.start, write.size))
         self._unread_writes.clear()
+        if AI_CORES in self.engines:  # these clocks miss their polls, so cannot place a peer's copy
+            for _, store in chain(*self._machine.buffers.values()):
+                store.begin = None
         streams = self.queues.actors()
         self.runs += any(actor.tasks for actor in streams)
         self.queues.start(streams, max((actor.time for actor in streams), default=0))

@@ -62,6 +62,16 @@ def test_auto_sync_adds_its_edge_unless_it_is_off(auto_sync, found):
     assert [(f.code, f.severity) for f in rule(8, auto_sync=auto_sync).findings] == found
 
 
+def test_many_cores_in_one_long_finite_loop_are_no_deadlock():
+    line = next(n for n, text in enumerate(RULES.read_text().split("\n"), 1) if "30000" in text)
+    assert ccutool.run(RULES, ranks=1, params={"case": line, "blocks": 17}).findings == []
+
+
+@pytest.mark.parametrize("case", [14, 15])
+def test_cores_that_spin_on_an_atomic_let_the_others_run(case):
+    assert ccutool.run(RULES, ranks=1, params={"case": case, "blocks": 3}).findings == []
+
+
 def test_a_sum_syncs_inside_only_on_2201():
     assert (codes(rule(9)), codes(rule(9, arch=3510))) == ([], ["race-read-write"])
 
@@ -73,7 +83,8 @@ def test_a_deadlock_of_the_second_schedule_alone_is_found():
 
 
 @pytest.mark.parametrize(
-    ("case", "code"), [(2, "endless-loop"), (3, "endless-loop"), (4, "host-timeout")]
+    ("case", "code"),
+    [(2, "endless-loop"), (3, "endless-loop"), (4, "host-timeout"), (16, "host-timeout")],
 )
 def test_a_core_that_never_ends_is_stopped_at_its_line(case, code):
     (finding,) = rule(case, timeout=1).findings

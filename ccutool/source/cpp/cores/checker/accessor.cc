@@ -5,15 +5,15 @@
 
 namespace ccutool::cores {
 
-std::vector<uint32_t>& launches_after_outside() {
-    static auto& launches = *new std::vector<uint32_t>();
-    return launches;
+std::vector<wire::OutsideAccess>& outside_accesses() {
+    static auto& accesses = *new std::vector<wire::OutsideAccess>();
+    return accesses;
 }
 
-bool Accessor::knows(const Access& earlier) const {
+bool Accessor::happens_after(const Access& earlier) const {
     if (earlier.outside) {
         if (access_.outside) return true;  // ccutool itself compares those
-        const uint32_t launch = launches_after_outside()[earlier.outside];
+        const uint64_t launch = outside_accesses()[earlier.outside].before_launch;
         return launch && clock_.others.launch_of(earlier.core.rank) >= launch;
     }
     if (is_own(earlier)) {
@@ -23,10 +23,16 @@ bool Accessor::knows(const Access& earlier) const {
         if (pipe_of(earlier.lane) == pipe() && (pipe() == Pipe::S || earlier.tick == access_.tick))
             return true;
     }
-    return clock_.others.knows(earlier);
+    return clock_.others.happens_after(earlier);
 }
 
-void Accessor::race(const Access& earlier, bool writes, const Span& span) const {
+void Accessor::report_race(const Access& earlier, bool writes, const Span& span) const {
+    if (earlier.is_neighbour) {
+        const Span line{span.range.rounded_out(LINE_BYTES)};
+        if (core_ && !is_own(earlier))
+            report({FaultKind::SHARED_LINE, earlier, access(true), line});
+        return;
+    }
     FaultKind kind = FaultKind::RACE;
     if (is_own(earlier)) {
         const Pipe first = pipe_of(earlier.lane);

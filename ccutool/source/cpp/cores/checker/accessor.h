@@ -26,9 +26,9 @@ public:
     }
 
     // Returns whether an earlier access is sure to be complete.
-    bool knows(const Access& earlier) const;
-    // Reports that it is not. Within a core, auto-sync may then order the two.
-    void race(const Access& earlier, bool writes, const Span& span) const;
+    bool happens_after(const Access& earlier) const;
+    // Reports a race with an earlier access. If auto-sync would order the two, that order is added.
+    void report_race(const Access& earlier, bool writes, const Span& span) const;
 
 private:
     Access access_;
@@ -36,7 +36,7 @@ private:
     Core* core_;
 };
 
-// For each outside access by its number, the first of its rank's launches to follow it, or 0.
-std::vector<uint32_t>& launches_after_outside();
+// The accesses of hosts and copies, by their numbers.
+std::vector<wire::OutsideAccess>& outside_accesses();
 
 }  // namespace ccutool::cores

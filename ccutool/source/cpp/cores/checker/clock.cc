@@ -11,16 +11,16 @@ bool covers(const std::vector<uint32_t>& a, const std::vector<uint32_t>& b) {
 
 }  // namespace
 
-const Knowledge::RankTicks* Knowledge::part(uint16_t rank) const {
+const VectorClock::RankTicks* VectorClock::part(uint16_t rank) const {
     return ranks_ && rank < ranks_->size() ? (*ranks_)[rank].get() : nullptr;
 }
 
-uint32_t Knowledge::launch_of(uint16_t rank) const {
+uint32_t VectorClock::launch_of(uint16_t rank) const {
     const RankTicks* known = part(rank);
     return known ? known->launch : 0;
 }
 
-uint32_t Knowledge::tick_of(CoreId core, Lane lane) const {
+uint32_t VectorClock::tick_of(CoreId core, Lane lane) const {
     const RankTicks* known = part(core.rank);
     if (!known || known->launch < core.launch) return 0;
     if (known->launch > core.launch) return UINT32_MAX;
@@ -28,12 +28,12 @@ uint32_t Knowledge::tick_of(CoreId core, Lane lane) const {
     return index < known->ticks.size() ? known->ticks[index] : 0;
 }
 
-bool Knowledge::knows(const Access& access) const {
+bool VectorClock::happens_after(const Access& access) const {
     return tick_of(access.core, access.lane) >= access.tick;
 }
 
 // Returns one of the two, where it can.
-Knowledge::RankPart Knowledge::joined(const RankPart& a, const RankPart& b) {
+VectorClock::RankPart VectorClock::joined(const RankPart& a, const RankPart& b) {
     if (a == b || !b) return a;
     if (!a) return b;
     if (a->launch != b->launch) return a->launch > b->launch ? a : b;
@@ -46,7 +46,7 @@ Knowledge::RankPart Knowledge::joined(const RankPart& a, const RankPart& b) {
     return both;
 }
 
-void Knowledge::learn(const Knowledge& other) {
+void VectorClock::learn(const VectorClock& other) {
     if (is_copy_of(other) || !other.ranks_) return;
     if (!ranks_) {
         ranks_ = other.ranks_;
@@ -65,7 +65,7 @@ void Knowledge::learn(const Knowledge& other) {
     }
 }
 
-void Knowledge::learn(CoreId core, const Ticks& ticks) {
+void VectorClock::learn(CoreId core, const Ticks& ticks) {
     const RankTicks* known = part(core.rank);
     if (known && known->launch > core.launch) return;
     const bool continues = known && known->launch == core.launch;

@@ -27,26 +27,28 @@ struct CoreId {
     }
 };
 
-// A read or a write. With no site and no `outside`, it is none.
+// A read or a write. One whose `site` and `outside` are both 0 stands for no access.
 struct Access {
     CoreId core;
     uint32_t tick = 0, site = 0;
     uint32_t outside = 0;  // the number of a host's or a copy's access
     Lane lane = Lane::SCALAR_READ;
     bool writes = false;
+    bool is_neighbour = false;  // it only wrote back the cache line that holds these bytes
 };
 
-// What is known of all cores. It never changes, so copies share their parts.
-class Knowledge {
+// The finished work of all cores. Copies share their parts, which `learn` replaces and never
+// alters.
+class VectorClock {
 public:
-    bool knows(const Access& access) const;
+    bool happens_after(const Access& access) const;
     // The rank's latest launch that has begun. All its earlier ones have ended.
     uint32_t launch_of(uint16_t rank) const;
     uint32_t tick_of(CoreId core, Lane lane) const;
 
-    void learn(const Knowledge& other);
+    void learn(const VectorClock& other);
     void learn(CoreId core, const Ticks& ticks);
-    bool is_copy_of(const Knowledge& other) const { return ranks_ == other.ranks_; }
+    bool is_copy_of(const VectorClock& other) const { return ranks_ == other.ranks_; }
 
 private:
     struct RankTicks {
@@ -65,7 +67,7 @@ private:
 // What a pipe knows. Its own core's ticks are apart, since they change with every flag.
 struct Clock {
     Ticks own{};
-    Knowledge others;
+    VectorClock others;
     uint32_t time = 0;  // in the timeline
 };
 

@@ -9,15 +9,9 @@
 #include "polls.h"
 #include "scalar_cache.h"
 #include "scheduler.h"
+#include "unchecked.h"
 
 namespace ccutool::cores {
-
-// The benchmarks compare the checker with a build that only runs the kernel.
-#ifdef CCUTOOL_BENCHMARK_UNCHECKED
-constexpr bool RECORDS_ACCESSES = false;
-#else
-constexpr bool RECORDS_ACCESSES = true;
-#endif
 
 const wire::CoreSettings& settings();
 
@@ -33,7 +27,7 @@ struct Slot {
 };
 
 struct Queue {
-    std::vector<Slot> slots;
+    std::deque<Slot> slots;
     std::deque<Slot*> queued;
     size_t next = 0;  // the slot to try first
     uint32_t depth = 0;
@@ -71,7 +65,7 @@ struct Wait {
 };
 
 struct Core {
-    enum class State : uint8_t { READY, RESTING, IN_BARRIER, RETURNED, STOPPED };
+    enum class State : uint8_t { READY, PARKED, IN_BARRIER, RETURNED, STOPPED };
 
     Core(CoreId id, const Clock& start, void (*body)())
         : id(id), fiber(body), pipes(start), ub(fiber.local_bytes()) {}
@@ -81,6 +75,7 @@ struct Core {
 
     CoreId id;
     State state = State::READY;
+    size_t ready_since = 0;  // in the scheduler's turns
     Fiber fiber;
     Pipes pipes;
     LocalMemory ub;

@@ -8,6 +8,7 @@
 #include "../../host/fakes.h"
 #include "../../host/transport.h"
 #include "core.h"
+#include "footprints.h"
 #include "global_memory.h"
 #include "second_schedule.h"
 #include "sites.h"
@@ -23,17 +24,16 @@ wire::CoreSettings present_settings{};
 
 void take_outside_accesses() {
     for (const wire::OutsideAccess& given : ask(wire::OutsideAccesses{}).rows) {
-        std::vector<uint32_t>& launches = launches_after_outside();
-        const bool is_new = given.number >= launches.size();
-        if (is_new) launches.resize(given.number + 1);
-        launches[given.number] = given.before_launch;
+        const bool is_new = given.number >= outside_accesses().size();
+        if (is_new) outside_accesses().resize(given.number + 1);
+        outside_accesses()[given.number] = given;
         if (!is_new) continue;
         Access access;
         access.core.rank = given.rank;
         access.outside = given.number;
         const Clock clock = scheduler().clock_after(given.rank, given.after_launch);
         global_memory().touch_from_outside({access, clock, nullptr}, {given.start, given.end},
-                                           given.writes);
+                                           given.writes, clock);
     }
 }
 
@@ -56,8 +56,13 @@ void take_work() {
 void tell_waiting(const Core& core) {
     Access at = core.wait.access;
     at.core = core.id;
-    wire::CoreWaiting message{
-        core.wait.kind, told(at), told(Span{core.wait.range}), {}, told(Access()), false, 0};
+    wire::CoreWaiting message{core.wait.kind,
+                              to_wire(at),
+                              to_wire(Span{core.wait.range}),
+                              {},
+                              to_wire(Access()),
+                              false,
+                              0};
     if (core.wait.kind == wire::WaitKind::POLL) {
         const Range range = global_memory().in_buffer(core.wait.range);
         for (uint64_t first = 0; first < range.size() && message.words.size() < WORDS_SHOWN;
@@ -68,7 +73,7 @@ void tell_waiting(const Core& core) {
             message.words.push_back(word);
         }
         const DirtyStore* store = any_dirty_store(range);
-        message.writer = told(store ? store->access : global_memory().latest_write(range));
+        message.writer = to_wire(store ? store->access : global_memory().latest_write(range));
         message.is_dirty = store != nullptr;
         const uint32_t usual = site_at(at.site).usual_writer;
         message.usual_writer = told_site(usual);
@@ -94,14 +99,15 @@ bool run_schedule(bool is_reversed, const std::function<bool()>& may_give_up) {
 bool run_both_schedules() {
     std::optional<SecondSchedule> second;
     if (scheduler().core_count() > 1) {
-        second.emplace([](const SecondSchedule& self) {
-            run_schedule(true, [&] { return self.is_excused(); });
+        // If the first is stuck, the second need not make sure of a deadlock of its own.
+        second.emplace([](SecondSchedule& self) {
+            run_schedule(true, [&] { return self.is_first_stuck(); });
         });
     }
     const bool is_settled = run_schedule(false, [] { return scheduler().has_drained_a_rank(); });
-    if (second && scheduler().core_count()) second->excuse_deadlock();
+    if (second) second->set_first_stuck(scheduler().core_count() > 0);
     const wire::NoticeBuffer in_blocks;
-    global_memory().tell_footprints();
+    tell_footprints();
     tell_steps();
     scheduler().tell_ended_launches();
     return is_settled;

@@ -30,7 +30,7 @@ void report(const Fault& fault);
 [[noreturn]] void report_and_stop(const Fault& fault);
 void tell_faults();
 
-wire::CoreAccess told(const Access& access);
-wire::ByteSpan told(const Span& span);
+wire::CoreAccess to_wire(const Access& access);
+wire::ByteSpan to_wire(const Span& span);
 
 }  // namespace ccutool::cores

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core.h"
+#include "footprints.h"
 #include "sites.h"
 
 namespace ccutool::cores {
@@ -11,16 +12,25 @@ namespace {
 // An access this near to a buffer is taken for an overrun of it. Buffers are further apart.
 constexpr uint64_t NEAR_BYTES = 1 << 20;
 
-bool is_other_cores(const Accessor& by, const Write& write) {
-    return !write.access.outside && !by.is_own(write.access);
+// Returns whether a poll may wait for a write: that of another core, or of a stream's copy.
+bool can_be_awaited(const Accessor& by, const Write& write) {
+    const Access& writer = write.access;
+    return writer.outside ? !outside_accesses()[writer.outside].is_host : !by.is_own(writer);
 }
 
-void acquire(const Accessor& by, Range range, Write& write, Acquired& acquired) {
+// Puts back the bytes that another core's write replaced.
+Walk undo(const Accessor& by, const Version& version, Range part, uint8_t* into) {
+    if (!version.replaced || by.is_own(version.write->access)) return past(*version.write);
+    if (into) version.replaced->copy(part, into);
+    return Walk::CONTINUE;
+}
+
+void acquire(const Write& write, Acquired& acquired) {
     acquired.knowledge.learn(write.start.others);
-    acquired.knowledge.learn(write.access.core, write.start.own);
+    if (!write.access.outside) acquired.knowledge.learn(write.access.core, write.start.own);
     acquired.time = std::max(acquired.time, write.start.time);
+    acquired.has_news = true;
     acquired.writer_site = write.access.site;
-    write.witnesses.push_back({by.access(), range.rounded_out(ARRIVING_BYTES)});
 }
 
 }  // namespace
@@ -61,21 +71,16 @@ Range GlobalMemory::bounded(const Accessor& by, Range range, bool writes) {
     return inside;
 }
 
-void GlobalMemory::add_footprint(const Accessor& by, Range range, bool writes) {
-    footprints_[{writes, by.site(), by.core().id.rank}].update(
-        range, [](Range, bool& is_touched) { is_touched = true; });
-}
-
+// Say core A has written 1 and then 2, and B has heard of neither. B's plain read walks back
+// through both, and gets the 0 from before them, so it spins. Its poll takes the 2 and its clock,
+// in which the 1 is complete.
 void GlobalMemory::read(const Accessor& by, Range range, uint8_t* into) {
     if (range.is_empty()) return;
     if (into) std::memcpy(into, global_pointer(range.begin), range.size());
     histories_.update(range, [&](Range part, History& history) {
-        history.visit_unordered(by, part, [&](const Version& version) {
-            by.race(version.write->access, false, {part});
-            if (!is_other_cores(by, *version.write)) return version.write->is_atomic;
-            if (into && version.replaced)
-                version.replaced->copy(part, into + (part.begin - range.begin));
-            return true;
+        history.walk_unordered(by, part, [&](const Version& version) {
+            by.report_race(version.write->access, false, {part});
+            return undo(by, version, part, into ? into + (part.begin - range.begin) : nullptr);
         });
         history.add_read(by.access());
     });
@@ -85,17 +90,18 @@ void GlobalMemory::poll(const Accessor& by, Range range, uint8_t* into, Acquired
     if (range.is_empty()) return;
     if (into) std::memcpy(into, global_pointer(range.begin), range.size());
     histories_.update(range, [&](Range part, History& history) {
-        history.visit_unordered(by, part, [&](const Version& version) {
+        history.walk_unordered(by, part, [&](const Version& version) {
             Write& write = *version.write;
-            if (!is_other_cores(by, write)) {
-                by.race(write.access, false, {part});
-            } else if (write.is_atomic || !acquired.knowledge.knows(write.access)) {
-                acquire(by, range, write, acquired);
-                return true;
-            } else {  // it was complete before a write that this poll has seen
-                write.witnesses.push_back({by.access(), range.rounded_out(ARRIVING_BYTES)});
+            if (!can_be_awaited(by, write)) {
+                by.report_race(write.access, false, {part});
+                return past(write);
             }
-            return write.is_atomic;
+            write.witnesses.push_back({by.access(), range.rounded_out(ARRIVING_BYTES)});
+            const bool is_implied =
+                !write.access.outside && acquired.knowledge.happens_after(write.access);
+            if (is_implied) return past(write);
+            acquire(write, acquired);
+            return Walk::CONTINUE;
         });
         history.add_read(by.access());
     });
@@ -105,10 +111,8 @@ void GlobalMemory::peek(const Accessor& by, Range range, uint8_t* into) const {
     if (range.is_empty()) return;
     std::memcpy(into, global_pointer(range.begin), range.size());
     histories_.visit(range, [&](Range part, const History& history) {
-        history.visit_unordered(by, part, [&](const Version& version) {
-            if (!is_other_cores(by, *version.write)) return version.write->is_atomic;
-            if (version.replaced) version.replaced->copy(part, into + (part.begin - range.begin));
-            return true;
+        history.walk_unordered(by, part, [&](const Version& version) {
+            return undo(by, version, part, into + (part.begin - range.begin));
         });
     });
 }
@@ -117,9 +121,9 @@ const Write* GlobalMemory::unordered_write(const Accessor& by, Range range) cons
     const Write* found = nullptr;
     if (range.is_empty()) return found;
     histories_.visit(range, [&](Range part, const History& history) {
-        history.visit_unordered(by, part, [&](const Version& version) {
-            if (is_other_cores(by, *version.write)) found = version.write.get();
-            return !found && version.write->is_atomic;
+        history.walk_unordered(by, part, [&](const Version& version) {
+            if (can_be_awaited(by, *version.write)) found = version.write.get();
+            return found ? Walk::STOP : past(*version.write);
         });
     });
     return found;
@@ -141,8 +145,9 @@ void GlobalMemory::check_write(const Accessor& by, Range range) const {
 void GlobalMemory::write(const Accessor& by, Range range, const std::shared_ptr<Write>& write,
                          const uint8_t* next) {
     if (range.is_empty()) return;
-    if constexpr (!RECORDS_ACCESSES) return stir_unchecked_readers(range.begin);
+    if constexpr (!RECORDS_ACCESSES) return wake_unchecked_readers(range.begin);
     const Version version{write, std::make_shared<const Replaced>(range)};
+    check_for_dirty_bytes(by, range, true);
     // A loop that writes the same flag again and again is still stuck.
     bool is_news = !next || std::memcmp(next, global_pointer(range.begin), range.size()) != 0;
     histories_.update(range, [&](Range part, History& history) {
@@ -150,32 +155,27 @@ void GlobalMemory::write(const Accessor& by, Range range, const std::shared_ptr<
         is_news |= !latest || !by.is_own(latest->access) || latest->access.site != by.site();
         history.check_write(by, part, write->is_atomic);
         for (const Access& read : history.reads()) {
-            if (is_news && read.site && !by.is_own(read)) scheduler().stir(read.core);
+            if (is_news && read.site && !by.is_own(read)) scheduler().wake(read.core);
         }
         history.add_write(version, part);
     });
     if (is_news) scheduler().note_progress();
 }
 
-void GlobalMemory::touch_from_outside(const Accessor& by, Range range, bool writes) {
+void GlobalMemory::touch_from_outside(const Accessor& by, Range range, bool writes,
+                                      const Clock& start) {
     if (!writes) return read(by, range, nullptr);
-    const Version version{std::make_shared<Write>(Write{by.access(true)})};
+    const Version version{std::make_shared<Write>(Write{by.access(true), false, start})};
     histories_.update(range, [&](Range part, History& history) {
         history.check_write(by, part, false);
         history.add_write(version, part);
     });
 }
 
-void GlobalMemory::tell_footprints() {
-    for (const auto& [key, touched] : footprints_) {
-        const auto [writes, site, rank] = key;
-        wire::Numbers bounds;
-        touched.visit({0, UINT64_MAX}, [&](Range part, bool is_touched) {
-            if (is_touched) bounds.insert(bounds.end(), {part.begin, part.end});
-        });
-        tell(wire::CoreFootprint{told(Access{{rank}, 0, site, 0, Lane::MTE3, writes}), bounds});
-    }
-    footprints_.clear();
+void GlobalMemory::add_neighbours(const Accessor& by, Range range) {
+    Access access = by.access();
+    access.is_neighbour = true;
+    histories_.update(range, [&](Range, History& history) { history.add_read(access); });
 }
 
 void GlobalMemory::forget() { histories_ = {}; }

@@ -1,6 +1,5 @@
 // Every rank's GM: its buffers, and who has read and written each byte.
 #pragma once
-#include <tuple>
 
 #include "history.h"
 
@@ -31,18 +30,17 @@ public:
                const uint8_t* next);
     void check_write(const Accessor& by, Range range) const;
 
-    void touch_from_outside(const Accessor& by, Range range, bool writes);
-    void tell_footprints();
+    void touch_from_outside(const Accessor& by, Range range, bool writes, const Clock& start);
+    // Records that a cache line was written back around these bytes, which it had not changed.
+    void add_neighbours(const Accessor& by, Range range);
+
     void forget();
 
 private:
     const wire::GlobalBuffer* buffer_at(uint64_t address) const;
-    void add_footprint(const Accessor& by, Range range, bool writes);
 
     std::map<uint64_t, wire::GlobalBuffer> buffers_;
     IntervalMap<History> histories_;
-    // Of the watched buffers, by whether it is a write, the site and the rank.
-    std::map<std::tuple<bool, uint32_t, uint16_t>, IntervalMap<bool>> footprints_;
 };
 
 GlobalMemory& global_memory();

@@ -6,12 +6,15 @@ namespace ccutool::cores {
 namespace {
 
 // A flag needs its whole history, since a reader may be far behind. Bulk data does not.
-constexpr uint64_t LARGEST_FLAG_BYTES = 256;
-constexpr size_t FLAG_VERSIONS = 8192, DATA_VERSIONS = 4, ATOMICS_WITH_BYTES = 64;
+
+constexpr size_t FLAG_VERSIONS = 8192, DATA_VERSIONS = 4;
+
+bool is_same_block(const Access& a, const Access& b) {
+    return a.core.block == b.core.block && a.core.rank == b.core.rank;
+}
 
 bool is_same_reader(const Access& a, const Access& b) {
-    return a.site == b.site && a.outside == b.outside && a.core.block == b.core.block &&
-           a.core.rank == b.core.rank;
+    return a.site == b.site && a.outside == b.outside && is_same_block(a, b);
 }
 
 }  // namespace
@@ -19,12 +22,12 @@ bool is_same_reader(const Access& a, const Access& b) {
 bool Write::is_complete_for(const Accessor& by, Range part) const {
     Access awaited = access;
     if (stored_at && by.is_own(access)) awaited.tick = stored_at;
-    if (by.knows(awaited)) return true;
+    if (by.happens_after(awaited)) return true;
     for (uint64_t at = part.begin; at < part.end;) {
         const auto witness =
             std::find_if(witnesses.rbegin(), witnesses.rend(), [&](const Witness& each) {
                 return each.blocks.begin <= at && at < each.blocks.end &&
-                       (by.is_own(each.read) || by.knows(each.read));
+                       (by.is_own(each.read) || by.happens_after(each.read));
             });
         if (witness == witnesses.rend()) return false;
         at = witness->blocks.end;
@@ -57,14 +60,13 @@ bool History::operator==(const History& other) const {
 }
 
 void History::check_write(const Accessor& by, Range part, bool is_atomic) const {
-    // A plain write was itself checked against all before it.
     for (size_t i = versions_.size() - (is_atomic ? atomics_ : 0); i-- > 0;) {
         const Write& earlier = *versions_[i].write;
-        if (!earlier.is_complete_for(by, part)) by.race(earlier.access, true, {part});
-        if (!earlier.is_atomic) break;
+        if (!earlier.is_complete_for(by, part)) by.report_race(earlier.access, true, {part});
+        if (past(earlier) == Walk::STOP) break;
     }
     for (const Access& read : reads_) {
-        if (!by.knows(read)) by.race(read, true, {part});
+        if (!by.happens_after(read)) by.report_race(read, true, {part});
     }
 }
 
@@ -80,15 +82,22 @@ void History::add_read(const Access& read) {
 }
 
 void History::add_write(const Version& version, Range part) {
-    const bool is_flag = part.size() <= LARGEST_FLAG_BYTES;
+    const Access& writer = version.write->access;
     if (version.write->is_atomic) {
-        if (++atomics_ > ATOMICS_WITH_BYTES && !is_flag)
-            versions_[versions_.size() - ATOMICS_WITH_BYTES + 1].replaced.reset();
+        // To follow a pipe's latest atomic is to follow its earlier ones, so it takes their place.
+        for (size_t i = versions_.size() - atomics_; i < versions_.size(); i++) {
+            const Access& earlier = versions_[i].write->access;
+            if (!is_same_block(earlier, writer) || earlier.lane != writer.lane) continue;
+            versions_[i].write = version.write;
+            return;
+        }
+        atomics_++;
     } else {
         atomics_ = 0;
         reads_.clear();
         // The oldest stays, for a reader that knows none of them.
-        const auto most = static_cast<ptrdiff_t>(is_flag ? FLAG_VERSIONS : DATA_VERSIONS);
+        const auto most =
+            static_cast<ptrdiff_t>(part.size() <= ARRIVING_BYTES ? FLAG_VERSIONS : DATA_VERSIONS);
         if (versions_.end() - versions_.begin() >= most)
             versions_.erase(versions_.begin() + 1, versions_.end() - most / 2);
     }

@@ -4,7 +4,7 @@
 
 namespace ccutool::cores {
 
-// A copy arrives in blocks of this size. Who has seen a part of one has all of it.
+// A copy arrives in whole blocks of this size, so a poll that sees a part of one has all of it.
 constexpr uint64_t ARRIVING_BYTES = 512;
 
 // One instruction's write.
@@ -37,7 +37,7 @@ private:
 
 struct Version {
     std::shared_ptr<Write> write;
-    std::shared_ptr<const Replaced> replaced;  // null if they are not kept
+    std::shared_ptr<const Replaced> replaced;  // null for a write from outside the cores
 
     bool operator==(const Version& other) const {
         return write == other.write && replaced == other.replaced;
@@ -46,10 +46,16 @@ struct Version {
 
 // What a poll has learnt from the writes that it saw.
 struct Acquired {
-    Knowledge knowledge;
+    VectorClock knowledge;
     uint32_t time = 0;
-    uint32_t writer_site = 0;  // 0 if it saw nothing new
+    uint32_t writer_site = 0;
+    bool has_news = false;
 };
+
+enum class Walk : uint8_t { CONTINUE, STOP };
+
+// A plain write was itself checked against all before it. Atomics are not ordered among themselves.
+inline Walk past(const Write& write) { return write.is_atomic ? Walk::CONTINUE : Walk::STOP; }
 
 class History {
 public:
@@ -60,15 +66,13 @@ public:
     }
     const std::vector<Access>& reads() const { return reads_; }
 
-    // Calls `see(version)` for each write that is not ordered before `by`, the newest first,
-    // until it returns false.
+    // Calls `see(version)` for each write that is not ordered before `by`, the newest first.
     template <class See>
-    void visit_unordered(const Accessor& by, Range part, const See& see) const {
+    void walk_unordered(const Accessor& by, Range part, const See& see) const {
         for (auto version = versions_.rbegin(); version != versions_.rend(); ++version) {
             const Write& write = *version->write;
-            const bool is_complete = write.is_complete_for(by, part);
-            // Atomics are not ordered among themselves, so one vouches for no earlier write.
-            if (is_complete ? !write.is_atomic : !see(*version)) return;
+            const Walk next = write.is_complete_for(by, part) ? past(write) : see(*version);
+            if (next == Walk::STOP) return;
         }
     }
 
@@ -78,7 +82,7 @@ public:
 
 private:
     std::vector<Version> versions_;
-    size_t atomics_ = 0;  // how many of the latest versions are
+    size_t atomics_ = 0;  // how many atomics are at the end of `versions_`
     std::vector<Access> reads_;
 };
 

@@ -36,7 +36,7 @@ void LocalMemory::check(const Accessor& by, const Latest& latest, const Span& sp
     auto compare = [&](const Touch& touch, bool wrote) {
         if (!touch.site) return;
         const Access earlier{by.core().id, touch.tick, touch.site, 0, touch.lane, wrote};
-        if (!by.knows(earlier)) by.race(earlier, writes, span);
+        if (!by.happens_after(earlier)) by.report_race(earlier, writes, span);
     };
     compare(latest.write, true);
     if (!writes) return;

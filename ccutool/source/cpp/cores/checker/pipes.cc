@@ -42,9 +42,10 @@ Clock Pipes::release(Pipe pipe) {
 
 void Pipes::wait(Pipe pipe, const Clock& released) {
     Clock& own = state(pipe).waited;
+    state(pipe).before_waits[state(pipe).waits++ % WAITS_KEPT] = {issued_, own.own};
     raise_ticks(own, released);
     const bool has_news = !own.others.is_copy_of(released.others);
-    const Knowledge before = has_news ? own.others : Knowledge();
+    const VectorClock before = has_news ? own.others : VectorClock();
     if (has_news) own.others.learn(released.others);
     if (pipe != Pipe::S) return;
     // S issues everything, so all later instructions follow what it has waited for.
@@ -61,7 +62,13 @@ void Pipes::order_after(const Access& earlier, Pipe to) {
     const Pipe from = pipe_of(earlier.lane);
     const size_t lane = index_of(earlier.lane);
     Clock released = release(from);
-    released.own[lane] = std::max(waited(from).own[lane], earlier.tick);
+    const PipeState& source = state(from);
+    released.own = source.waited.own;
+    for (size_t back = 1; back <= std::min(source.waits, WAITS_KEPT); back++) {
+        const Earlier& before = source.before_waits[(source.waits - back) % WAITS_KEPT];
+        if (before.until >= earlier.tick) released.own = before.own;
+    }
+    released.own[lane] = std::max(released.own[lane], earlier.tick);
     wait(to, released);
 }
 
@@ -70,7 +77,7 @@ Clock Pipes::drain() {
     return waited(Pipe::S);
 }
 
-void Pipes::acquire(Pipe pipe, const Knowledge& learnt, uint32_t time) {
+void Pipes::acquire(Pipe pipe, const VectorClock& learnt, uint32_t time) {
     PipeState& own = state(pipe);
     own.busy_until = std::max(own.busy_until, time);
     if (pipe == Pipe::S) {

@@ -33,18 +33,27 @@ public:
     Clock release(Pipe pipe);
     void wait(Pipe pipe, const Clock& released);
     void order(Pipe from, Pipe to) { wait(to, release(from)); }
-    // Makes `to` wait for one access of its own core, and for no later work of that pipe.
+    // Makes `to` wait for one access of its own core, as a flag set just after that access would.
     void order_after(const Access& earlier, Pipe to);
     // Orders everything, and returns what is then known.
     Clock drain();
     // Takes what a poll has learnt. It reaches whoever next waits for the pipe.
-    void acquire(Pipe pipe, const Knowledge& learnt, uint32_t time);
+    void acquire(Pipe pipe, const VectorClock& learnt, uint32_t time);
 
 private:
+    static constexpr size_t WAITS_KEPT = 16;
+
+    struct Earlier {
+        uint32_t until;  // the latest tick that was issued with these
+        Ticks own;
+    };
     struct PipeState {
         Clock waited;
-        Knowledge acquired;
+        VectorClock acquired;
         uint32_t busy_until = 0;
+        // What it had waited for before each of its latest waits, in a ring.
+        std::array<Earlier, WAITS_KEPT> before_waits{};
+        size_t waits = 0;
     };
     PipeState& state(Pipe pipe) { return states_[static_cast<size_t>(pipe)]; }
     const PipeState& state(Pipe pipe) const { return states_[static_cast<size_t>(pipe)]; }

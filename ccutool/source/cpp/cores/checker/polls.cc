@@ -9,7 +9,7 @@
 namespace ccutool::cores {
 namespace {
 
-constexpr uint32_t READS_TO_BECOME_A_POLL = 100, READS_TO_ACQUIRE = 2, READS_TO_REST = 3;
+constexpr uint32_t READS_TO_BECOME_A_POLL = 100, READS_TO_ACQUIRE = 2, READS_TO_PARK = 3;
 constexpr size_t MOST_BUCKETS_KEPT = 256;
 
 bool has_news(const Accessor& by, const GlobalRows& rows) {
@@ -19,8 +19,8 @@ bool has_news(const Accessor& by, const GlobalRows& rows) {
     return false;
 }
 
-// Counts a read, and lets the core rest if it spins. Returns whether the read acquires.
-bool count_read(const Accessor& by, const GlobalRows& rows, Reading reading) {
+// Counts a read, and parks the core if it spins. Returns whether the read acquires.
+bool count_and_park(const Accessor& by, const GlobalRows& rows, Reading reading) {
     Core& core = by.core();
     Rereads::Count& count = core.rereads.count(by.site(), rows.address);
     if (count.times == 1) {  // a loop that reaches new addresses is not stuck
@@ -34,34 +34,14 @@ bool count_read(const Accessor& by, const GlobalRows& rows, Reading reading) {
 
     core.wait = {wire::WaitKind::POLL, by.access(), rows.row(0)};
     core.is_spinning = count.times > 1 && is_poll;
-    const bool may_rest = is_poll ? count.times >= READS_TO_REST : is_spinning;
-    if (may_rest && count.pass == core.rereads.pass() && !(is_poll && has_news(by, rows)))
-        scheduler().rest();
+    const bool may_park = is_poll ? count.times >= READS_TO_PARK : is_spinning;
+    if (may_park && count.pass == core.rereads.pass() && !(is_poll && has_news(by, rows)))
+        scheduler().park();
     count.pass = core.rereads.pass();
     return reading == Reading::POLL || (is_poll && count.times >= READS_TO_ACQUIRE);
 }
 
-// Without records, a core rests if its target already holds what it reads again.
-auto& unchecked_readers = *new std::unordered_multimap<uint64_t, CoreId>();
-
-void read_unchecked(Core& core, const GlobalRows& rows, uint8_t* into, int64_t pitch) {
-    const bool is_repeated = std::exchange(core.wait.range, rows.row(0)).begin == rows.address;
-    if (is_repeated && into && !std::memcmp(into, global_pointer(rows.address), rows.bytes)) {
-        unchecked_readers.emplace(rows.address, core.id);
-        scheduler().rest();
-    }
-    for (uint32_t i = 0; into && i < rows.count; i++)
-        std::memcpy(into + i * pitch, global_pointer(rows.row(i).begin), rows.bytes);
-}
-
 }  // namespace
-
-void stir_unchecked_readers(uint64_t address) {
-    const auto [first, last] = unchecked_readers.equal_range(address);
-    for (auto reader = first; reader != last; ++reader) scheduler().stir(reader->second);
-    unchecked_readers.erase(first, last);
-    scheduler().note_progress();
-}
 
 Rereads::Count& Rereads::count(uint32_t site, uint64_t address) {
     Count& count = counts_[{site, address}];
@@ -76,9 +56,9 @@ void Rereads::restart() {
 
 void read_rows(const Accessor& by, const GlobalRows& rows, Reading reading, uint8_t* into,
                int64_t pitch) {
-    scheduler().give_way();
+    scheduler().yield();
     if constexpr (!RECORDS_ACCESSES) return read_unchecked(by.core(), rows, into, pitch);
-    const bool acquires = count_read(by, rows, reading);
+    const bool acquires = count_and_park(by, rows, reading);
     Acquired acquired;
     for (uint32_t i = 0; i < rows.count; i++) {
         const Range range = global_memory().bounded(by, rows.row(i), false);
@@ -88,9 +68,9 @@ void read_rows(const Accessor& by, const GlobalRows& rows, Reading reading, uint
         } else {
             global_memory().read(by, range, target);
         }
-        check_for_dirty_bytes(by, range);
+        check_for_dirty_bytes(by, range, false);
     }
-    if (!acquired.writer_site) return;
+    if (!acquired.has_news) return;
     Core& core = by.core();
     core.pipes.acquire(by.pipe(), acquired.knowledge, acquired.time);
     core.rereads.restart();

@@ -35,7 +35,7 @@ public:
     Count& count(uint32_t site, uint64_t address);
     void restart();
 
-    // A core reads each of its flags once more after it is stirred, before it rests again.
+    // A core reads each of its flags once more after it is woken, before it parks again.
     void begin_pass() { pass_++; }
     uint64_t pass() const { return pass_; }
 
@@ -53,8 +53,5 @@ private:
 // With a null `into`, the caller reads the newest bytes itself.
 void read_rows(const Accessor& by, const GlobalRows& rows, Reading reading, uint8_t* into,
                int64_t pitch = 0);
-
-// For the build that records no accesses.
-void stir_unchecked_readers(uint64_t address);
 
 }  // namespace ccutool::cores

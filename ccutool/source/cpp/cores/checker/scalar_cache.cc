@@ -26,11 +26,14 @@ void visit_dirty_stores(Range range, const See& see) {
 
 }  // namespace
 
-void check_for_dirty_bytes(const Accessor& by, Range range) {
+void check_for_dirty_bytes(const Accessor& by, Range range, bool writes) {
     visit_dirty_stores(range, [&](const DirtyStore& store) {
-        // An unordered read of another core is a race, which the write-back finds.
-        if (by.is_own(store.access) ? by.pipe() != Pipe::S : by.knows(store.access))
-            report({FaultKind::DIRTY_LINE, by.access(), store.access, {range.within(store.range)}});
+        const Span span{range.within(store.range)};
+        if (by.is_own(store.access) ? by.pipe() != Pipe::S : by.happens_after(store.access)) {
+            report({FaultKind::DIRTY_LINE, by.access(writes), store.access, span});
+        } else if (writes && !by.is_own(store.access)) {  // the write-back finds an unordered read
+            by.report_race(store.access, true, span);
+        }
     });
 }
 
@@ -79,6 +82,7 @@ void ScalarCache::load(const Accessor& by, Range range, uint8_t* into) {
 
 void ScalarCache::store_within_line(const Accessor& by, Range range, const uint8_t* from) {
     global_memory().check_write(by, range);
+    check_for_dirty_bytes(by, range, true);
     bool is_miss = false;
     Line& line = filled_line(by, range.begin, is_miss);
     if (line.stores.empty()) dirty_lines.emplace(line_at(range.begin).begin, this);
@@ -95,7 +99,7 @@ void ScalarCache::store_within_line(const Accessor& by, Range range, const uint8
 }
 
 void ScalarCache::store(const Accessor& by, Range range, const uint8_t* from) {
-    scheduler().give_way();
+    scheduler().yield();
     range = global_memory().bounded(by, range, true);
     count_write(by.site(), by.core().id.rank);
     for (uint64_t at = range.begin; at < range.end; at = line_at(at).end)
@@ -118,6 +122,7 @@ void ScalarCache::check_neighbours(const Accessor& by, uint64_t address, const L
                                            : global_memory().latest_write({at + same, clean.end});
             return report({FaultKind::SHARED_LINE, by.access(true), other, {whole}});
         }
+        global_memory().add_neighbours(by, clean);
         at = clean.end;
     }
 }

@@ -39,8 +39,9 @@ private:
     std::map<uint64_t, Line> lines_;
 };
 
-// Reports a read of GM that misses a store which it should see, since that is still in a cache.
-void check_for_dirty_bytes(const Accessor& by, Range range);
+// Reports an access to bytes whose earlier store is still in a cache. A read misses that store,
+// and a write is undone when it is written back.
+void check_for_dirty_bytes(const Accessor& by, Range range, bool writes);
 // Returns a store of these bytes that is in any core's cache, or null.
 const DirtyStore* any_dirty_store(Range range);
 

@@ -7,9 +7,13 @@ namespace ccutool::cores {
 namespace {
 
 // A finite loop that rereads one address looks like a poll. It is a deadlock only after this
-// many rounds of all resting cores, and this many turns in all.
+// many rounds of all parked cores, and this many turns in all.
 constexpr size_t ROUNDS_OF_A_DEADLOCK = 10'000, TURNS_OF_A_DEADLOCK = 200'000;
 constexpr size_t ROUNDS_BEFORE_A_HOST = 20;
+// Two cores that keep waking each other would never let a third run.
+constexpr size_t TURNS_BEFORE_THE_STARVED = 100'000;
+// Hundreds of cores in one loop would make that slow. After some rounds, a few stand for the rest.
+constexpr size_t ROUNDS_OF_ALL_CORES = 100, CORES_TRIED_AT_A_SITE = 16;
 
 // Adds all that a core has done to what a group of cores knows.
 void add_core(Clock& group, Core& core) {
@@ -34,6 +38,7 @@ bool Scheduler::comes_later(const Core* a, const Core* b) const {
 
 void Scheduler::make_ready(Core& core) {
     core.state = Core::State::READY;
+    core.ready_since = turns_;
     ready_.push_back(&core);
     std::push_heap(ready_.begin(), ready_.end(),
                    [this](Core* a, Core* b) { return comes_later(a, b); });
@@ -47,7 +52,10 @@ void Scheduler::add(const wire::HandedLaunch& launch) {
 size_t Scheduler::core_count() const {
     size_t count = 0;
     for (const Rank& rank : ranks_) {
-        for (const wire::HandedLaunch& launch : rank.launches) count += launch.blocks;
+        uint64_t widest = 0;
+        for (const wire::HandedLaunch& launch : rank.launches)
+            widest = std::max(widest, launch.blocks);
+        count += widest;
     }
     return count;
 }
@@ -84,7 +92,7 @@ void Scheduler::run_kernel() {
     (*reinterpret_cast<const KernelCall*>(rank.launches.front().body))();
     core.flags.report_left_set();
     core.pipes.drain();
-    scheduler().give_way();
+    scheduler().yield();
     core.cache.clean(core, {0, LOCAL_BASE});
     add_core(rank.ended, core);
     core.state = Core::State::RETURNED;
@@ -109,12 +117,24 @@ void Scheduler::end_core(Core& core) {
     }
 }
 
+Core& Scheduler::take_ready_core() {
+    const auto order = [this](Core* a, Core* b) { return comes_later(a, b); };
+    is_out_of_turn_ = ++turns_ % TURNS_BEFORE_THE_STARVED == 0;
+    if (is_out_of_turn_) {
+        const auto longest = [](Core* a, Core* b) { return a->ready_since < b->ready_since; };
+        std::iter_swap(std::min_element(ready_.begin(), ready_.end(), longest), ready_.end() - 1);
+        std::make_heap(ready_.begin(), ready_.end() - 1, order);
+    } else {
+        std::pop_heap(ready_.begin(), ready_.end(), order);
+    }
+    Core& core = *ready_.back();
+    ready_.pop_back();
+    return core;
+}
+
 void Scheduler::run_ready_cores() {
     while (!ready_.empty() && !is_halted_) {
-        std::pop_heap(ready_.begin(), ready_.end(),
-                      [this](Core* a, Core* b) { return comes_later(a, b); });
-        Core& core = *ready_.back();
-        ready_.pop_back();
+        Core& core = take_ready_core();
         block_idx = core.id.block;
         block_num = static_cast<int64_t>(ranks_[core.id.rank].cores.size());
         note_activity();
@@ -125,11 +145,14 @@ void Scheduler::run_ready_cores() {
     }
 }
 
-size_t Scheduler::stir_all() {
-    for (const Rank& rank : ranks_) {
-        for (const auto& core : rank.cores) stir(core->id);
-    }
-    return ready_.size();
+std::vector<CoreId> Scheduler::parked_cores(size_t most_at_a_site) const {
+    std::vector<CoreId> parked;
+    std::map<uint32_t, size_t> counts;
+    visit_cores([&](const Core& core) {
+        if (core.state == Core::State::PARKED && counts[core.wait.access.site]++ < most_at_a_site)
+            parked.push_back(core.id);
+    });
+    return parked;
 }
 
 bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_on) {
@@ -138,7 +161,8 @@ bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_o
     for (Rank& rank : ranks_) {
         if (rank.cores.empty() && !rank.launches.empty()) begin_launch(rank);
     }
-    stir_all();
+    std::vector<CoreId> tried = parked_cores(SIZE_MAX);
+    for (const CoreId core : tried) wake(core);
     size_t turns = 0;
     for (fruitless_rounds_ = 0;; fruitless_rounds_++) {
         run_ready_cores();
@@ -150,9 +174,11 @@ bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_o
             if (has_stopped_a_core_) return true;
             if (host_may_go_on()) return false;
         }
-        const size_t resting = stir_all();
-        if (!resting) return true;
-        turns += resting;
+        if (fruitless_rounds_ < ROUNDS_OF_ALL_CORES) tried = parked_cores(SIZE_MAX);
+        if (fruitless_rounds_ == ROUNDS_OF_ALL_CORES) tried = parked_cores(CORES_TRIED_AT_A_SITE);
+        for (const CoreId core : tried) wake(core);
+        if (ready_.empty()) return true;
+        turns += ready_.size();
     }
 }
 
@@ -167,28 +193,28 @@ void Scheduler::tell_ended_launches() {
     untold_ends_.clear();
 }
 
-void Scheduler::give_way() {
+void Scheduler::yield() {
     note_activity();
     Core& core = *core_on_this_thread;
-    if (ready_.empty() || !comes_later(&core, ready_.front())) return;
+    if (is_out_of_turn_ || ready_.empty() || !comes_later(&core, ready_.front())) return;
     make_ready(core);
     core.fiber.suspend();
 }
 
-void Scheduler::rest() {
-    core_on_this_thread->state = Core::State::RESTING;
+void Scheduler::park() {
+    core_on_this_thread->state = Core::State::PARKED;
     core_on_this_thread->fiber.suspend();
 }
 
-void Scheduler::stir(CoreId reader) {
+void Scheduler::wake(CoreId reader) {
     const auto& cores = ranks_[reader.rank].cores;
     if (reader.block >= cores.size() || !(cores[reader.block]->id == reader)) return;
     Core& core = *cores[reader.block];
     core.rereads.begin_pass();
-    if (core.state == Core::State::RESTING) make_ready(core);
+    if (core.state == Core::State::PARKED) make_ready(core);
 }
 
-void Scheduler::meet(bool is_vector_only, const Access& call) {
+void Scheduler::enter_barrier(bool is_vector_only, const Access& call) {
     Core& core = running_core();
     Rank& rank = ranks_[core.id.rank];
     core.wait = {is_vector_only ? wire::WaitKind::BARRIER : wire::WaitKind::MIXED_BARRIER, call};

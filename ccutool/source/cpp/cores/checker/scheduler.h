@@ -17,26 +17,27 @@ public:
     // Returns what is known once a rank's launch has ended.
     Clock clock_after(uint16_t rank, uint32_t launch) const;
     void forget();
+    // The most cores that the queued launches can have at once.
     size_t core_count() const;
 
-    // Runs until nothing moves. Returns false if it has not made sure of that, since some host
-    // may go on first.
+    // Runs until nothing moves. Making sure of that is slow, so it returns false early if cores
+    // are parked and `host_may_go_on()`.
     bool run(bool is_reversed, const std::function<bool()>& host_may_go_on);
     bool has_drained_a_rank() const { return has_drained_a_rank_; }
     bool has_stopped_a_core() const { return has_stopped_a_core_; }
-    // Whether it is trying resting cores again, with nothing new in sight.
-    bool is_doubting() const { return fruitless_rounds_ > 1; }
+    // Whether it is trying parked cores again, with nothing new in sight.
+    bool is_confirming_deadlock() const { return fruitless_rounds_ > 1 && !has_progress_; }
     // Calls `see` for each core of the launches that have not ended.
     void visit_cores(const std::function<void(const Core&)>& see) const;
     void tell_ended_launches();
 
     // The running core calls these.
-    void give_way();  // before each access to GM
-    void rest();      // until something that it has read is written
-    void meet(bool is_vector_only, const Access& call);
+    void yield();  // before each access to GM
+    void park();   // until something that it has read is written
+    void enter_barrier(bool is_vector_only, const Access& call);
     [[noreturn]] void stop_core();
     [[noreturn]] void stop_all();
-    void stir(CoreId reader);
+    void wake(CoreId reader);
     void note_progress() { has_progress_ = true; }
 
 private:
@@ -52,14 +53,16 @@ private:
     void begin_launch(Rank& rank);
     void end_core(Core& core);
     void make_ready(Core& core);
+    Core& take_ready_core();
     void run_ready_cores();
-    size_t stir_all();
+    std::vector<CoreId> parked_cores(size_t most_at_a_site) const;
     bool comes_later(const Core* a, const Core* b) const;
 
     std::deque<Rank> ranks_;
     std::vector<Core*> ready_;  // a heap
     std::vector<std::pair<uint64_t, uint64_t>> untold_ends_;
-    size_t fruitless_rounds_ = 0;
+    size_t fruitless_rounds_ = 0, turns_ = 0;
+    bool is_out_of_turn_ = false;  // the running core keeps its turn until it parks
     bool is_reversed_ = false, has_progress_ = false;
     bool has_drained_a_rank_ = false, has_stopped_a_core_ = false, is_halted_ = false;
 };

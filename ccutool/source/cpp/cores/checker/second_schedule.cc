@@ -36,6 +36,14 @@ void make_private(const wire::GlobalBuffer& buffer) {
     }
 }
 
+// Waits for a byte. It is 0 if the pipe closes.
+char next_byte(int pipe) {
+    char byte = 0;
+    while (read(pipe, &byte, 1) < 0 && errno == EINTR) {
+    }
+    return byte;
+}
+
 void silence() {
     const int nowhere = open("/dev/null", O_WRONLY);
     dup2(nowhere, STDOUT_FILENO);
@@ -44,12 +52,10 @@ void silence() {
 
 }  // namespace
 
-SecondSchedule::SecondSchedule(const std::function<void(const SecondSchedule&)>& work)
-    : is_excused_(static_cast<std::atomic<bool>*>(
-          mmap(nullptr, 1, READ_AND_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))),
-      messages_(memfd_create("messages", MFD_CLOEXEC)) {
+SecondSchedule::SecondSchedule(const std::function<void(SecondSchedule&)>& work)
+    : messages_(memfd_create("messages", MFD_CLOEXEC)) {
     int copying[2];  // it closes when the copy has its own GM
-    require(is_excused_ != MAP_FAILED && messages_ >= 0 && pipe(copying) == 0);
+    require(messages_ >= 0 && pipe(outcome_) == 0 && pipe(copying) == 0);
     copy_ = wire::fork_with_messages_to(messages_);
     require(copy_ >= 0);
     if (copy_ == 0) {
@@ -61,10 +67,17 @@ SecondSchedule::SecondSchedule(const std::function<void(const SecondSchedule&)>&
         _exit(0);
     }
     close(copying[1]);
-    char nothing = 0;
-    while (read(copying[0], &nothing, 1) < 0 && errno == EINTR) {
-    }
+    next_byte(copying[0]);
     close(copying[0]);
+}
+
+void SecondSchedule::set_first_stuck(bool is_stuck) const {
+    require(write(outcome_[1], &is_stuck, 1) == 1);
+}
+
+bool SecondSchedule::is_first_stuck() {
+    if (!is_first_stuck_) is_first_stuck_ = next_byte(outcome_[0]) != 0;
+    return *is_first_stuck_;
 }
 
 SecondSchedule::~SecondSchedule() {
@@ -74,7 +87,7 @@ SecondSchedule::~SecondSchedule() {
     require(status == 0);
     wire::pass_on_messages(messages_);
     close(messages_);
-    munmap(is_excused_, 1);
+    for (const int end : outcome_) close(end);
 }
 
 }  // namespace ccutool::cores

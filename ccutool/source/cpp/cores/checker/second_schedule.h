@@ -2,26 +2,27 @@
 #pragma once
 #include <sys/types.h>
 
-#include <atomic>
 #include <functional>
+#include <optional>
 
 namespace ccutool::cores {
 
 class SecondSchedule {
 public:
     // Forks, and calls `work` in the copy. That has its own GM, and prints nothing.
-    explicit SecondSchedule(const std::function<void(const SecondSchedule&)>& work);
+    explicit SecondSchedule(const std::function<void(SecondSchedule&)>& work);
     // Waits for the copy, and passes on what it has told.
     ~SecondSchedule();
     SecondSchedule(const SecondSchedule&) = delete;
     SecondSchedule& operator=(const SecondSchedule&) = delete;
 
-    // The first schedule has stuck too, so the copy need not make sure of its own deadlock.
-    void excuse_deadlock() { *is_excused_ = true; }
-    bool is_excused() const { return *is_excused_; }
+    void set_first_stuck(bool is_stuck) const;
+    // In the copy, it waits for the first schedule's outcome, so that no timing decides anything.
+    bool is_first_stuck();
 
 private:
-    std::atomic<bool>* is_excused_;  // shared by both
+    int outcome_[2] = {};  // a pipe to the copy
+    std::optional<bool> is_first_stuck_;
     int messages_;
     pid_t copy_ = -1;
 };

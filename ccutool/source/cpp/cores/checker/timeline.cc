@@ -15,7 +15,7 @@ void add_step(const Access& instruction, uint32_t start) {
 
 void tell_steps() {
     for (const auto& [instruction, start] : untold_steps)
-        tell(wire::CoreStep{told(instruction), start});
+        tell(wire::CoreStep{to_wire(instruction), start});
     untold_steps.clear();
 }
 

@@ -59,7 +59,7 @@ void on_tick(int, siginfo_t*, void* context) {
     if (!core_on_this_thread) return;
     quiet_ticks = quiet_ticks + 1;
     // Making sure of a deadlock is bounded by itself, and is not the kernel's time.
-    if (!scheduler().is_doubting()) ticks_in_all = ticks_in_all + 1;
+    if (!scheduler().is_confirming_deadlock()) ticks_in_all = ticks_in_all + 1;
     is_overdue = is_endless() || ticks_in_all > settings().seconds * TICKS_PER_SECOND ||
                  uses_too_much_memory();
     overdue_ticks = is_overdue ? overdue_ticks + 1 : 0;

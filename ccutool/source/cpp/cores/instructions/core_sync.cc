@@ -72,7 +72,7 @@ bool is_own_turn(const Slots& slots) {
 }  // namespace
 
 void sync_all(bool is_vector_only) {
-    scheduler().meet(is_vector_only, running_core().here("SyncAll"));
+    scheduler().enter_barrier(is_vector_only, running_core().here("SyncAll"));
 }
 
 void soft_sync_all(int32_t* global, const Local& work, int32_t used_cores) {

@@ -50,7 +50,7 @@ uint8_t* Instruction::writes(const Local& tensor, int64_t offset, uint64_t bytes
 }
 
 std::shared_ptr<Write> Instruction::begin_write(bool is_atomic) const {
-    scheduler().give_way();
+    scheduler().yield();
     core().is_spinning = false;
     count_write(site(), core().id.rank);
     return std::make_shared<Write>(

@@ -67,17 +67,18 @@ uint64_t update_global(const char* call, Atomic op, void* at, Element element, u
     const Instruction read = Instruction::scalar(call, false);
     uint64_t old = 0;
     read_rows(read, {reinterpret_cast<uint64_t>(at), element.bytes}, Reading::POLL, bytes_of(old));
-    if (op == Atomic::COMPARE_AND_SWAP && old != expected) return old;
+    uint64_t next = updated(op, element, old, bits);
+    // One that changes nothing is only a read, so that cores which spin on it wake nobody.
+    if (next == old || (op == Atomic::COMPARE_AND_SWAP && old != expected)) return old;
     // No other core has become ready since the read, so none runs before the write.
     const Instruction write = read.next(Lane::SCALAR_WRITE);
-    uint64_t next = updated(op, element, old, bits);
     write.write_row(write.begin_write(true), range_at(at, element.bytes), bytes_of(next));
     return old;
 }
 
 void clean_cache(const void* at, bool is_entire) {
     Core& core = running_core();
-    scheduler().give_way();
+    scheduler().yield();
     core.cache.clean(core, is_entire ? Range{0, LOCAL_BASE} : range_at(at, 1));
 }
 
