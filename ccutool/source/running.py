@@ -20,6 +20,7 @@ from ccutool.source.build.sites import Sites
 from ccutool.source.checks.coverage import LineCoverage, line_coverage, unreached_lines
 from ccutool.source.emitting import emitted_scenario
 from ccutool.source.host.process import ProgramOutput, hosted
+from ccutool.source.outcome import result_of
 from ccutool.source.request import MODE_VARIABLE, Combination, RunRequest
 from ccutool.source.results import Sweep, SweepRun
 from ccutool.source.services import generated_headers
@@ -50,7 +51,7 @@ class Runner:
         with hosted(self.program.path, self.scratch, variables, output) as process:
             served = ProgramRun(self.request, values, process, sites)
             served.serve()
-        run = SweepRun(*values, served.result())
+        run = SweepRun(*values, result_of(served))
         if self.request.emit:
             run.scenario = emitted_scenario(served, self.request.launches)
         kernels = (kernel.lowered for kernel in served.services.kernels.kernels)

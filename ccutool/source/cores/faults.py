@@ -64,8 +64,8 @@ def _memory(words: FaultWords) -> Finding | None:
             advice = "Check its offset, and that the driver gives every address that it needs."
             return error(Code.UNKNOWN_BUFFER, text, advice=advice)
         case FaultKind.NEVER_ALLOCATED:
-            text = f"{words.where} uses a buffer or queue that has had no InitBuffer"
-            return error(Code.UNKNOWN_BUFFER, text, advice="Call InitBuffer on it first.")
+            text = f"{words.where} uses a buffer or queue with no InitBuffer, or an empty tensor"
+            return error(Code.UNKNOWN_BUFFER, text, advice="Give it its memory first.")
         case FaultKind.MISALIGNED:
             start = words.sources.bytes_of(span).replace(f":{span.end - span.region_start}]", ":]")
             text = (
@@ -142,7 +142,7 @@ def _queues(words: FaultWords) -> Finding | None:
             text = f"passes the depth of {words.queue}, which is {words.numbers[0]}"
             advice = "Call DeQue first, or declare the queue with a greater depth."
         case FaultKind.NOT_HELD:
-            text = f"gives {words.queue} a tensor that is free, is queued, or is from no queue"
+            text = f"gives {words.queue} a tensor that is free, is queued, or is not its own"
             advice = "Give it a tensor from AllocTensor or DeQue, and only once."
         case FaultKind.NO_PIPE:
             text, advice = "finds no TPipe", "Make a TPipe first."

@@ -62,6 +62,7 @@ struct Wait {
     wire::WaitKind kind = wire::WaitKind::POLL;
     Access access;
     Range range;
+    bool is_reread = false;  // the read before it was of the same bytes
 };
 
 struct Core {
@@ -83,6 +84,8 @@ struct Core {
     Flags flags;
     Rereads rereads;
     Wait wait;
+    uint64_t clock_reads = 0;  // since its latest read of GM
+    int64_t cycle = 0;
     bool is_spinning = false;  // the timeline leaves those rounds out
 
     Registers registers;

@@ -74,16 +74,19 @@ Range GlobalMemory::bounded(const Accessor& by, Range range, bool writes) {
 // Say core A has written 1 and then 2, and B has heard of neither. B's plain read walks back
 // through both, and gets the 0 from before them, so it spins. Its poll takes the 2 and its clock,
 // in which the 1 is complete.
-void GlobalMemory::read(const Accessor& by, Range range, uint8_t* into) {
-    if (range.is_empty()) return;
+const Write* GlobalMemory::read(const Accessor& by, Range range, uint8_t* into) {
+    const Write* missed = nullptr;
+    if (range.is_empty()) return missed;
     if (into) std::memcpy(into, global_pointer(range.begin), range.size());
     histories_.update(range, [&](Range part, History& history) {
         history.walk_unordered(by, part, [&](const Version& version) {
             by.report_race(version.write->access, false, {part});
+            if (!missed && can_be_awaited(by, *version.write)) missed = version.write.get();
             return undo(by, version, part, into ? into + (part.begin - range.begin) : nullptr);
         });
         history.add_read(by.access());
     });
+    return missed;
 }
 
 void GlobalMemory::poll(const Accessor& by, Range range, uint8_t* into, Acquired& acquired) {
@@ -164,7 +167,10 @@ void GlobalMemory::write(const Accessor& by, Range range, const std::shared_ptr<
 
 void GlobalMemory::touch_from_outside(const Accessor& by, Range range, bool writes,
                                       const Clock& start) {
-    if (!writes) return read(by, range, nullptr);
+    if (!writes) {
+        read(by, range, nullptr);
+        return;
+    }
     const Version version{std::make_shared<Write>(Write{by.access(true), false, start})};
     histories_.update(range, [&](Range part, History& history) {
         history.check_write(by, part, false);

@@ -15,7 +15,8 @@ public:
     Range bounded(const Accessor& by, Range range, bool writes);
 
     // Reads the bytes from before all the unordered writes of other cores, and reports those.
-    void read(const Accessor& by, Range range, uint8_t* into);
+    // Returns one of them, or null.
+    const Write* read(const Accessor& by, Range range, uint8_t* into);
     // Reads the newest bytes, and adds what their writes carry to `acquired`.
     void poll(const Accessor& by, Range range, uint8_t* into, Acquired& acquired);
     // Gives the bytes that `read` would, with no check and no record.

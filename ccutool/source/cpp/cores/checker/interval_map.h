@@ -12,6 +12,7 @@ struct Range {
 
     uint64_t size() const { return end - begin; }
     bool is_empty() const { return begin >= end; }
+    bool operator==(Range other) const { return begin == other.begin && end == other.end; }
     Range within(Range other) const {
         return {std::max(begin, other.begin), std::min(end, other.end)};
     }

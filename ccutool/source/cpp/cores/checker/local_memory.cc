@@ -50,6 +50,9 @@ uint8_t* LocalMemory::touch(const Accessor& by, Range range, const Region& regio
     if (!range.size()) return bytes_;
     uint8_t* const bytes = bounded(by, range, region, writes);
     if constexpr (!RECORDS_ACCESSES) return bytes;
+    const auto is_read = [&](Range each) { return !each.within(range).is_empty(); };
+    if (!writes)
+        unread_.erase(std::remove_if(unread_.begin(), unread_.end(), is_read), unread_.end());
     const Access access = by.access();
     if (access.lane == Lane::SCALAR_READ) {
         latest_.visit(range, [&](Range part, const Latest& latest) {
@@ -69,6 +72,19 @@ uint8_t* LocalMemory::touch(const Accessor& by, Range range, const Region& regio
         }
     });
     return bytes;
+}
+
+void LocalMemory::watch(const uint8_t* bytes, uint64_t count) {
+    const auto address = static_cast<uint64_t>(bytes - bytes_);
+    unread_.push_back({address, address + count});
+}
+
+bool LocalMemory::stop_watching(const uint8_t* bytes) {
+    const auto found = std::find_if(unread_.begin(), unread_.end(),
+                                    [&](Range each) { return pointer(each.begin) == bytes; });
+    if (found == unread_.end()) return false;
+    unread_.erase(found);
+    return true;
 }
 
 }  // namespace ccutool::cores

@@ -20,6 +20,11 @@ public:
     // The same, and it checks and records the access.
     uint8_t* touch(const Accessor& by, Range range, const Region& region, bool writes);
 
+    // Remembers some bytes until an instruction reads one of them.
+    void watch(const uint8_t* bytes, uint64_t count);
+    // Returns whether watched bytes are still unread, and forgets them.
+    bool stop_watching(const uint8_t* bytes);
+
 private:
     struct Touch {
         uint32_t tick = 0, site = 0;
@@ -47,6 +52,7 @@ private:
     uint8_t* bytes_;
     uint64_t filled_ = 0;  // how far it holds the pattern of unwritten UB, or newer bytes
     IntervalMap<Latest> latest_;
+    std::vector<Range> unread_;
 };
 
 }  // namespace ccutool::cores

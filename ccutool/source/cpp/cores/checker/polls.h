@@ -29,11 +29,16 @@ class Rereads {
 public:
     struct Count {
         uint32_t times = 0;
-        uint64_t pass = 0;  // in which it was last read
+        uint64_t pass = 0;    // in which it was last read
+        uint32_t primer = 0;  // the site that read the same bytes just before the first time
+        const uint8_t* fetched = nullptr;  // where in UB the read before the 100th put them
+        bool is_used = true;               // whether the kernel then looked at them
     };
 
     Count& count(uint32_t site, uint64_t address);
     void restart();
+    // Returns how many reads in a row have missed this write. That count never restarts.
+    uint32_t count_miss(uint32_t site, uint64_t address, const Access& write);
 
     // A core reads each of its flags once more after it is woken, before it parks again.
     void begin_pass() { pass_++; }
@@ -46,6 +51,7 @@ private:
     };
 
     std::unordered_map<Key, Count, KeyHash> counts_;
+    std::unordered_map<Key, std::pair<Access, uint32_t>, KeyHash> misses_;
     uint64_t pass_ = 1;
 };
 

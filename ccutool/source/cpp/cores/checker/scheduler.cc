@@ -7,8 +7,9 @@ namespace ccutool::cores {
 namespace {
 
 // A finite loop that rereads one address looks like a poll. It is a deadlock only after this
-// many rounds of all parked cores, and this many turns in all.
-constexpr size_t ROUNDS_OF_A_DEADLOCK = 10'000, TURNS_OF_A_DEADLOCK = 200'000;
+// many rounds of all parked cores, and this many reads in all. Long rounds end sooner.
+constexpr size_t ROUNDS_OF_A_DEADLOCK = 10'000, READS_OF_A_DEADLOCK = 200'000;
+constexpr size_t MOST_FRUITLESS_READS = 4'000'000;
 constexpr size_t ROUNDS_BEFORE_A_HOST = 20;
 // Two cores that keep waking each other would never let a third run.
 constexpr size_t TURNS_BEFORE_THE_STARVED = 100'000;
@@ -155,6 +156,11 @@ std::vector<CoreId> Scheduler::parked_cores(size_t most_at_a_site) const {
     return parked;
 }
 
+bool Scheduler::is_deadlock_certain() const {
+    if (fruitless_rounds_ >= ROUNDS_OF_A_DEADLOCK) return fruitless_reads_ >= READS_OF_A_DEADLOCK;
+    return fruitless_rounds_ >= ROUNDS_OF_ALL_CORES && fruitless_reads_ >= MOST_FRUITLESS_READS;
+}
+
 bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_on) {
     is_reversed_ = is_reversed;
     has_drained_a_rank_ = false;
@@ -163,13 +169,11 @@ bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_o
     }
     std::vector<CoreId> tried = parked_cores(SIZE_MAX);
     for (const CoreId core : tried) wake(core);
-    size_t turns = 0;
+    fruitless_reads_ = 0;
     for (fruitless_rounds_ = 0;; fruitless_rounds_++) {
         run_ready_cores();
-        if (std::exchange(has_progress_, false)) fruitless_rounds_ = turns = 0;
-        if (is_halted_ ||
-            (fruitless_rounds_ >= ROUNDS_OF_A_DEADLOCK && turns >= TURNS_OF_A_DEADLOCK))
-            return true;
+        if (std::exchange(has_progress_, false)) fruitless_rounds_ = fruitless_reads_ = 0;
+        if (is_halted_ || is_deadlock_certain()) return true;
         if (fruitless_rounds_ >= ROUNDS_BEFORE_A_HOST) {
             if (has_stopped_a_core_) return true;
             if (host_may_go_on()) return false;
@@ -178,7 +182,6 @@ bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_o
         if (fruitless_rounds_ == ROUNDS_OF_ALL_CORES) tried = parked_cores(CORES_TRIED_AT_A_SITE);
         for (const CoreId core : tried) wake(core);
         if (ready_.empty()) return true;
-        turns += ready_.size();
     }
 }
 

@@ -38,6 +38,7 @@ public:
     [[noreturn]] void stop_core();
     [[noreturn]] void stop_all();
     void wake(CoreId reader);
+    void count_read() { fruitless_reads_++; }
     void note_progress() { has_progress_ = true; }
 
 private:
@@ -56,12 +57,13 @@ private:
     Core& take_ready_core();
     void run_ready_cores();
     std::vector<CoreId> parked_cores(size_t most_at_a_site) const;
+    bool is_deadlock_certain() const;
     bool comes_later(const Core* a, const Core* b) const;
 
     std::deque<Rank> ranks_;
     std::vector<Core*> ready_;  // a heap
     std::vector<std::pair<uint64_t, uint64_t>> untold_ends_;
-    size_t fruitless_rounds_ = 0, turns_ = 0;
+    size_t fruitless_rounds_ = 0, fruitless_reads_ = 0, turns_ = 0;
     bool is_out_of_turn_ = false;  // the running core keeps its turn until it parks
     bool is_reversed_ = false, has_progress_ = false;
     bool has_drained_a_rank_ = false, has_stopped_a_core_ = false, is_halted_ = false;

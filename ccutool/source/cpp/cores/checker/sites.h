@@ -10,6 +10,7 @@ struct Site {
     std::vector<uint64_t> frames;  // an address within each call
     uint64_t hash = 0;             // the same in both schedules
     bool is_poll = false, is_told = false;
+    bool spins_through_barriers = false;
     uint32_t usual_writer = 0;     // for a poll, the site of the latest write that it acquired
     std::vector<uint32_t> writes;  // how often each rank has written GM here
 };

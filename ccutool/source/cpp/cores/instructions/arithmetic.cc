@@ -23,6 +23,7 @@ void set_dequantising_scale(float scale) { running_core().registers.dequantising
 
 void elementwise(const char* call, Op op, const Extent& extent, const Operand& to, const Operand& a,
                  const Operand& b, Rounding rounding) {
+    if (rounding == Rounding::HYBRID) not_modelled("RoundMode::CAST_HYBRID");
     const Instruction instruction(call, Pipe::V);
     const Element type = to.tensor.element;
     const Coverage coverage(instruction, extent,

@@ -27,7 +27,9 @@ Span span_of(const Queue& queue) {
 
 // Returns whether the kernel holds a slot, and reports it if not.
 bool require_held(const Queue& queue, const Slot* slot, const char* call) {
-    if (slot && slot->state == Slot::State::HELD) return true;
+    const auto is_it = [slot](const Slot& each) { return &each == slot; };
+    const bool is_own = std::any_of(queue.slots.begin(), queue.slots.end(), is_it);
+    if (is_own && slot->state == Slot::State::HELD) return true;
     report({FaultKind::NOT_HELD, running_core().here(call), {}, span_of(queue)});
     return false;
 }

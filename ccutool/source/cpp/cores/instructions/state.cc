@@ -80,4 +80,12 @@ void dump_tensor(const Local& local, const void* global, uint32_t label, uint32_
     std::printf("]\n");
 }
 
+// Time stands still, so that no poll takes its branch for a timeout. Only a delay loop moves it.
+int64_t system_cycle() {
+    constexpr uint64_t READS_OF_A_DELAY = 100;
+    Core& core = running_core();
+    if (++core.clock_reads > READS_OF_A_DELAY) core.cycle++;
+    return core.cycle;
+}
+
 }  // namespace ccutool::cores

@@ -11,7 +11,8 @@ enum class RoundMode : uint8_t {
     CAST_CEIL,
     CAST_ROUND,
     CAST_TRUNC,
-    CAST_ODD
+    CAST_ODD,
+    CAST_HYBRID
 };
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
@@ -20,12 +21,15 @@ enum class MaskMode : uint8_t { NORMAL, COUNTER };
 struct UnaryRepeatParams {
     UnaryRepeatParams() = default;
     UnaryRepeatParams(uint16_t targetBlock, uint16_t sourceBlock, uint8_t targetRepeat,
-                      uint8_t sourceRepeat)
+                      uint8_t sourceRepeat, bool halfBlock = false)
         : dstBlkStride(targetBlock),
           srcBlkStride(sourceBlock),
           dstRepStride(targetRepeat),
-          srcRepStride(sourceRepeat) {}
+          srcRepStride(sourceRepeat) {
+        if (halfBlock) ccutool::cores::not_modelled("UnaryRepeatParams with halfBlock");
+    }
 
+    uint32_t blockNumber = DEFAULT_BLK_NUM;
     uint16_t dstBlkStride = DEFAULT_BLK_STRIDE, srcBlkStride = DEFAULT_BLK_STRIDE;
     uint8_t dstRepStride = DEFAULT_REPEAT_STRIDE, srcRepStride = DEFAULT_REPEAT_STRIDE;
 };
@@ -41,6 +45,7 @@ struct BinaryRepeatParams {
           src0RepStride(firstRepeat),
           src1RepStride(secondRepeat) {}
 
+    uint32_t blockNumber = DEFAULT_BLK_NUM;
     uint8_t dstBlkStride = DEFAULT_BLK_STRIDE, src0BlkStride = DEFAULT_BLK_STRIDE,
             src1BlkStride = DEFAULT_BLK_STRIDE;
     uint8_t dstRepStride = DEFAULT_REPEAT_STRIDE, src0RepStride = DEFAULT_REPEAT_STRIDE,
@@ -231,6 +236,10 @@ void SetVectorMask(int32_t count) {
 inline void ResetMask() { SetVectorMask<uint8_t>(FULL_MASK, FULL_MASK); }
 inline void SetDeqScale(half scale) { ccutool::cores::set_dequantising_scale(scale); }
 
+inline void SetDeqScale(float, int16_t, bool) {
+    ccutool::cores::not_modelled("SetDeqScale with an offset");
+}
+
 CCUTOOL_UNARY(Abs, ABS)
 CCUTOOL_UNARY(Neg, NEG)
 CCUTOOL_UNARY(Relu, RELU)
@@ -372,6 +381,11 @@ void Select(const LocalTensor<T>& to, const LocalTensor<U>& bits, const A& a, co
             const BinaryRepeatParams& strides) {
     const ccutool::cores::Local from = bits.at();
     ccutool::cores::choose(mode, {isSetMask, mask, repeats}, to, &from, a, b, config, strides);
+}
+template <class T, class U>
+void Select(const LocalTensor<T>&, const LocalTensor<U>&, const LocalTensor<T>&, uint8_t,
+            const BinaryRepeatParams&) {
+    ccutool::cores::not_modelled("Select with its scalar in SetCmpMask");
 }
 template <class T, SELMODE mode>
 void Select(const LocalTensor<T>& to, const LocalTensor<T>& a, const LocalTensor<T>& b,

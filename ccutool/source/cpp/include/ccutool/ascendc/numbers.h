@@ -6,7 +6,16 @@
 namespace ccutool::cores {
 
 // In the order of AscendC::RoundMode.
-enum class Rounding : uint8_t { NONE, NEAREST_EVEN, FLOOR, CEIL, NEAREST_AWAY, TRUNCATE, ODD };
+enum class Rounding : uint8_t {
+    NONE,
+    NEAREST_EVEN,
+    FLOOR,
+    CEIL,
+    NEAREST_AWAY,
+    TRUNCATE,
+    ODD,
+    HYBRID
+};
 
 // Returns whether a magnitude that has lost `rest` rounds up. `midpoint` is half of its last bit.
 [[gnu::always_inline]] constexpr bool rounds_up(Rounding mode, bool is_negative, bool is_odd,

@@ -5,15 +5,32 @@
 namespace AscendC {
 
 struct BrcbRepeatParams {
+    BrcbRepeatParams() = default;
+    BrcbRepeatParams(uint16_t block, uint16_t repeat) : dstBlkStride(block), dstRepStride(repeat) {}
+
     uint16_t dstBlkStride = DEFAULT_BLK_STRIDE, dstRepStride = DEFAULT_REPEAT_STRIDE;
 };
 
 struct GatherRepeatParams {
+    GatherRepeatParams() = default;
+    GatherRepeatParams(uint8_t block, uint16_t repeat)
+        : dstBlkStride(block), dstRepStride(repeat) {}
+
     uint8_t dstBlkStride = DEFAULT_BLK_STRIDE;
     uint16_t dstRepStride = DEFAULT_REPEAT_STRIDE;
 };
 
+enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V2;
+
 struct GatherMaskParams {
+    GatherMaskParams() = default;
+    GatherMaskParams(uint8_t block, uint16_t repeats, uint16_t repeat, uint8_t patternRepeat)
+        : src0BlockStride(block),
+          repeatTimes(repeats),
+          src0RepeatStride(repeat),
+          src1RepeatStride(patternRepeat) {}
+
     uint8_t src0BlockStride = DEFAULT_BLK_STRIDE;
     uint16_t repeatTimes = 0, src0RepeatStride = DEFAULT_REPEAT_STRIDE;
     uint8_t src1RepeatStride = DEFAULT_REPEAT_STRIDE;
@@ -60,14 +77,14 @@ void Brcb(const LocalTensor<T>& to, const LocalTensor<T>& from, uint8_t repeats,
     broadcast_blocks(to.strided(strides.dstBlkStride, strides.dstRepStride), from.at(), repeats);
 }
 
-template <class T, class U>
+template <class T, class U, GatherMaskMode = defaultGatherMaskMode>
 void GatherMask(const LocalTensor<T>& to, const LocalTensor<T>& from, const LocalTensor<U>& bits,
                 bool isCounted, uint32_t count, const GatherMaskParams& shape, uint64_t& kept) {
     kept = gather_mask(to.at(), from.strided(shape.src0BlockStride, shape.src0RepeatStride),
                        bits.strided(1, shape.src1RepeatStride), 0,
                        isCounted ? count : ONE_REPEAT_BYTE_SIZE / sizeof(T), shape.repeatTimes);
 }
-template <class T>
+template <class T, GatherMaskMode = defaultGatherMaskMode>
 void GatherMask(const LocalTensor<T>& to, const LocalTensor<T>& from, uint8_t pattern,
                 bool isCounted, uint32_t count, const GatherMaskParams& shape, uint64_t& kept) {
     kept = gather_mask(to.at(), from.strided(shape.src0BlockStride, shape.src0RepeatStride), {},

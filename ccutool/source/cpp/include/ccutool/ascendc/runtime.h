@@ -42,6 +42,7 @@ void declare_kernel_type(KernelMetaType type);
 [[noreturn]] void not_modelled(const char* what);
 [[noreturn]] void fail_assertion(const char* call, const char* condition);
 void reset_state();
+int64_t system_cycle();
 uint8_t*& hccl_context(uint32_t group);
 uint8_t*& system_workspace();
 int64_t control_bits(int low, int high);
@@ -194,7 +195,7 @@ struct Extent {
         WHOLE      // every element of each repeat
     };
 
-    Extent(int64_t count) : form(COUNT), mask(count > 0 ? count : 0) {}
+    Extent(int64_t count) : form(COUNT), mask(static_cast<uint32_t>(count)) {}
     Extent(Form form, Mask mask, int32_t repeats) : form(form), mask(mask), repeats(repeats) {}
     Extent(bool sets_mask, Mask mask, int32_t repeats)
         : Extent(sets_mask ? MASK : REGISTER, mask, repeats) {}

@@ -16,8 +16,7 @@ inline int64_t GetSubBlockIdx() { return 0; }
 inline int64_t GetSubBlockNum() { return 1; }
 inline int64_t GetTaskRatio() { return 1; }
 inline int64_t GetTaskRation() { return 1; }
-// Time stands still, so that no kernel takes its branch for a timeout.
-inline int64_t GetSystemCycle() { return 0; }
+inline int64_t GetSystemCycle() { return ccutool::cores::system_cycle(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
 constexpr uint32_t GetVecLen() { return ONE_REPEAT_BYTE_SIZE; }

@@ -54,7 +54,7 @@ using TBufHandle = uint8_t*;
 struct TBuffAddr {
     uint32_t dataLen = 0, bufferAddr = 0;
     TBufHandle bufferHandle = nullptr;
-    uint8_t logicPos = static_cast<uint8_t>(TPosition::VECCALC);
+    uint8_t logicPos = static_cast<uint8_t>(TPosition::MAX);  // until it has an address
 };
 
 }  // namespace AscendC
@@ -90,8 +90,23 @@ public:
     ElementOf& operator+=(T value) { return *this = T(*this) + value; }
     ElementOf& operator-=(T value) { return *this = T(*this) - value; }
     ElementOf& operator*=(T value) { return *this = T(*this) * value; }
+    ElementOf& operator/=(T value) { return *this = T(*this) / value; }
+    ElementOf& operator|=(T value) { return *this = T(*this) | value; }
+    ElementOf& operator&=(T value) { return *this = T(*this) & value; }
+    ElementOf& operator^=(T value) { return *this = T(*this) ^ value; }
+    ElementOf& operator++() { return *this += 1; }
+    ElementOf& operator--() { return *this -= 1; }
+    T operator++(int) { return exchange_for_sum(1); }
+    T operator--(int) { return exchange_for_sum(-1); }
+    T* operator&() const { return tensor_.GetPhyAddr(index_); }
 
 private:
+    T exchange_for_sum(int step) {
+        const T old = *this;
+        *this = old + step;
+        return old;
+    }
+
     Tensor tensor_;
     uint64_t index_;
 };
@@ -164,7 +179,10 @@ public:
     // The rest is ccutool's own, apart from `address_`.
     ccutool::cores::Local at(uint32_t index = 0) const {
         const uint32_t address = address_.bufferAddr + index * sizeof(T);
-        return {address, region_, ccutool::cores::ELEMENT<T>};
+        const bool is_empty =
+            address_.logicPos == static_cast<uint8_t>(TPosition::MAX) && !address_.dataLen;
+        return {address, is_empty ? ccutool::cores::NEVER_ALLOCATED : region_,
+                ccutool::cores::ELEMENT<T>};
     }
     ccutool::cores::Operand strided(uint32_t block = DEFAULT_BLK_STRIDE,
                                     uint32_t repeat = DEFAULT_REPEAT_STRIDE) const {
