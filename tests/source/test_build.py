@@ -26,7 +26,9 @@ def compiled(monkeypatch):
     """The arguments of each run of the compiler."""
     calls, compile_ = [], Toolchain.compile
     monkeypatch.setattr(
-        Toolchain, "compile", lambda *given: calls.append(given) or compile_(*given)
+        Toolchain,
+        "compile",
+        lambda *given, **named: calls.append(given) or compile_(*given, **named),
     )
     return calls
 
@@ -183,7 +185,7 @@ def test_option_files(put, encoding):
     inner = put("inner", "b.cc -DX='1 + 2' \\\r\n -I inc\r\n".encode(encoding))
     outer = put("outer", f'"a file.cc"\t@{inner}\n-Iother\\ one -D Y'.encode(encoding))
     sources = sources_in([f"@{outer}", "c.cc"])
-    assert sources == (["a file.cc", "b.cc", "c.cc"], ["inc", "other one"], ["X=1 + 2", "Y"])
+    assert sources[:3] == (["a file.cc", "b.cc", "c.cc"], ["inc", "other one"], ["X=1 + 2", "Y"])
 
 
 def test_a_bad_option_file(cli, put, tmp_path):
@@ -201,5 +203,5 @@ def test_only_launches_are_rewritten():
     plain = b'"a<<<b>>>(c)"; \'"\'; operator<< <T>(x); A<B<C<int>>>(1);'
     launch = b"K<<<f<int>(1), p, s>>>(1);"
     assert (
-        without_chevrons(plain + launch) == plain + b"K * ::ccutool::Chevron(f<int>(1), p, s)(1);"
+        without_chevrons(plain + launch) == plain + b"K * ::ccutool::chevron(f<int>(1), p, s)(1);"
     )

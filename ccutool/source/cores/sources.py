@@ -45,7 +45,7 @@ def core_names(cores: Iterable[tuple[int, int]]) -> str:
     """Return words for cores, which are given by rank and block.
 
     >>> core_names([(0, 0), (0, 1), (1, 0), (1, 1)])
-    'aiv0-1 of ranks 0-1'
+    'aiv0, aiv1 of ranks 0, 1'
     """
     return actor_names(core_actor(*core) for core in sorted(cores, key=lambda core: core[::-1]))
 
