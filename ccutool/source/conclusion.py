@@ -14,7 +14,7 @@ from ccutool.source.host.steps import AtStatement
 
 
 def _stall(actor: Actor, finding: Finding) -> OtherStall:
-    return actor, Reason(finding.expected), finding
+    return actor, Reason(str(finding.expected)), finding
 
 
 def queues_result(

@@ -37,7 +37,7 @@ def _simulated(run: ProgramRun) -> Simulation:
     result.extra["instructions_run"] += batches.instructions_run
     result.extra["syncs"] = batches.runs
     join_tracks(result)
-    run.services.cores.add_to(result)
+    run.services.cores.add_to(result, run.is_stuck)
     result.findings += batches.relaunch_findings.values()
     return result
 

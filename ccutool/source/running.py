@@ -32,10 +32,12 @@ CoveredRun = tuple[SweepRun, LineCoverage]
 
 
 def _portable(result: Simulation) -> Simulation:
-    """Return a result that can go to another process: its timeline has no live actors."""
+    """Return a result that can go to another process: it has no live actors and no areas."""
     described = [span for span in result.spans if span.details]
     names = {span.actor: Actor(span.actor.name, span.actor.rank) for span in described}
-    return replace(result, spans=[s._replace(actor=names[s.actor]) for s in described], arrows=[])
+    return replace(
+        result, spans=[s._replace(actor=names[s.actor]) for s in described], arrows=[], areas=[]
+    )
 
 
 @dataclass

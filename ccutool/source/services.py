@@ -12,6 +12,7 @@ from ccutool.source.ccu.kernel_calls import KernelCalls
 from ccutool.source.ccu.pools import DEFAULT_SIZES
 from ccutool.source.checks.expecting import ProgramExpectation
 from ccutool.source.cores.device import CoreDevice, CoreOptions
+from ccutool.source.cores.hccl.messages import HcclVerb
 from ccutool.source.cores.messages import ENUMS
 from ccutool.source.driver import DriverCalls
 from ccutool.source.host.calls import Handler, handlers_of
@@ -41,7 +42,7 @@ def message_decoder() -> "msgspec.msgpack.Decoder[WireMessage]":
 
 
 def generated_headers() -> dict[str, str]:
-    return {MESSAGES_HEADER: messages_header(message_kinds(), ENUMS)}
+    return {MESSAGES_HEADER: messages_header(message_kinds(), (*ENUMS, HcclVerb))}
 
 
 class Services:
@@ -71,7 +72,7 @@ class Services:
             kernels,
             HostLaunches(world, streams, kernels, request.cache_key),
             *(cores, cores.launches, cores.outside, cores.traces),
-            *(cores.records, cores.records.sources),
+            *(cores.records, cores.records.sources, cores.records.hccl, cores.memory),
             self.driver,
         ]
         self.handlers: dict[type[WireMessage], Handler] = dict(

@@ -1,10 +1,12 @@
 import math
+import os
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from ccutool.cli import terminal
+from ccutool.cli.areas import warn_of_leftovers
 from ccutool.cli.checking import Checks, Junit, Strict
 from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import Json, Limit, Steps, Trace, number_option, pairs
@@ -22,6 +24,7 @@ ccutool run kernel.cc driver.cc --ranks 2,8 --param count=1,8193
 ccutool run kernel.cc host.cc main.cc --ranks 8 -I inc --expect allgather,buf0,buf1
 ccutool run @library.txt driver.cc --ranks 16 --topology server=8 --mode ccu_sched
 ccutool run dispatch.cpp driver.cc --ranks 4 --arch 3510 --no-auto-sync
+ccutool run matmul_allreduce.asc --ranks 8 --out areas
 ccutool run main.asc --ranks 2 --steps --strict --junit results.xml
 """
 
@@ -133,6 +136,9 @@ def command(
     emit: Annotated[
         str | None, _text("--emit", "FILE", "Write the last tasks as a scenario.")
     ] = None,
+    out: Annotated[
+        str | None, _text("--out", "DIR", "Write each rank's message area as rankN.bin.")
+    ] = None,
     trace: Trace = None,
     steps: Steps = False,
     strict: Strict = False,
@@ -168,13 +174,13 @@ def command(
             steps=steps or trace is not None,
             emit=emit is not None,
         )
-        if request.run_count > 1 and (emit is not None or trace is not None):
+        if request.run_count > 1 and {emit, out, trace} != {None}:
             raise CcuToolError(
-                f"--emit and --trace need a single run, and these are {request.run_count}"
+                f"--emit, --out and --trace need a single run, and these are {request.run_count}"
             )
         request.timeline = request.run_count == 1 and not as_json
         sweep = _run(request, as_json)
-        _write_files(sweep.runs[0], emit, trace, files)
+        _write_files(sweep.runs[0], emit, out, trace, files)
     except CcuToolError as error:
         checks.refuse(name, error)
         return checks.finish()
@@ -231,12 +237,17 @@ def _run(request: "RunRequest", as_json: bool) -> "Sweep":
         raise
 
 
-def _write_files(run: "SweepRun", emit: str | None, trace: str | None, inputs: list[str]) -> None:
+def _write_files(
+    run: "SweepRun", emit: str | None, out: str | None, trace: str | None, inputs: list[str]
+) -> None:
     from ccutool.files.documents import document_text
     from ccutool.files.output import Outputs
-    from ccutool.sim.exports import trace_chunks
+    from ccutool.sim.exports import area_files, trace_chunks
 
+    areas = dict(area_files(run.result)) if out is not None else {}
     with Outputs(inputs) as outputs:
+        for name, chunks in areas.items():
+            outputs.write(os.path.join(out or "", name), chunks, make_folders=True)
         if trace is not None:
             outputs.write(trace, trace_chunks(run.result))
         if emit is not None and isinstance(run.scenario, dict):
@@ -244,6 +255,10 @@ def _write_files(run: "SweepRun", emit: str | None, trace: str | None, inputs: l
             outputs.write(emit, [text.encode(errors="replace")])
         elif emit is not None:
             terminal.complain(f"{run.scenario}, so {emit} is not written", "warning")
+    if out and areas:
+        warn_of_leftovers(out, areas)
+    elif out is not None and not areas:
+        terminal.complain(f"no kernel made a queue call of Hccl, so {out} gets no areas", "warning")
 
 
 def _show(sweep: "Sweep", name: str, steps: bool, limit: int | None, as_json: bool) -> None:

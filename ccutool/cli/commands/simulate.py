@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ccutool.cli import terminal
+from ccutool.cli.areas import warn_of_leftovers
 from ccutool.cli.checking import Checks, Junit, Strict
 from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import Json, Limit, Steps, Trace, number_option, pairs
@@ -50,14 +51,7 @@ def _write(
         if trace is not None:
             outputs.write(trace, exports.trace_chunks(result))
     if out and written:
-        _warn_of_leftovers(out, {name.partition("/")[0] for name in written})
-
-
-def _warn_of_leftovers(folder: str, written: set[str]) -> None:
-    old = sorted(n for n in set(os.listdir(folder)) - written if n.startswith(("rank", "group-")))
-    if old:
-        text = f"{folder} also holds {old[0]} from before, which `diagnose` would read too"
-        terminal.complain(text, "warning")
+        warn_of_leftovers(out, written)
 
 
 def command(

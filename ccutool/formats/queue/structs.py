@@ -65,7 +65,17 @@ LAYOUTS = {
     ),
 }
 CONTEXT = LAYOUTS["context"]
-_REMOTE = Layout(Struct("host" / Int64ul, "device" / Int64ul))
+REMOTE = Layout(Struct("host" / Int64ul, "device" / Int64ul))
+# What a remote entry's device pointer leads to.
+RELATION = Layout(
+    Struct(
+        "userRank" / Int32ul,
+        "worldRank" / Int32ul,
+        "windowsIn" / Int64ul,
+        "windowsOut" / Int64ul,
+        "windowsExp" / Int64ul,
+    )
+)
 _ENUMS = {"srcDataType": DTYPE, "dstDataType": DTYPE, "opType": TYPE, "reduceType": OP}
 _ADDRESSES = {"workspace", "localWindowsIn", "localWindowsOut", "localWindowsExp"}
 
@@ -91,11 +101,11 @@ def parse_struct(kind: str, data: bytes) -> Record:
     parsed = layout.declaration.parse(data)
     record = {name: _shown(name, parsed[name]) for name in layout.fields}
     if kind == "context":
-        start, end = parsed.rWinStart, parsed.rWinStart + parsed.ranks * _REMOTE.size
+        start, end = parsed.rWinStart, parsed.rWinStart + parsed.ranks * REMOTE.size
         held = layout.size <= start and end <= len(data)
         record["remote"] = [
-            {key: hex(value) for key, value in _REMOTE.unpack(data, at).items()}
-            for at in (range(start, end, _REMOTE.size) if held else ())
+            {key: hex(value) for key, value in REMOTE.unpack(data, at).items()}
+            for at in (range(start, end, REMOTE.size) if held else ())
         ]
     return record
 
@@ -121,8 +131,8 @@ def build_struct(kind: str, values: Mapping[str, Any]) -> bytes:
             raise CcuToolError(f"with remote, rWinStart must be {layout.size} to {CONTEXT_BYTES}")
         data = data.ljust(stored["rWinStart"], b"\0")
         for entry in remote:
-            given = table(entry, "an entry of remote", _REMOTE.fields)
-            data += _REMOTE.pack({k: f.checked(given.get(k, 0)) for k, f in _REMOTE.fields.items()})
+            given = table(entry, "an entry of remote", REMOTE.fields)
+            data += REMOTE.pack({k: f.checked(given.get(k, 0)) for k, f in REMOTE.fields.items()})
     return data
 
 

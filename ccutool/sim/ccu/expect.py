@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,9 @@ from ccutool.sim.ccu.stores import ByteStore
 from ccutool.sim.engine.program import named
 from ccutool.sim.engine.run import actor_names
 from ccutool.sim.memory.buffers import BufferSpec
+from ccutool.sim.memory.collectives import REDUCING, SPLITTING, Origin, origins
 from ccutool.sim.memory.data import Array, can_reduce, numpy_type, reduced
 
-REDUCING = ("allreduce", "reduce_scatter", "reduce")
-_SPLITTING = ("reduce_scatter", "alltoall", "scatter")
 _COLLECTIVES = ("allgather", *REDUCING, "alltoall", "broadcast", "scatter")
 _BYTES = DTYPE["uint8"]
 
@@ -59,7 +59,7 @@ class Expectation:
         if name in REDUCING and not can_reduce(self._dtype, self._op):
             raise CcuToolError(f"cannot reduce {DTYPE.name(self._dtype)} with {OP.name(self._op)}")
         self.receivers = [self._root] if name == "reduce" else list(range(ranks))
-        pieces = ranks if name in _SPLITTING else 1
+        pieces = ranks if name in SPLITTING else 1
         if not send.size:
             raise CcuToolError(f"{self.send} is empty, so there is nothing to check")
         if send.size % (pieces * ELEMENT_BYTES[self._dtype]):
@@ -84,26 +84,26 @@ class Expectation:
     def _piece(self, rank: int, count: int) -> slice:
         """The part of each input of `count` elements that goes to a rank."""
         size = count // self._ranks
-        return (
-            slice(rank * size, (rank + 1) * size) if self._name in _SPLITTING else slice(0, count)
-        )
+        return slice(rank * size, (rank + 1) * size) if self._name in SPLITTING else slice(0, count)
 
     def _expected_results(self, sent: Sequence[Array]) -> Iterator[tuple[int, Array, Array | None]]:
         """Each rank that gets a result, that result, and any tolerance."""
-        whole, slack = sent[self._root], None
-        if self._name == "allgather":
-            whole = np.concatenate(sent)
-        elif self._name in REDUCING:
-            parts = [row.view(np.uint8) for row in sent]
-            whole = reduced(parts, self._dtype, self._op).view(whole.dtype)
-            if whole.dtype.kind not in "iu" and self._op in (OP["sum"], OP["prod"]):
-                slack = self._rounding_tolerance(np.stack(sent))
+
+        @cache
+        def piece_from(origin: Origin) -> tuple[Array, Array | None]:
+            parts = [
+                sent[rank][self._piece(origin.piece, len(sent[rank]))] for rank in origin.senders
+            ]
+            if self._name not in REDUCING:
+                return parts[0], None
+            total = reduced([part.view(np.uint8) for part in parts], self._dtype, self._op)
+            is_rounded = sent[0].dtype.kind not in "iu" and self._op in (OP["sum"], OP["prod"])
+            slack = self._rounding_tolerance(np.stack(parts)) if is_rounded else None
+            return total.view(sent[0].dtype), slack
+
         for rank in self.receivers:
-            own = self._piece(rank, len(whole))
-            if self._name == "alltoall":
-                yield rank, np.concatenate([row[own] for row in sent]), None
-            else:
-                yield rank, whole[own], None if slack is None else slack[own]
+            pieces = list(map(piece_from, origins(self._name, rank, self._ranks, self._root)))
+            yield rank, np.concatenate([values for values, _ in pieces]), pieces[0][1]
 
     def _ranks_with_equal_input(
         self, sent: Sequence[Array], rank: int, got: Array, at: int

@@ -34,10 +34,6 @@ class Operation(Line):
 
     id: int = 0
 
-    @property
-    def short_name(self) -> str:
-        return str(self)
-
     def places(self, scenario: str | None) -> list[str]:
         """Where it is written, as FILE:LINE."""
         file = self.file or scenario

@@ -38,6 +38,16 @@ def read_arch(values: Mapping[str, Any]) -> int:
     return 3510 if arch == 3101 else arch  # its name in older headers
 
 
+def mode_of(cubes: int, vectors: int) -> str:
+    """Return the kernel mode with so many cores of each kind in a block."""
+    for mode, cores in _PER_BLOCK.items():
+        if cores == (cubes, vectors):
+            return mode
+    raise CcuToolError(
+        f"a kernel is __mix__(1, 2), (1, 1), (1, 0) or (0, 1), and not ({cubes}, {vectors})"
+    )
+
+
 def launch_refusal(arch: int, mode: str, blocks: int) -> str | None:
     most = _MOST_BLOCKS[arch] * (2 if mode == "aiv" else 1)
     if 1 <= blocks <= most:

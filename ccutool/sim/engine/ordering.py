@@ -23,6 +23,10 @@ class Moment(NamedTuple):
     def __str__(self) -> str:
         return f"{self.actor.label}, {self.line}"
 
+    @property
+    def place(self) -> str:
+        return self.line.short_name if self.line else "an unknown line"
+
     def precedes(self, clock: Clock) -> bool:
         return self.clock[self.actor.index] <= clock[self.actor.index]
 

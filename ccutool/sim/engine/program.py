@@ -52,6 +52,10 @@ class Line:
         )
         return finding
 
+    @property
+    def short_name(self) -> str:
+        return str(self)
+
     def __str__(self) -> str:
         text = self.text if len(self.text) <= 60 else self.text[:57] + "..."
         return f"line {self.number} ({text})"

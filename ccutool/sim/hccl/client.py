@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ccutool.core.codes import Code
+from ccutool.core.findings import Severity
 from ccutool.formats import enums
 from ccutool.formats.queue.area_layout import COMMIT_VALID, FINALIZED, SLOTS
 from ccutool.formats.queue.message import LAST_HANDLE, Message
@@ -15,6 +16,8 @@ from ccutool.sim.hccl import footprint
 from ccutool.sim.hccl.port import Sent
 from ccutool.sim.hccl.prepared import Prepared
 from ccutool.sim.hccl.sender import Sender
+
+_NO_REPEAT = "repeat is 0"
 
 
 @dataclass(eq=False)
@@ -36,27 +39,46 @@ class Client:
     """One core's queue state for one launch and group. Only a writing core changes the area."""
 
     def __init__(
-        self, run: Run, sender: Sender, debug: bool, blockers: Callable[[], list[str]]
+        self,
+        run: Run,
+        sender: Sender,
+        debug: bool,
+        blockers: Callable[[], list[str]],
+        from_source: bool = False,
     ) -> None:
         self.names: dict[int | str, Handle | None] = {}  # None: its prepare was refused
         self._run, self._sender, self._port = run, sender, sender.port
         self._debug, self._blockers = debug, blockers
         self._handles: list[Handle] = []
-        self._finalized = False
+        self._from_source = from_source
+        self._finalize: tuple[int, Sent] | None = None  # its slot and its message, once it is sent
+        self.is_finalized = False
         self._uses_counters = sender.writes and not sender.queues
 
+    @property
+    def writes(self) -> bool:
+        return self._sender.writes
+
+    @property
+    def next_slot(self) -> int:
+        return self._sender.next_slot[0]
+
     def _refuse(self, actor: Actor, text: str, slot: int | None = None) -> None:
-        self._run.error(Code.REFUSED_CALL, actor, f"refused: {text}", slot=slot)
+        # The vendor's kernels have such calls, which do no harm.
+        is_harmless = self._from_source and (text == _NO_REPEAT or not self._sender.writes)
+        severity = Severity.WARNING if is_harmless else Severity.ERROR
+        self._run.report(severity, Code.REFUSED_CALL, actor, f"refused: {text}", slot=slot)
 
     def _slot_refusal(self, queue: int) -> str | None:
-        if self._finalized:
-            return "this launch is already finalized; a `launch` line starts the next"
+        if self.is_finalized:
+            starter = "a new Hccl object" if self._from_source else "a `launch` line"
+            return f"this launch is already finalized; {starter} starts the next"
         full = self._sender.next_slot[queue] >= SLOTS - 1
         return f"a launch has {SLOTS} slots, and the last is finalize's" if full else None
 
     def _refusal(self, call: Prepared) -> str | None:
         if not call.message.repeat:
-            return "repeat is 0"
+            return _NO_REPEAT
         if len(self._handles) > LAST_HANDLE:
             return f"a launch has {LAST_HANDLE + 1} handles"
         if self._debug and call.oddities:
@@ -136,18 +158,22 @@ class Client:
             )
             self._refuse(actor, text, handle.slot)
             return
-        port = self._port
         if self._uses_counters:
-            port.image.add("wait_stats", handle.message.type)
+            self._port.image.add("wait_stats", handle.message.type)
         handle.waits += handle.step
-        port.waits[actor] = now(actor)
-        if port.zeroed:
-            self._report_late_wait(port.waits[actor], port.zeroed)
+        self.note_wait(actor)
         yield from self._until_finished(actor, handle, handle.waits)
 
-    def _report_late_wait(self, wait: Moment, finalize: Moment) -> None:
+    def note_wait(self, actor: Actor) -> None:
+        """Keep a read of the finished counters, which must come before finalize zeroes them."""
+        port = self._port
+        port.waits[actor] = now(actor)
+        if port.zeroed:
+            self.report_late_wait(port.waits[actor], port.zeroed)
+
+    def report_late_wait(self, wait: Moment, finalize: Moment) -> None:
         text = (
-            f"nothing puts this wait before the finalize at {finalize.line} on "
+            f"nothing puts this wait before the finalize at {finalize.place} on "
             f"{finalize.actor.name or 'this rank'}, which zeroes its counter"
         )
         current, wait.actor.line = wait.actor.line, wait.line
@@ -175,7 +201,7 @@ class Client:
             what = f"turn {turn} of the {handle.message.name} in slot {handle.slot}"
             if zeroed := port.zeroed:
                 return Reason(
-                    f"{what}, whose counter the finalize at {zeroed.line} has already zeroed"
+                    f"{what}, whose counter the finalize at {zeroed.place} has already zeroed"
                 )
             return Reason(what, self._blockers())
 
@@ -198,38 +224,49 @@ class Client:
         last = self._sender.last or Message(handle=-1)
         return self.control(actor, replace(last, type=enums.BARRIER, tiling=0, repeat=1), queue)
 
-    def finalize(self, actor: Actor) -> Body:
+    def finalize(self, actor: Actor, waits: bool = True) -> Body:
+        """Send finalize. Unless it `waits`, call `await_finalize` and `zero_counters` later."""
         if not self._sender.writes:
             return
-        if self._finalized:
+        if self.is_finalized:
             self._refuse(actor, "this launch is already finalized")
             return
-        self._finalized = True
+        self.is_finalized = True
         sender, image, sent = self._sender, self._port.image, Sent(actor.line)
-        if self._uses_counters and self._handles:
-            yield from self._until_finished(
-                actor, self._handles[-1], self._handles[-1].message.repeat
-            )
-        slot = sender.next_slot[0]
+        waits = waits and self._uses_counters
+        if waits and self._handles:
+            last = self._handles[-1]
+            yield from self._until_finished(actor, last, last.message.repeat)
+        self._finalize = sender.next_slot[0], sent
         for queue in range(sender.queues or 1):
             yield from sender.send(Message(type=enums.FINALIZE), None, sent, queue)
-        if self._uses_counters:
-            yield Wait(
-                self._port.finished_changed,
-                lambda: self._finished(slot) == FINALIZED,
-                lambda: Reason(f"the answer to finalize in slot {slot}", self._blockers()),
-            )
-            acquire(actor, sent.finishes[0] if sent.finishes else ())
-            for used in range(slot + 1):
-                image.set_counter("finished", used, 0)
+        if waits:
+            yield from self.await_finalize(actor)
+            self.zero_counters()
             self._port.zeroed = now(actor)
             for wait in self._port.waits.values():
                 if unordered(wait, actor):
-                    self._report_late_wait(wait, self._port.zeroed)
+                    self.report_late_wait(wait, self._port.zeroed)
         if sender.counts_calls:
             image.add("control_stats", enums.CONTROLS.index(enums.FINALIZE))
             for handle in self._handles:
                 image.add_snapshot(handle.message.type)
+
+    def await_finalize(self, actor: Actor) -> Body:
+        assert self._finalize is not None
+        slot, sent = self._finalize
+        yield Wait(
+            self._port.finished_changed,
+            lambda: self._finished(slot) == FINALIZED,
+            lambda: Reason(f"the answer to finalize in slot {slot}", self._blockers()),
+        )
+        acquire(actor, sent.finishes[0] if sent.finishes else ())
+
+    def zero_counters(self) -> None:
+        """Zero the finished counters up to finalize's slot, if it has been sent."""
+        if self._finalize and self._uses_counters:
+            for used in range(self._finalize[0] + 1):
+                self._port.image.set_counter("finished", used, 0)
 
     def reset_seq(self) -> None:
         if self._sender.writes:

@@ -1,5 +1,6 @@
 """The ranks of one group meeting for each turn."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +12,11 @@ from ccutool.sim.engine.ordering import Clock, acquire, merged, release
 from ccutool.sim.engine.run import Run
 from ccutool.sim.engine.scheduler import Body, Reason, Signal, Wait
 from ccutool.sim.hccl import footprint
+from ccutool.sim.hccl.moves import Members
 from ccutool.sim.hccl.port import Port, Position, Work
+
+# Moves the data of a turn that is complete. The actor is the stream that arrived last.
+Mover = Callable[[Actor, Members, Position], None]
 
 
 @dataclass
@@ -52,13 +57,13 @@ class Communicator:
     """Completes each turn of a group's collectives once all of its ranks have reached it."""
 
     def __init__(
-        self, run: Run, name: str | None, ports: list[Port], with_data: bool, orders_ranks: bool
+        self, run: Run, name: str | None, ports: list[Port], mover: Mover | None, orders_ranks: bool
     ) -> None:
         """`orders_ranks` is for windows, where the ranks share one set of clocks."""
         self._orders_ranks = orders_ranks
         self.name, self.ports = name, ports
         self.meetings: dict[Position, Meeting] = {}
-        self._run, self._with_data = run, with_data
+        self._run, self._mover = run, mover
 
     def meet(self, stream: Actor, port: Port, work: Work, turn: int) -> Body:
         """Wait until every rank has reached this turn with an equal call."""
@@ -80,16 +85,10 @@ class Communicator:
             acquire(stream, meeting.everyones_clock)
 
     def _complete(self, stream: Actor, position: Position, meeting: Meeting) -> None:
-        if self._with_data and all(
-            len(work.sent.tracked) == 2 for work in meeting.arrivals.values()
-        ):
-            from ccutool.sim.hccl.transfer import transfer
-
-            if not transfer(
-                [(port, meeting.arrivals[port.own]) for port in self.ports], position.turn
-            ):
-                text = f"the data of slot {position.slot} cannot be reduced with that dtype and op"
-                self._run.error(Code.BAD_ARGUMENT, stream, text)
+        if self._mover:
+            self._mover(
+                stream, [(port, meeting.arrivals[port.own]) for port in self.ports], position
+            )
         meeting.done = True
         del self.meetings[position]
         self._run.scheduler.fire(meeting.changed)

@@ -1,4 +1,4 @@
-"""What a prepare line asks of the queue, as plain data."""
+"""What a prepare asks of the queue, as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ccutool.sim.engine.program import Pointer
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A prepare line's message, and the arguments that the message does not hold."""
+    """A prepare's message, and the arguments that the message does not hold."""
 
     word: str
     message: Message
@@ -25,6 +25,7 @@ class Prepared:
     recv: Pointer | None
     ignored: Sequence[str]  # arguments that the line gives and the client's call does not have
     oddities: Sequence[Finding]
+    skips_own: bool = False  # its tiling has skipLocalRankCopy
 
     @property
     def named_sides(self) -> dict[str, Pointer]:

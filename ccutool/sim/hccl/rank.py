@@ -1,6 +1,5 @@
 """One rank: its cores, and for each group the clients that their queue calls go to."""
 
-from functools import partial
 from typing import NamedTuple
 
 from ccutool.sim.cores.core import Core
@@ -69,13 +68,6 @@ class Rank(Kernel):
                 is_working,
             )
             client = self._clients[group, core.id] = Client(
-                self.run, sender, setup.debug, partial(_blockers, server)
+                self.run, sender, setup.debug, server.blockers
             )
         return client
-
-
-def _blockers(server: Server) -> list[str]:
-    """Return the names of whatever keeps this server from finishing its turn."""
-    wait = server.stream.wait if server.current else server.readers[0].wait
-    reason = wait and wait.reason()
-    return list(reason.suppliers) if reason and reason.suppliers else ["the server"]

@@ -1,6 +1,7 @@
 """`kind: "hccl"`: every rank's cores, client and server in one process."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ccutool.core.codes import Code
@@ -53,7 +54,11 @@ class HcclScenario:
             run.note(Code.NOT_CHECKED, Actor(""), text)
 
     def _connect(self, run: Run, ranks: list[RankKernel], memories: list[Memory]) -> list[Servers]:
-        plan, groups = self.plan, []
+        plan, groups, mover = self.plan, [], None
+        if plan.buffers.with_data:
+            from ccutool.sim.hccl.transfer import transfer
+
+            mover = partial(transfer, run)
         for index, (name, parts) in enumerate(plan.groups.items()):
             faults = [fault for fault in plan.faults if fault.group == index]
             for number, members in enumerate(parts):
@@ -61,9 +66,7 @@ class HcclScenario:
                 if plan.has_groups:
                     label = name if len(parts) == 1 else f"{name}.{number}"
                 ports = [Port(rank, members, memories[rank], faults) for rank in members]
-                communicator = Communicator(
-                    run, label, ports, plan.buffers.with_data, self._across_ranks
-                )
+                communicator = Communicator(run, label, ports, mover, self._across_ranks)
                 for port in ports:
                     rank = ranks[port.rank]
                     rank.servers[index] = Server(run, port, communicator, rank.queues(index))

@@ -58,6 +58,12 @@ class Server:
             self._run.scheduler.spawn(reader, self._read(reader))
         self._run.scheduler.spawn(self.stream, self._stream())
 
+    def blockers(self) -> list[str]:
+        """Return the names of whatever keeps it from finishing its turn."""
+        wait = self.stream.wait if self.current else self.readers[0].wait
+        reason = wait and wait.reason()
+        return list(reason.suppliers) if reason and reason.suppliers else ["the server"]
+
     def message_at(self, reader: Reader) -> Message:
         return Message.parse(self.port.image.message_bytes(reader.slot, reader.queue))
 
@@ -150,7 +156,8 @@ class Server:
                 image.set_counter("commit", slot, 0)
             if self.stream.clock:
                 self._order(work, turn)
-            yield from self.communicator.meet(self.stream, port, work, turn)
+            if msg.type != enums.BATCH_WRITE:  # no peer takes part in that
+                yield from self.communicator.meet(self.stream, port, work, turn)
             if turn == turns:
                 port.finished_handles[work.launch][msg.handle] = self.stream.clock
             self._finish(work, turn, f"{msg.name} slot {slot} turn {turn}")

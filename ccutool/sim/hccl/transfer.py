@@ -1,39 +1,40 @@
 """Moves and reduces one turn's real data."""
 
-from collections.abc import Sequence
-
+from ccutool.core.codes import Code
 from ccutool.formats import enums
-from ccutool.sim.hccl.footprint import peers, piece
-from ccutool.sim.hccl.port import Port, Work
+from ccutool.sim.engine.actor import Actor
+from ccutool.sim.engine.run import Run
+from ccutool.sim.hccl.footprint import Piece
+from ccutool.sim.hccl.moves import Members, has_data, moves
+from ccutool.sim.hccl.port import Position
 from ccutool.sim.memory import data
 
 
-def _view(port: Port, work: Work, side: str, peer: int, repeat: int) -> data.Array:
-    buffer, start, length = piece(port, work, side, peer, repeat)
-    view: data.Array = buffer.data[start : start + length]
+def _view(piece: Piece) -> data.Array:
+    view: data.Array = piece.buffer.data[piece.start : piece.start + piece.length]
     return view
 
 
-def transfer(members: Sequence[tuple[Port, Work]], turn: int) -> bool:
-    """Move a turn's data among `members`, in group order. False if it cannot be reduced."""
+def can_move(run: Run, stream: Actor, members: Members, position: Position) -> bool:
+    """Return whether a turn has data that can be moved. Report a reduction that is impossible."""
     call = members[0][1].message
-    reduces = call.type in enums.REDUCTIONS
-    if reduces and not data.can_reduce(call.dtype, call.op):
+    if not has_data(members):
         return False
-    # Everything is read before anything is written, since a call may work in place.
-    arriving: list[tuple[data.Array, data.Array]] = []
-    shared: dict[int, data.Array] = {}
-    for own, (port, work) in enumerate(members):
-        repeat, senders = peers(port, work, "recv", turn)
-        for sender in senders:
-            same_for_all = call.type in (enums.ALLREDUCE, enums.ALLGATHER)
-            if not (same_for_all and sender in shared):
-                sources = members if reduces else [members[sender]]
-                parts = [_view(*source, "send", own, repeat) for source in sources]
-                shared[sender] = (
-                    data.reduced(parts, call.dtype, call.op) if reduces else parts[0].copy()
-                )
-            arriving.append((_view(port, work, "recv", sender, repeat), shared[sender]))
-    for target, values in arriving:
-        target[:] = values
+    if call.type in enums.REDUCTIONS and not data.can_reduce(call.dtype, call.op):
+        text = f"the data of slot {position.slot} cannot be reduced with that dtype and op"
+        run.error(Code.BAD_ARGUMENT, stream, text)
+        return False
     return True
+
+
+def transfer(run: Run, stream: Actor, members: Members, position: Position) -> None:
+    if not can_move(run, stream, members, position):
+        return
+    call, arriving = members[0][1].message, []
+    for sources, targets in moves(members, position.turn):
+        parts = list(map(_view, sources.values()))
+        reduces = call.type in enums.REDUCTIONS
+        values = data.reduced(parts, call.dtype, call.op) if reduces else parts[0].copy()
+        arriving += [(target, values) for target in targets.values()]
+    for target, values in arriving:
+        _view(target)[:] = values

@@ -18,6 +18,14 @@ def _shape(call: Prepare) -> tuple[int, int, int]:
     return call.prepared.message.type, call.prepared.message.repeat, call.step
 
 
+def warn_of_two_writers(run: Run, actor: Actor, block: int, working: CoreId) -> None:
+    text = (
+        f"aic{block} and aiv{block} both have block index {block}, so on a device both write to "
+        f"the queue; here only {working} does"
+    )
+    run.warn(Code.WORKING_CORE, actor, text)
+
+
 def check_working_core(run: Run, plan: Plan, number: int, group: int, cores: list[CoreId]) -> None:
     rank = plan.ranks[number]
     if rank.lone or plan.queues or not cores:
@@ -25,11 +33,7 @@ def check_working_core(run: Run, plan: Plan, number: int, group: int, cores: lis
     actor, (working, *others) = Actor("", number), cores
     if group not in plan.working_cores:
         if sum(core.number == 0 for core in callers(rank, group, QueueCall)) > 1:
-            text = (
-                f"aic0 and aiv0 both have block index 0, so on a device both write to the queue; "
-                f"here only {working} does"
-            )
-            run.warn(Code.WORKING_CORE, actor, text)
+            warn_of_two_writers(run, actor, 0, working)
         elif working.number:
             text = (
                 f"{working} makes the calls, so the kernel must configure it as the working core: "

@@ -84,28 +84,28 @@ def _between_peers(first: Access, second: Access) -> Race:
     return Race(code, first, second, "no barrier, flag, notify or wait orders the two")
 
 
+def turn_race(
+    core_writes: bool, turn_writes: bool, follows_commit: bool, core: str, commit: str
+) -> tuple[Code, str]:
+    """Return the code of a race between a core and a turn, and the edge that it lacks."""
+    no_wait = f"no wait for that turn comes before the access, on {core} or through a barrier"
+    if turn_writes:
+        return Code.RACE_WRITE_WRITE if core_writes else Code.RACE_READ_BEFORE_WAIT, no_wait
+    if follows_commit:
+        return Code.RACE_SEND_REWRITTEN, f"the write follows the commit at {commit}, and {no_wait}"
+    edge = f"no barrier or flag leads from the write to the commit at {commit}"
+    return Code.RACE_COMMIT_BEFORE_WRITE, edge
+
+
 def _with_turn(core: Access, server: Access, turn: Turn) -> Race:
-    name, commit = core.moment.actor.name or "the core", turn.commit
-    committed = f"the commit at {commit.line} on {commit.actor.name or 'this rank'}"
-    no_wait = f"no wait for that turn comes before the access, on {name} or through a barrier"
-    if server.writes and (
-        overlap := turn.overlap(max(core.start, server.start), min(core.end, server.end))
-    ):
+    shared, commit = (max(core.start, server.start), min(core.end, server.end)), turn.commit
+    if server.writes and (overlap := turn.overlap(*shared)):
         return Race(Code.TURN_OVERLAP, core, server, overlap)
-    if server.writes:
-        return Race(
-            Code.RACE_WRITE_WRITE if core.writes else Code.RACE_READ_BEFORE_WAIT,
-            core,
-            server,
-            no_wait,
-        )
-    if commit.precedes(core.moment.clock):
-        return Race(
-            Code.RACE_SEND_REWRITTEN, core, server, f"the write follows {committed}, and {no_wait}"
-        )
-    return Race(
-        Code.RACE_COMMIT_BEFORE_WRITE,
-        core,
-        server,
-        f"no barrier or flag leads from the write to {committed}",
+    code, edge = turn_race(
+        core.writes,
+        server.writes,
+        not server.writes and commit.precedes(core.moment.clock),
+        core.moment.actor.name or "the core",
+        f"{commit.line} on {commit.actor.name or 'this rank'}",
     )
+    return Race(code, core, server, edge)

@@ -73,14 +73,35 @@ def _with_bare_names(headers: dict[str, str]) -> dict[str, str]:
 
 def _ascendc_headers() -> dict[str, str]:
     """Return the vendor's paths to Ascend C. A file that reaches one is compiled as a kernel."""
-    paths = [
-        *_paths("", "kernel_operator kernel_common kernel_tiling/kernel_tiling kernel_tensor"),
-        *_paths("", "kernel_tpipe kernel_operator_intf kernel_operator_list_tensor_intf"),
-        *_paths("", "kernel_basic_intf kernel_type kernel_vec_intf adv_api/reduce/sum"),
+    basic = [
+        *_paths("", "kernel_common kernel_tensor kernel_tpipe kernel_type kernel_operator_intf"),
+        *_paths("", "kernel_operator_list_tensor_intf kernel_basic_intf kernel_vec_intf"),
+        *_paths("", "kernel_cube_intf adv_api/reduce/sum"),
         *_paths("basic_api", "kernel_basic_intf kernel_operator_intf kernel_vec_intf"),
+        *_paths("basic_api", "kernel_cube_intf"),
+        *_paths("", "lib/hccl/hccl adv_api/hccl/hccl"),
+    ]
+    with_matmul = [
+        *_paths("", "kernel_operator lib/matmul_intf lib/matrix/matmul/matmul adv_api/matmul_intf"),
+        *_paths("", "lib/matmul/matmul lib/matmul/matmul_intf"),
+        *_paths("adv_api/matmul", "matmul matmul_intf"),
     ]
     mark = f"#ifndef CCUTOOL_ASCENDC_H\n#include <{KERNEL_FILE_MARK}>\n#endif\n"
-    return dict.fromkeys(paths, mark + _includes(["ccutool/ascendc/assertion.h"]))
+    text = mark + _includes(["ccutool/ascendc/assertion.h"])
+    return {
+        **dict.fromkeys(basic, text),
+        **dict.fromkeys(with_matmul, text + _includes(["ccutool/ascendc/matmul_choice.h"])),
+    }
+
+
+def _tiling_headers() -> dict[str, str]:
+    """Return the vendor's paths to tilings, which host code includes too."""
+    config = ["tiling/tiling_api.h", "tiling/hccl/hccl_tiling.h", "adv_api/hccl/hccl_tiling.h"]
+    return {
+        "kernel_tiling/kernel_tiling.h": _includes(["ccutool/ascendc/tiling_records.h"]),
+        "ascendc/host_api/tiling/template_argument.h": "",  # its macros are in keywords.h
+        **dict.fromkeys(config, _includes(["ccutool/ascendc/tiling_config.h"])),
+    }
 
 
 def runtime_parts() -> dict[str, str]:
@@ -102,7 +123,7 @@ def language_headers() -> dict[str, str]:
     headers = dict.fromkeys(paths, _includes(["ccutool/language.h"]))
     headers["ccu/asc_ccu.h"] = _includes(["ccutool/language.h", "ccutool/host.h"])
     headers["ccu/ccu_types_dl.h"] = _includes(["ccu/ccu_types.h"])
-    return _with_bare_names(headers) | _ascendc_headers()
+    return _with_bare_names(headers) | _ascendc_headers() | _tiling_headers()
 
 
 class HostHeaders:
@@ -135,6 +156,8 @@ class HostHeaders:
                 headers[path] = _includes([path] if self._users_have(path) else whole)
         everything = _includes(path for package in _TOGETHER for path in self._whole(package))
         standard = _includes(["ccutool/prelude.h", "memory"])
+        types = _HCOMM.paths[0] if self.has_vendors_hcomm else _our_paths(_HCOMM)[0]
         return _with_bare_names(headers) | {
-            "ccutool/host.h": f"#pragma once\n{standard}{everything}"
+            "ccutool/host.h": f"#pragma once\n{standard}{everything}",
+            "ccutool/hccl_types.h": _includes([types]),
         }

@@ -8,13 +8,14 @@ at the vtable itself, with the same effect.
 import os
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ccutool.source.build.toolchain import BuildError, Toolchain
 
 # gold links a library three times as fast, and addr2line reads its output three times as fast.
 LINKER = ("-fuse-ld=gold",) if shutil.which("ld.gold") else ()
+CUBE_SUFFIX = ".cube"
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\n]+)")
 _CALL_RELOCATIONS = ("R_X86_64_PLT32", "R_AARCH64_CALL26", "R_AARCH64_JUMP26")
 _MADE_BY_THE_LINK = ("__start_", "__stop_", "_GLOBAL_OFFSET_TABLE_", "ccutool_stand_ins_")
@@ -90,8 +91,23 @@ def _vtable(name: str) -> str:
     return f'{head}\n.rept {_VTABLE_SLOTS}\n.quad "{name}"\n.endr'
 
 
-def link(toolchain: Toolchain, objects: Sequence[Path]) -> Path:
+def _renamed(toolchain: Toolchain, cube_copies: Sequence[Path]) -> Iterator[Path]:
+    """Yield objects in which each name that any of them defines ends in CUBE_SUFFIX."""
+    defined = _output(toolchain, "nm", "--no-sort", "--defined-only", "-P", *cube_copies)
+    names = set(re.findall(r"(?m)^([^\s.$]\S*) \S ", defined))
+    table = toolchain.scratch / "cube_names"
+    table.write_bytes(os.fsencode("".join(f"{name} {name}{CUBE_SUFFIX}\n" for name in names)))
+    for number, path in enumerate(cube_copies):
+        renamed = toolchain.scratch / f"cube{number}.o"
+        toolchain.run([toolchain.objcopy(), f"--redefine-syms={table}", path, renamed])
+        yield renamed
+
+
+def link(toolchain: Toolchain, objects: Sequence[Path], cube_copies: Sequence[Path] = ()) -> Path:
     """Return the program, in the scratch folder. Of two weak definitions, the earlier is taken."""
+    # Nothing refers to a kernel's cube copy: a launch finds it by its name.
+    options = [] if cube_copies else ["-Wl,--gc-sections"]
+    objects = [*objects, *(_renamed(toolchain, cube_copies) if cube_copies else ())]
     missing, thread_locals = _undefined(toolchain, objects)
     initialisers = {name for name in missing if name.startswith(_THREAD_LOCAL_INITIALISER)}
     vtables = {name for name in missing if name.startswith(_VTABLE)}
@@ -110,4 +126,4 @@ def link(toolchain: Toolchain, objects: Sequence[Path]) -> Path:
         '.section .tbss,"awT",%nobits',
         *(_storage(name, _THREAD_LOCAL_BYTES) for name in sorted(thread_locals)),
     ]
-    return _link_with(toolchain, [*objects, "-Wl,--gc-sections"], assembly)
+    return _link_with(toolchain, [*objects, *options], assembly)

@@ -5,14 +5,16 @@ import os
 import re
 import uuid
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ccutool.source.build.cache import BuildCache, key_of
 from ccutool.source.build.chevrons import may_have_chevrons, without_chevrons
 from ccutool.source.build.dependencies import FileStates, listed_in
 from ccutool.source.build.headers import ASCENDC, KERNEL_FILE_MARK, PRELUDE
 from ccutool.source.build.kernel_text import without_clashing_names, without_marks
+from ccutool.source.build.kernel_types import has_cube_cores
 from ccutool.source.build.toolchain import BuildError, Toolchain
 
 # A file may also use Ascend C's keywords with no header, since the vendor's compiler has them.
@@ -38,8 +40,11 @@ class CompiledFile:
         recipe = self._recipe = key_of(self._toolchain.identity, str(source), options)
         self._made = self._toolchain.scratch / f"{recipe}{self.suffix}"
         self._rule = self._toolchain.scratch / f"{recipe}.d"
-        listing = self._cache.find(f"{recipe}.json")
-        self.inputs: list[str] = json.loads(listing.read_bytes()) if listing else []
+        listing = self._cache.find(f"{recipe}.listing")
+        known: Any = json.loads(listing.read_bytes()) if listing else ([], False)
+        # Both are as they were when it was last compiled.
+        self.inputs: list[str] = known[0]
+        self.has_cube_cores: bool = known[1]
         self.name = self._name()  # in the cache
 
     def _name(self) -> str:
@@ -60,7 +65,8 @@ class CompiledFile:
             self.name = uuid.uuid4().hex + self.suffix  # no later build will ask for it
         else:
             self.name = self._name()
-            self._cache.store(f"{self._recipe}.json", json.dumps(self.inputs).encode())
+            listing = json.dumps([self.inputs, self.has_cube_cores])
+            self._cache.store(f"{self._recipe}.listing", listing.encode())
         kept = self._cache.store(self.name, self._made)
         self._made.unlink()
         return kept
@@ -97,13 +103,20 @@ class ObjectFile(CompiledFile):
     def __init__(
         self, context: BuildContext, source: str | Path, options: Sequence[str], arch: int = 0
     ) -> None:
-        self._arch = arch
+        self._arch, self._context = arch, context
         super().__init__(context, source, options)
 
     @property
     def is_kernel(self) -> bool:
         """Whether it was Ascend C when it was last compiled."""
         return str(ASCENDC) in self.inputs
+
+    @cached_property
+    def cube_copy(self) -> "ObjectFile":
+        """The same file, compiled for the cube cores."""
+        return ObjectFile(
+            self._context, self.source, [*self._options, "-D__DAV_CUBE__"], self._arch
+        )
 
     def _name(self) -> str:
         return key_of(super()._name(), self.is_kernel and self._arch) + self.suffix
@@ -139,6 +152,7 @@ class ObjectFile(CompiledFile):
         flags = self._toolchain.kernel_flags()
         language = (f"-D__NPU_ARCH__={self._arch}", "-include", ASCENDC)
         text = self._preprocessed([*options, *language], flags)
+        self.has_cube_cores = has_cube_cores(text)
         text = without_marks(without_chevrons(text))
         try:
             self._compile_text(text, flags)
@@ -149,6 +163,7 @@ class ObjectFile(CompiledFile):
 
     def build(self, prelude: Prelude, last_searched: Sequence[str]) -> Path:
         options = [f"-idirafter{folder}" for folder in last_searched]
+        self.has_cube_cores = False
         try:
             self._compile_for_host(prelude, options)
         except BuildError as failure:

@@ -94,15 +94,23 @@ class ProgramBuild:
         context, options = self._own
         return [CoresObject(context, file, options) for file in self._cores_files]
 
+    def _cube_copies(self) -> list[ObjectFile]:
+        """Return a second object of every kernel's file, if any kernel has cube cores."""
+        if not any(each.has_cube_cores for each in self._users):
+            return []
+        return [each.cube_copy for each in self._users if each.is_kernel]
+
     def _parts(self) -> list[ObjectFile | CoresObject]:
         """Return every object. The user's come first, so that their definitions replace fakes."""
-        return [*self._users, *self._runtime, *(self._cores if self._has_kernels else ())]
+        cores = self._cores if self._has_kernels else []
+        return [*self._users, *self._runtime, *cores, *self._cube_copies()]
 
     def _program_name(self) -> str:
         return key_of(LINKER, [each.name for each in self._parts()]) + ".program"
 
     def _compile(self, each: ObjectFile | CoresObject) -> Path:
-        return each.build(self._prelude, self._source_folders if each in self._users else [])
+        is_users = each in self._users or each in self._cube_copies()
+        return each.build(self._prelude, self._source_folders if is_users else [])
 
     def _objects(self, pool: ThreadPoolExecutor, on_progress: OnProgress) -> list[Path]:
         objects = {each: each.cached() for each in self._parts()}
@@ -115,13 +123,14 @@ class ProgramBuild:
         ):
             objects[each] = path
             on_progress("compiling", count, len(stale))
-        if list(objects) != self._parts():  # only now is it known whether there is a kernel
+        if list(objects) != self._parts():  # only now is it known what kernels there are
             return self._objects(pool, on_progress)
         return [path for path in objects.values() if path]
 
     def _link(self, objects: Sequence[Path]) -> Path:
+        plain = len(objects) - len(self._cube_copies())
         try:
-            return link(self._toolchain, objects)
+            return link(self._toolchain, objects[:plain], objects[plain:])
         except BuildError as failure:
             output = failure.output
             for each in self._users:  # the cache's names mean nothing to a reader

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import subprocess
+from collections import defaultdict
 
+from ccutool.source.build.linking import CUBE_SUFFIX
 from ccutool.source.build.program import BuiltProgram
 
 
@@ -47,12 +49,27 @@ class LineResolver:
             self._rows[key], self._has_news = self._ask(key), True
         return self._rows[key]
 
+    def _symbols(self, *options: str) -> str:
+        command = ["nm", *options, str(self._program.path)]
+        return os.fsdecode(subprocess.run(command, capture_output=True).stdout)
+
     def symbol_at(self, address: int) -> str:
         """Return the demangled name of the symbol that starts at an address."""
-        command = ["nm", "--demangle", "--no-sort", str(self._program.path)]
-        symbols = os.fsdecode(subprocess.run(command, capture_output=True).stdout)
-        found = re.search(rf"(?m)^0*{address:x} . (.+)", symbols)
+        found = re.search(rf"(?m)^0*{address:x} . (.+)", self._symbols("--demangle", "--no-sort"))
         return found[1] if found else "a function"
+
+    def cube_copy_of(self, function: int) -> int:
+        """Return the address of a function as it is compiled for the cube cores."""
+        key = f"{function:#x}{CUBE_SUFFIX}"
+        if key not in self._rows:
+            addresses: dict[str, list[int]] = defaultdict(list)
+            for address, name in re.findall(r"(?m)^(\w+) [tTwW] (.+)", self._symbols("-n")):
+                addresses[name].append(int(address, 16))
+            # Static functions of several files can share a name. Both copies are in one order.
+            name = next(name for name, found in addresses.items() if function in found)
+            copy = addresses[name + CUBE_SUFFIX][addresses[name].index(function)]
+            self._rows[key], self._has_news = [hex(copy)], True
+        return int(self._rows[key][0], 16)
 
     def save(self) -> None:
         if self._has_news:

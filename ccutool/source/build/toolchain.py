@@ -38,7 +38,7 @@ _CLANG_KERNEL_FLAGS = (
     *("-mllvm", "-tsan-instrument-atomics=0", "-Wno-c++11-narrowing"),
 )
 _OLDEST_FOR_KERNELS = {False: (b"__GNUC__", 11), True: (b"__clang_major__", 11)}
-_BINUTILS = ("addr2line", "nm", "readelf")
+_BINUTILS = ("addr2line", "nm", "objcopy", "readelf")
 _HEADER_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 _SEARCH_VARIABLES = (*_HEADER_VARIABLES, "LIBRARY_PATH")
 _FOLDER_OPTION = re.compile(r"(?m)^-(?:I|iquote|isystem|idirafter)\n?(.+)")
@@ -118,6 +118,10 @@ class Toolchain:
                 f"Ascend C needs g++ 11 or clang 11, or later, and this is {self._name}: set CXX"
             )
         return [*_KERNEL_FLAGS, *(_CLANG_KERNEL_FLAGS if self.is_clang else _GCC_KERNEL_FLAGS)]
+
+    def objcopy(self) -> str:
+        """Return the objcopy for the compiler's objects, which may be another processor's."""
+        return os.fsdecode(self.run([*self._compiler, "-print-prog-name=objcopy"]).strip())
 
     def stop(self) -> None:
         self._is_stopped = True

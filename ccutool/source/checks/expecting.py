@@ -9,10 +9,11 @@ from ccutool.core.errors import CcuToolError, located
 from ccutool.core.findings import Finding, Record, warning
 from ccutool.core.wording import joined
 from ccutool.formats.enums import TYPE
-from ccutool.sim.ccu.expect import REDUCING, Expectation
+from ccutool.sim.ccu.expect import Expectation
 from ccutool.sim.ccu.steps import place_finding
 from ccutool.sim.ccu.stores import RangeTouch
 from ccutool.sim.memory.buffers import BufferSpec, sized_dtype
+from ccutool.sim.memory.collectives import REDUCING
 from ccutool.source.build.sites import Site
 from ccutool.source.checks.filling import fill_with_test_data
 from ccutool.source.checks.watching import BufferWatch

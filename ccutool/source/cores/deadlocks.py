@@ -1,26 +1,63 @@
 """Words a deadlock: what each group of like cores waits for, and who should have supplied it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, error
-from ccutool.core.wording import counted, numbered, ranges
+from ccutool.core.wording import counted, fold_names, numbered, ranges
 from ccutool.sim.engine.actor import Actor
-from ccutool.source.cores.messages import CoreWaiting, WaitKind
-from ccutool.source.cores.sources import KernelSources, core_actor, core_names, core_of, placed
+from ccutool.sim.engine.scheduler import Reason
+from ccutool.source.cores.messages import CoreKind, CoreName, CoreWaiting, WaitKind
+from ccutool.source.cores.sources import (
+    KernelSources,
+    core_actor,
+    core_names,
+    core_of,
+    placed,
+    signed,
+)
 from ccutool.source.host.steps import HostStep
+
+Stall = tuple[Actor, Finding]
+
+# Why it waits, what for, and the advice.
+_FIXED_WORDS = {
+    WaitKind.PRODUCT: (
+        "no IterateAll<false> with waitIterateAll is outstanding",
+        "a product",
+        "Give each WaitIterateAll one IterateAll<false> whose fourth argument is true.",
+    ),
+    WaitKind.CUBE: (
+        "no cube core serves this Matmul",
+        "a cube core",
+        "Name it in REGIST_MATMUL_OBJ, in a kernel that has both kinds of core.",
+    ),
+    WaitKind.BATCH_WRITES: (
+        "not every queue of the rank reaches this barrier",
+        "the other queues",
+        "Call QueueBarrier equally often on every queue of every block.",
+    ),
+}
 
 
 def _names(cores: Sequence[CoreWaiting]) -> str:
-    return core_names((core.at.rank, core.at.block) for core in cores)
+    return core_names(core.at.core for core in cores)
 
 
 class Deadlock:
     """The cores of the launches that cannot end."""
 
-    def __init__(self, cores: Sequence[CoreWaiting], sources: KernelSources, ranks: int) -> None:
+    def __init__(
+        self,
+        cores: Sequence[CoreWaiting],
+        sources: KernelSources,
+        ranks: int,
+        reason_of: Callable[[CoreWaiting], Reason | None],
+    ) -> None:
+        """`reason_of` says what a core in a call of Hccl waits for."""
         self._cores, self._sources, self._ranks = cores, sources, ranks
+        self._reason_of = reason_of
 
     def _stuck(self, cores: Sequence[CoreWaiting]) -> str:
         launches = {core.at.launch for core in cores}
@@ -72,34 +109,101 @@ class Deadlock:
         finding.evidence += self._sources.origin_of(first.span)
         return finding
 
-    def _barrier(self, cores: Sequence[CoreWaiting]) -> Finding:
-        first = cores[0]
-        text = self._stuck(cores)
-        if first.kind == WaitKind.MIXED_BARRIER:
-            text += ": SyncAll<false> waits for cube cores too, and the kernel has none"
-            return error(Code.BLOCKED, text, expected="the cube cores", advice="Use SyncAll<true>.")
-        ranks = {core.at.rank for core in cores}
-        missing = [c for c in self._cores if c.at.rank in ranks and c.kind != WaitKind.BARRIER]
-        if returned := [core for core in missing if core.kind == WaitKind.RETURNED]:
-            text += f": {_names(returned)} returned without it"
-            advice = "Every core must call SyncAll equally often, even one that has no work."
-            return error(Code.BLOCKED, text, expected=_names(returned), advice=advice)
-        text += f": {_names(missing)} cannot get past {self._sources.call(missing[0].at)}"
-        return error(Code.BLOCKED, text, expected=_names(missing), consequence=True)
+    def _suppliers(self, cores: Sequence[CoreWaiting]) -> list[CoreWaiting]:
+        """Return the cores that have not set the flag that these wait for."""
+        names = {
+            CoreName(core.at.rank, *pair)
+            for core in cores
+            for pair in zip(core.suppliers[::2], core.suppliers[1::2], strict=True)
+        }
+        return [core for core in self._cores if core.at.core in names]
 
-    def stalls(self) -> Iterator[tuple[Actor, Finding]]:
+    def _without_supplier(self, cores: Sequence[CoreWaiting]) -> Finding:
+        first, text = cores[0], self._stuck(cores)
+        if first.kind == WaitKind.FLAG:
+            text += f": no core has ever set flag {first.words[0]} for it"
+            advice = "Compare the id and the mode on both sides, and see that the set is reached."
+            # Whoever was to set it may be stuck before that, unless all the others have returned.
+            others = (c for c in self._cores if c.at.rank == first.at.rank and c not in cores)
+            is_effect = any(core.kind not in (WaitKind.RETURNED, WaitKind.FLAG) for core in others)
+            return error(
+                Code.BLOCKED,
+                text,
+                expected=f"flag {first.words[0]}",
+                advice=advice,
+                consequence=is_effect,
+            )
+        absent = "cube cores" if first.at.kind == CoreKind.AIV else "vector cores"
+        text += f": SyncAll<false> waits for {absent} too, and the kernel has none"
+        return error(Code.BLOCKED, text, expected=f"the {absent}", advice="Use SyncAll<true>.")
+
+    def _flag(self, cores: Sequence[CoreWaiting]) -> Finding:
+        first, text, missing = cores[0], self._stuck(cores), self._suppliers(cores)
+        if not missing:
+            return self._without_supplier(cores)
+        is_barrier = first.kind == WaitKind.BARRIER
+        awaited = "it" if is_barrier else f"setting flag {first.words[0]}"
+        if returned := [core for core in missing if core.kind == WaitKind.RETURNED]:
+            text += f": {_names(returned)} returned without {awaited}"
+            advice = (
+                "Every core must call SyncAll equally often, even one that has no work."
+                if is_barrier
+                else "Each wait needs a set from every sender: in mode 2, from both AIVs."
+            )
+            return error(Code.BLOCKED, text, expected=_names(returned), advice=advice)
+        # Within one SyncAll, the cores that hold it up are those which have not reached it.
+        missing = [core for core in missing if core.at.site != first.at.site] or missing
+        text += (
+            ": " if is_barrier else f": it lacks flag {first.words[0]} from {_names(missing)}, and "
+        )
+        stuck = [core for core in missing if core.at.site == missing[0].at.site]
+        text += f"{_names(stuck)} cannot get past {self._sources.call(stuck[0].at)}"
+        # Cores that wait for one another's flags are the cause themselves.
+        is_effect = not self._is_in_a_circle(first)
+        return error(Code.BLOCKED, text, expected=_names(missing), consequence=is_effect)
+
+    def _is_in_a_circle(self, start: CoreWaiting) -> bool:
+        seen: set[CoreName] = set()
+        front = [start]
+        while front := [core for core in self._suppliers(front) if core.at.core not in seen]:
+            seen.update(core.at.core for core in front)
+        return start.at.core in seen
+
+    def _other(self, cores: Sequence[CoreWaiting]) -> Finding:
+        first, text = cores[0], self._stuck(cores)
+        if first.kind == WaitKind.QUEUE:
+            reasons = list(filter(None, map(self._reason_of, cores)))
+            suppliers = fold_names(
+                dict.fromkeys(name for each in reasons for name in each.suppliers)
+            )
+            text += f": waiting for {reasons[0].what}"
+            text += f"; it should have come from {suppliers}" if suppliers else ""
+            return error(Code.BLOCKED, text, expected=reasons[0].what, consequence=True)
+        if first.kind == WaitKind.QUERY:
+            text += f": it still returns {signed(first.words[0], 64)}"
+            return error(Code.BLOCKED, text, expected="a turn", consequence=True)
+        why, expected, advice = _FIXED_WORDS[first.kind]
+        return error(Code.BLOCKED, f"{text}: {why}", expected=expected, advice=advice)
+
+    def _finding(self, cores: Sequence[CoreWaiting]) -> Finding:
+        if cores[0].kind == WaitKind.POLL:
+            return self._poll(cores)
+        is_flag = cores[0].kind in (WaitKind.FLAG, WaitKind.BARRIER)
+        return self._flag(cores) if is_flag else self._other(cores)
+
+    def stalls(self) -> Iterator[Stall]:
         """Yield each waiting core with its group's finding. The earliest launches come first."""
         groups: dict[object, list[CoreWaiting]] = defaultdict(list)
         for core in sorted(self._cores, key=lambda core: core.at.launch):
             if core.kind != WaitKind.RETURNED:
-                groups[core.kind, self._sources.site(core.at.site)].append(core)
+                reason = self._reason_of(core) if core.kind == WaitKind.QUEUE else None
+                site = self._sources.site(core.at.site)
+                groups[core.kind, core.at.kind, site, reason and reason.what].append(core)
         for cores in groups.values():
-            first, statement = cores[0], self._sources.statement(cores[0].at.site)
-            is_poll = first.kind == WaitKind.POLL
-            finding = self._poll(cores) if is_poll else self._barrier(cores)
+            statement, finding = self._sources.statement(cores[0].at.site), self._finding(cores)
             finding.ranks = sorted({core.at.rank for core in cores})
             placed(finding, [statement.site])
             for core in cores:
-                actor = core_actor(core.at.rank, core.at.block)
+                actor = core_actor(core.at.core)
                 actor.line = HostStep.of(statement.name, statement.site)
                 yield actor, finding

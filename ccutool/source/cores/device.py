@@ -10,6 +10,8 @@ from ccutool.core.wording import byte_size
 from ccutool.sim.ccu.stores import RangeTouch
 from ccutool.sim.engine.result import Simulation
 from ccutool.source.cores import messages
+from ccutool.source.cores.hccl.bridge import areas_of
+from ccutool.source.cores.hccl.memory import FrameworkMemory
 from ccutool.source.cores.launches import RankLaunches
 from ccutool.source.cores.messages import CoreSettings, GlobalBuffer
 from ccutool.source.cores.outside import OutsideLog
@@ -36,8 +38,9 @@ class CoreDevice:
     def __init__(self, world: HostWorld, streams: Streams, options: CoreOptions) -> None:
         self._world, self._options = world, options
         self.outside = OutsideLog()
-        self.launches = RankLaunches(world, streams, self.outside, options.arch)
-        self.records = CoreRecords(world, self.outside, options.auto_sync)
+        self.memory = FrameworkMemory(world)
+        self.launches = RankLaunches(world, streams, self.outside, self.memory, options.arch)
+        self.records = CoreRecords(world, self.outside, options.arch, options.auto_sync)
         self.traces = CoreTraces(world, self.records.sources)
         self.thread: ProgramThread | None = None
         self.exiting: tuple[ProgramThread, int] | None = None  # a thread, and its exit status
@@ -71,6 +74,7 @@ class CoreDevice:
         assert self.thread is not None
         settings = CoreSettings(
             self._options.arch,
+            self._world.devices,
             self._options.auto_sync is not False,
             self._options.seconds,
             limits.RUN_CORES_BYTES,
@@ -81,15 +85,29 @@ class CoreDevice:
         self.records.begin_run(self.thread.id)
         self._world.threads.release(self.thread, 0, *settings)
 
-    def add_to(self, result: Simulation) -> None:
-        """Add the cores' findings to a result that has their deadlock, if they have one."""
+    def add_to(self, result: Simulation, is_stuck: bool) -> None:
+        """Add the cores' findings to a result that has their deadlock, if they have one.
+
+        Unless the run `is_stuck`, an error has kept the hosts from going on.
+        """
         launches = self.launches
         if not launches.count:
             return
-        found = list(self.records.findings())
-        if any(finding.is_error for finding in found):
-            for _, stall in self.records.stalls():
-                stall.consequence = True  # its data may be wrong, and no host was let go on
+        records = self.records
+        found = [*records.findings(), *records.hccl.findings()]
+        # As in a scenario, a hang's cause comes before the calls that were refused on the way.
+        refused = [
+            each
+            for each in found
+            if is_stuck and each.code == Code.REFUSED_CALL and each.slot is not None
+        ]
+        found = [each for each in found if not any(each is other for other in refused)]
+        # After an error the data may be wrong, and no host was let go on.
+        has_error = any(finding.is_error for finding in found)
+        for stall in [finding for _, finding in records.stalls()] if has_error else records.effects:
+            stall.consequence = True
+        result.findings += refused
+        result.areas = areas_of(records.final_queues)
         if self._world.machine.describes and not self.traces.room:
             text = f"The timeline has only the first {limits.RUN_CORE_STEPS:,} instructions"
             found.append(note(Code.NOT_CHECKED, text, advice="Use smaller sizes."))

@@ -5,44 +5,13 @@ import signal
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, error, warning
 from ccutool.core.wording import byte_size, counted
+from ccutool.source.cores.cross_flags import cross_flag_finding
+from ccutool.source.cores.fault_words import FaultWords
 from ccutool.source.cores.messages import CoreFault, FaultKind
-from ccutool.source.cores.sources import KernelSources, core_of, pipe_name, placed
+from ccutool.source.cores.sources import KernelSources, core_of, placed, signed
 from ccutool.source.host.calls import text_of
 
 _FLUSH = "DataCacheCleanAndInvalid"
-
-
-def _signed(number: int) -> int:
-    return number - (1 << 32) if number >> 31 else number
-
-
-class FaultWords:
-    """One fault, in parts that sentences are made of."""
-
-    def __init__(self, fault: CoreFault, sources: KernelSources) -> None:
-        self.fault, self.sources, self.numbers = fault, sources, fault.numbers
-        self.where = f"On {core_of(fault.at)}, {sources.call(fault.at)}"
-        self.verb = "writes" if fault.at.writes else "reads"
-        self.other = sources.call(fault.other)
-
-    @property
-    def access(self) -> str:
-        return f"{self.where} {self.verb} {self.sources.bytes_of(self.fault.span)}"
-
-    @property
-    def other_core(self) -> str:
-        if not self.fault.other.site:
-            return "something else"
-        return f"{self.other} ({core_of(self.fault.other)})"
-
-    @property
-    def flag(self) -> str:
-        first, second, id_ = self.numbers
-        return f"flag {_signed(id_)} of {pipe_name(first)}_{pipe_name(second)}"
-
-    @property
-    def queue(self) -> str:
-        return self.sources.region_name(self.fault.span)
 
 
 def _memory(words: FaultWords) -> Finding | None:
@@ -152,7 +121,7 @@ def _queues(words: FaultWords) -> Finding | None:
 
 
 def _core_sync(words: FaultWords) -> Finding | None:
-    numbers = list(map(_signed, words.numbers))
+    numbers = list(map(signed, words.numbers))
     match words.fault.kind:
         case FaultKind.BAD_SLOT:
             text = "names block {} and event {}: a block is 0 to {}, and an event is not negative"
@@ -165,6 +134,26 @@ def _core_sync(words: FaultWords) -> Finding | None:
         case FaultKind.NOT_AMONG_USED:
             text = f"{words.where} is called by a core outside its {numbers[0]} usedCores"
             return warning(Code.SYNC_MISUSE, text, advice="Nothing waits for that core.")
+    return None
+
+
+def _high_level(words: FaultWords) -> Finding | None:
+    """Word a misuse of Matmul or Hccl."""
+    named = text_of(words.fault.text)
+    match words.fault.kind:
+        case FaultKind.BAD_TILING:
+            text = f"{words.where} cannot work with {named} = {signed(words.numbers[0], 64)}"
+            return error(
+                Code.BAD_ARGUMENT,
+                text,
+                advice="Check the TCubeTiling, and the calls that set its shape.",
+            )
+        case FaultKind.MATMUL_MISUSE:
+            text = f"{words.where} has had no {named}"
+            return error(Code.BAD_ARGUMENT, text, advice="Make that call first.")
+        case FaultKind.HCCL_MISUSE:
+            text = f"{words.where} has had no {named}"
+            return error(Code.REFUSED_CALL, text, advice="Make that call first.")
     return None
 
 
@@ -181,8 +170,8 @@ def _endings(words: FaultWords) -> Finding | None:
                 f"({signal.strsignal(words.numbers[0])})"
             )
             advice = (
-                "Look for a null or wild pointer, such as an HCCL context that the driver has "
-                "not set, or a division by 0."
+                "Look for a null or wild pointer, such as one in a context that the driver has "
+                "not filled, or a division by 0."
             )
             return error(Code.HOST_FAILED, text, advice=advice)
         case FaultKind.ENDLESS:
@@ -210,6 +199,15 @@ def _endings(words: FaultWords) -> Finding | None:
 
 def fault_finding(fault: CoreFault, sources: KernelSources) -> Finding:
     words = FaultWords(fault, sources)
-    subjects = (_memory, _cache, _flags, _queues, _core_sync, _endings)
+    subjects = (
+        _memory,
+        _cache,
+        _flags,
+        _queues,
+        _core_sync,
+        cross_flag_finding,
+        _high_level,
+        _endings,
+    )
     finding = next(filter(None, (subject(words) for subject in subjects)))
     return placed(finding, [sources.site(fault.at.site), sources.site(fault.other.site)])

@@ -6,6 +6,26 @@ from typing import NamedTuple
 from ccutool.source.host.wire import WireNotice, WireRequest
 
 
+class CoreKind(IntEnum):
+    """Who makes an access."""
+
+    AIV = 0
+    AIC = auto()
+    SERVER = auto()  # a rank's HCCL server
+
+
+class CorePipe(IntEnum):
+    """A core's pipes. On an AIV, FIX stands for the cube core that serves its Matmul."""
+
+    S = 0
+    V = auto()
+    MTE2 = auto()
+    MTE3 = auto()
+    FIX = auto()
+    M = auto()
+    MTE1 = auto()
+
+
 class CoreLane(IntEnum):
     """The parts of a core whose work is ordered apart."""
 
@@ -14,6 +34,8 @@ class CoreLane(IntEnum):
     V = auto()
     MTE2 = auto()
     MTE3 = auto()
+    FIX = auto()
+    SERVER = auto()
 
 
 class FaultKind(IntEnum):
@@ -21,6 +43,9 @@ class FaultKind(IntEnum):
 
     RACE = 0  # `other` came first
     EARLY_SIGNAL = auto()  # a race in which a later flag of `other`'s core did arrive
+    SET_ON_OTHER_PIPE = auto()  # a race across the cross-core set in `sync`; its pipe
+    WAIT_ON_OTHER_PIPE = auto()  # the same across a wait
+    SEND_REWRITTEN = auto()  # a race of a server's read with a write that follows the commit
     AUTO_SYNC = auto()  # a race within a core, which auto-sync would close
     STALE_LINE = auto()  # `other` is the write that the cache lacks
     DIRTY_LINE = auto()  # `other` is the store that is still in a cache
@@ -45,6 +70,22 @@ class FaultKind(IntEnum):
     BAD_SLOT = auto()  # the block, the event, and how many blocks there are
     TOO_MANY_USED = auto()  # usedCores, and how many there are
     NOT_AMONG_USED = auto()  # usedCores
+    COUNTER_OVERFLOW = auto()  # the id; `other` is the receiver's latest wait
+    BAD_FLAG_MODE = auto()  # the mode
+    BAD_FLAG_PIPE = auto()  # the mode, and whether it is PIPE_ALL
+    BAD_BARRIER_PIPE = auto()
+    BAD_CROSS_ID = auto()  # the id, and how many there are
+    WRAPPED_ID = auto()  # for all of these: the id
+    HIGH_ID = auto()
+    RESERVED_ID = auto()  # `other` is the SyncAll
+    MATMULS_ID = auto()  # and how many ids those use
+    MODE_CHANGED = auto()  # and the two modes
+    CREDIT_LEFT = auto()  # and whether every sender has set it
+    LONE_MODE_ONE = auto()
+    DROPPED_FLAG = auto()
+    BAD_TILING = auto()  # the value of the field that `text` names
+    MATMUL_MISUSE = auto()  # `text` is the call that is missing
+    HCCL_MISUSE = auto()  # `text` is the call that is missing
     ASSERTION = auto()
     CRASH = auto()  # the signal
     ENDLESS = auto()  # milliseconds
@@ -55,12 +96,25 @@ class WaitKind(IntEnum):
     """Where a core stands when nothing can move."""
 
     POLL = 0
-    BARRIER = auto()
-    MIXED_BARRIER = auto()  # it waits for cube cores too
+    FLAG = auto()  # `words` has the id
+    BARRIER = auto()  # the same within SyncAll
+    QUEUE = auto()  # in a call of Hccl
+    QUERY = auto()  # `words` has what it returns
+    BATCH_WRITES = auto()  # at its end, for a queue that is held at a barrier
+    PRODUCT = auto()  # in WaitIterateAll
+    CUBE = auto()  # for a cube core to serve its Matmul
     RETURNED = auto()
 
 
-ENUMS = (CoreLane, FaultKind, WaitKind)
+ENUMS = (CoreKind, CorePipe, CoreLane, FaultKind, WaitKind)
+
+
+class CoreName(NamedTuple):
+    """A core of some launch."""
+
+    rank: int
+    kind: int
+    number: int  # among those of its kind
 
 
 class CoreAccess(NamedTuple):
@@ -68,15 +122,19 @@ class CoreAccess(NamedTuple):
 
     site: int
     rank: int
-    block: int
+    kind: int
+    number: int  # for a server, the turn of its collective from 1, or 0 for a batch write
     launch: int  # among its rank's, from 1
     lane: int
     writes: int
     outside: int  # or else the number of an OutsideAccess
 
     @property
-    def core(self) -> tuple[int, int, int]:
-        return self.rank, self.block, self.launch
+    def core(self) -> CoreName:
+        return CoreName(self.rank, self.kind, self.number)
+
+    def is_on_core_of(self, other: "CoreAccess") -> bool:
+        return (self.core, self.launch) == (other.core, other.launch)
 
 
 class ByteSpan(NamedTuple):
@@ -93,6 +151,10 @@ class ByteSpan(NamedTuple):
 class CoreLaunch(WireRequest):
     stream: int
     blocks: int
+    cubes: int  # in each block
+    vectors: int
+    groups: list[int]  # those of HCCL whose context the program asks for
+    uses_workspace: int  # it calls GetSysWorkSpacePtr
     kernel: int  # its function
     body: int  # the function with its arguments, which only the runtime can read
 
@@ -117,6 +179,7 @@ class CoreSettings(NamedTuple):
     """How the cores are to run."""
 
     arch: int
+    ranks: int
     adds_auto_sync: int
     seconds: int
     memory_limit: int
@@ -151,13 +214,31 @@ class HandedLaunch(NamedTuple):
     rank: int
     number: int
     blocks: int
+    cubes: int
+    vectors: int
     body: int
+    kernel: int
+    cube_kernel: int  # its copy for the cube cores
     first_context: int
     second_context: int
+    system_workspace: int
 
 
 class CoreLaunches(WireRequest):
     row = HandedLaunch
+
+
+class RankWindows(NamedTuple):
+    """What the getters of Hccl give for one rank."""
+
+    group: int
+    rank: int
+    windows_in: int
+    windows_out: int
+
+
+class HcclWindows(WireRequest):
+    row = RankWindows
 
 
 class OutsideAccess(NamedTuple):
@@ -197,10 +278,12 @@ class CoreFault(WireNotice):
     kind: FaultKind
     at: CoreAccess
     other: CoreAccess
+    sync: CoreAccess  # a flag that should have ordered the two
+    commit: CoreAccess  # if one of the two is a server's
     span: ByteSpan
     numbers: list[int]
     text: bytes
-    cores: list[int]  # a rank and a block for each
+    cores: list[int]  # the fields of a CoreName for each
 
 
 class CoreWaiting(WireNotice):
@@ -214,6 +297,7 @@ class CoreWaiting(WireNotice):
     is_dirty: int  # that write is still in a cache
     usual_writer: int  # the site of a write that has ended this wait before, or 0
     usual_writes: list[int]  # how often each rank has run that site
+    suppliers: list[int]  # a kind and a number for each core that has not set its flag
 
 
 class CoreFootprint(WireNotice):
@@ -227,6 +311,7 @@ class CoreStep(WireNotice):
     """An instruction in the timeline."""
 
     at: CoreAccess
+    pipe: CorePipe
     start: int
 
 

@@ -2,12 +2,29 @@
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity, error
-from ccutool.source.cores.messages import CoreAccess, CoreFault, FaultKind
+from ccutool.sim.memory.races import turn_race
+from ccutool.source.cores.messages import (
+    CoreAccess,
+    CoreFault,
+    CoreKind,
+    CoreLane,
+    CorePipe,
+    FaultKind,
+)
 from ccutool.source.cores.outside import OutsideTouch
-from ccutool.source.cores.sources import KernelSources, core_of, pipe_name, placed
+from ccutool.source.cores.sources import KernelSources, core_of, pipe_name, pipe_of, placed
 from ccutool.source.host.steps import HostStep
 
-RACES = (FaultKind.RACE, FaultKind.EARLY_SIGNAL, FaultKind.AUTO_SYNC)
+# From the kind that says least about its cause to that which says most.
+RACES = (
+    FaultKind.RACE,
+    FaultKind.AUTO_SYNC,
+    FaultKind.SEND_REWRITTEN,
+    FaultKind.EARLY_SIGNAL,
+    FaultKind.SET_ON_OTHER_PIPE,
+    FaultKind.WAIT_ON_OTHER_PIPE,
+)
+_AWAIT_PRODUCT = "Wait for the product first: use the form with sync, or WaitIterateAll."
 
 
 def _verb(access: CoreAccess) -> str:
@@ -16,6 +33,15 @@ def _verb(access: CoreAccess) -> str:
 
 def _code(fault: CoreFault) -> Code:
     return Code.RACE_WRITE_WRITE if fault.at.writes and fault.other.writes else Code.RACE_READ_WRITE
+
+
+def _is_request(access: CoreAccess) -> bool:
+    """Return whether a cube core makes the access, for a vector core's Matmul."""
+    return (access.kind, access.lane) == (CoreKind.AIV, CoreLane.FIX)
+
+
+def _issuing_pipe(access: CoreAccess) -> str:
+    return "S" if _is_request(access) else pipe_name(access)
 
 
 def _sync(first: str, second: str) -> str:
@@ -31,13 +57,14 @@ def _sync(first: str, second: str) -> str:
 
 def _within_a_core(fault: CoreFault, sources: KernelSources) -> Finding:
     first, second = fault.other, fault.at
-    pipes = pipe_name(first.lane), pipe_name(second.lane)
     text = (
         f"On {core_of(second)}, {sources.call(second)} {_verb(second)} "
-        f"{sources.bytes_of(fault.span)} on {pipes[1]}, and has not waited for "
-        f"{sources.call(first)}, which {_verb(first)} it on {pipes[0]}"
+        f"{sources.bytes_of(fault.span)} on {pipe_name(second)}, and has not waited for "
+        f"{sources.call(first)}, which {_verb(first)} it on {pipe_name(first)}"
     )
-    advice = f"Put {_sync(*pipes)} between them."
+    if _is_request(first):
+        return error(_code(fault), text, advice=_AWAIT_PRODUCT)
+    advice = f"Put {_sync(pipe_name(first), _issuing_pipe(second))} between them."
     if fault.kind != FaultKind.AUTO_SYNC:
         return error(_code(fault), text, advice=advice)
     advice += " The compiler adds that if it is given --cce-auto-sync: then give --auto-sync here."
@@ -45,21 +72,57 @@ def _within_a_core(fault: CoreFault, sources: KernelSources) -> Finding:
 
 
 def _who(access: CoreAccess, sources: KernelSources) -> str:
+    if access.kind == CoreKind.SERVER:
+        turn = f"turn {access.number} of " if access.number else ""
+        return f"{turn}{sources.call(access)} ({core_of(access)})"
     return (
-        f"{sources.call(access)} ({core_of(access)}, {pipe_name(access.lane)}, "
-        f"launch {access.launch})"
+        f"{sources.call(access)} ({core_of(access)}, {pipe_name(access)}, launch {access.launch})"
     )
 
 
-def _advice_between_cores(fault: CoreFault, sources: KernelSources) -> str:
+def _both(first: CoreAccess, second: CoreAccess, fault: CoreFault, sources: KernelSources) -> str:
+    return (
+        f"{_who(first, sources)} {_verb(first)} {sources.bytes_of(fault.span)}, and "
+        f"{_who(second, sources)} {_verb(second)} it"
+    )
+
+
+def _advice_on_flag(fault: CoreFault, sources: KernelSources) -> str | None:
+    """Return what is wrong with the flag that the kernel meant to order the two with."""
     first, second = fault.other, fault.at
-    if fault.kind == FaultKind.EARLY_SIGNAL:
+    if fault.kind in (FaultKind.RACE, FaultKind.SEND_REWRITTEN):
+        return None
+    if fault.kind == FaultKind.WAIT_ON_OTHER_PIPE:
         return (
-            f"{core_of(first)} sends a later flag without waiting for {sources.call(first)}. If "
-            f"that flag is a copy, put {_sync(pipe_name(first.lane), 'MTE3')} before it."
+            f"{sources.call(fault.sync)} holds only {CorePipe(fault.numbers[0]).name}, and "
+            f"{sources.call(second)} runs on {pipe_name(second)}. Give that wait "
+            f"PIPE_{_issuing_pipe(second)}."
         )
+    if _is_request(first):
+        return f"No flag or barrier of a vector core covers its cube's work. {_AWAIT_PRODUCT}"
+    if fault.kind == FaultKind.SET_ON_OTHER_PIPE:
+        named = CorePipe(fault.numbers[0]).name
+        mend = f"Give that set PIPE_{pipe_name(first)}"
+        if pipe_of(first) == CorePipe.S:
+            mend = f"Put {_sync('S', named)} before it"
+        return (
+            f"{sources.call(fault.sync)} waits only for {named}, and {sources.call(first)} runs "
+            f"on {pipe_name(first)}. {mend}."
+        )
+    if first.is_on_core_of(fault.commit):
+        return f"A commit waits for no pipe. Put {_sync(pipe_name(first), 'S')} before it."
+    return (
+        f"{core_of(first)} sends a later flag without waiting for {sources.call(first)}. If "
+        f"that flag is a copy, put {_sync(pipe_name(first), 'MTE3')} before it."
+    )
+
+
+def _advice_between_cores(first: CoreAccess, second: CoreAccess) -> str:
+    if CoreKind.SERVER in (first.kind, second.kind):
+        return "Wait for the first before the second is committed, or give each its own range."
     if first.rank == second.rank:
-        return "Put a SyncAll between them, or make the second wait for a flag from the first."
+        barrier = "SyncAll" if first.kind == second.kind else "SyncAll<false>"
+        return f"Put a {barrier} between them, or make the second wait for a flag from the first."
     if first.launch != second.launch:
         return (
             "One rank can be a launch ahead of another. Alternate between two halves of the "
@@ -70,17 +133,37 @@ def _advice_between_cores(fault: CoreFault, sources: KernelSources) -> str:
 
 def _between_cores(fault: CoreFault, sources: KernelSources) -> Finding:
     first, second = fault.other, fault.at
-    text = (
-        f"{_who(first, sources)} {_verb(first)} {sources.bytes_of(fault.span)}, and "
-        f"{_who(second, sources)} {_verb(second)} it. Nothing orders them"
+    advice = _advice_on_flag(fault, sources) or _advice_between_cores(first, second)
+    return error(
+        _code(fault), f"{_both(first, second, fault, sources)}. Nothing orders them", advice=advice
     )
-    return error(_code(fault), text, advice=_advice_between_cores(fault, sources))
+
+
+def _with_server(
+    core: CoreAccess, server: CoreAccess, fault: CoreFault, sources: KernelSources
+) -> Finding:
+    code, edge = turn_race(
+        bool(core.writes),
+        bool(server.writes),
+        fault.kind == FaultKind.SEND_REWRITTEN,
+        core_of(core),
+        f"{sources.site(fault.commit.site)} on {core_of(fault.commit)}",
+    )
+    text = f"{_both(core, server, fault, sources)}: {edge}"
+    return error(code, text, advice=_advice_on_flag(fault, sources))
 
 
 def race_finding(fault: CoreFault, sources: KernelSources) -> Finding:
     first, second = fault.other, fault.at
-    finding = (_within_a_core if first.core == second.core else _between_cores)(fault, sources)
-    return placed(finding, [sources.site(second.site), sources.site(first.site)])
+    shown = [second, first]
+    if (first.kind == CoreKind.SERVER) != (second.kind == CoreKind.SERVER):
+        core, server = sorted(shown, key=lambda access: access.kind)
+        finding, shown = _with_server(core, server, fault, sources), [core, fault.commit]
+    elif first.is_on_core_of(second) and first.kind != CoreKind.SERVER:
+        finding = _within_a_core(fault, sources)
+    else:
+        finding = _between_cores(fault, sources)
+    return placed(finding, [sources.site(access.site) for access in (*shown, fault.sync)])
 
 
 def outside_race_finding(fault: CoreFault, touch: OutsideTouch, sources: KernelSources) -> Finding:

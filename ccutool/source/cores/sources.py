@@ -3,15 +3,23 @@
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 from ccutool.core.findings import CodePlace, Finding
+from ccutool.sim.cores.topology import CoreId
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import actor_names
 from ccutool.source.build.sites import Site
 from ccutool.source.cores import messages
-from ccutool.source.cores.messages import ByteSpan, CoreAccess, CoreLane
+from ccutool.source.cores.messages import (
+    ByteSpan,
+    CoreAccess,
+    CoreKind,
+    CoreLane,
+    CoreName,
+    CorePipe,
+)
 from ccutool.source.host.buffers import DeviceBuffer
 from ccutool.source.host.calls import Answer, Caller, answers, text_of
 from ccutool.source.host.steps import CppStatement
@@ -33,25 +41,46 @@ class KernelSite(Site):
         return [*super().places(), *callers]
 
 
-def pipe_name(lane: int) -> str:
-    return "S" if lane <= CoreLane.SCALAR_WRITE else CoreLane(lane).name
+def signed(number: int, bits: int = 32) -> int:
+    """Return a message's number as the signed one that it was."""
+    return number - (1 << bits) if number >> (bits - 1) else number
 
 
-def core_actor(rank: int, block: int) -> Actor:
-    return Actor(f"aiv{block}", rank)
+def pipe_of(access: CoreAccess) -> CorePipe:
+    is_scalar = access.lane in (CoreLane.SCALAR_READ, CoreLane.SCALAR_WRITE, CoreLane.SERVER)
+    return CorePipe.S if is_scalar else CorePipe[CoreLane(access.lane).name]
 
 
-def core_names(cores: Iterable[tuple[int, int]]) -> str:
-    """Return words for cores, which are given by rank and block.
+def pipe_name(access: CoreAccess) -> str:
+    pipe = pipe_of(access)
+    return "its cube" if (access.kind, pipe) == (CoreKind.AIV, CorePipe.FIX) else pipe.name
 
-    >>> core_names([(0, 0), (0, 1), (1, 0), (1, 1)])
-    'aiv0, aiv1 of ranks 0, 1'
+
+def core_id(kind: int, number: int) -> CoreId:
+    return CoreId(CoreKind(kind).name.lower(), number)
+
+
+def core_ids(numbers: Sequence[int]) -> list[CoreId]:
+    """Return the cores of a message's list, which has a kind and a number for each."""
+    return list(map(core_id, numbers[::2], numbers[1::2]))
+
+
+def core_actor(core: CoreName) -> Actor:
+    is_server = core.kind == CoreKind.SERVER
+    return Actor("the server" if is_server else str(core_id(core.kind, core.number)), core.rank)
+
+
+def core_names(cores: Iterable[CoreName]) -> str:
+    """Return words for cores.
+
+    >>> core_names(CoreName(rank, CoreKind.AIC, n) for rank in (0, 1) for n in range(4))
+    'aic0-3 of ranks 0, 1'
     """
-    return actor_names(core_actor(*core) for core in sorted(cores, key=lambda core: core[::-1]))
+    return actor_names(map(core_actor, sorted(cores, key=lambda core: (core.kind, core.number))))
 
 
 def core_of(access: CoreAccess) -> str:
-    return core_names([(access.rank, access.block)])
+    return core_names([access.core])
 
 
 def placed(finding: Finding, sites: Iterable[Site]) -> Finding:

@@ -8,7 +8,8 @@ from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Span
 from ccutool.source.cores import messages
-from ccutool.source.cores.sources import KernelSources, pipe_name
+from ccutool.source.cores.messages import CoreKind, CorePipe
+from ccutool.source.cores.sources import KernelSources, core_id
 from ccutool.source.host.calls import Answer, Caller, answers
 from ccutool.source.host.steps import HostStep
 from ccutool.source.host.world import HostWorld
@@ -18,6 +19,13 @@ class PipeActor(Actor):
     """One pipe of one core, as a track of the timeline."""
 
     in_timeline = False
+
+
+def _track_name(step: messages.CoreStep) -> str:
+    if step.at.kind == CoreKind.SERVER:
+        return "server"
+    is_request = (step.at.kind, step.pipe) == (CoreKind.AIV, CorePipe.FIX)
+    return f"{core_id(step.at.kind, step.at.number)}.{'cube' if is_request else step.pipe.name}"
 
 
 class CoreTraces:
@@ -42,7 +50,7 @@ class CoreTraces:
     @answers(messages.CoreStep)
     def _step(self, call: messages.CoreStep, caller: Caller) -> Answer:
         statement = self._sources.statement(call.at.site)
-        track = self._track(f"aiv{call.at.block}.{pipe_name(call.at.lane)}", call.at.rank)
+        track = self._track(_track_name(call), call.at.rank)
         details = {"instruction": None, "at": str(statement.site), "does": statement.name}
         span = Span(
             track, statement.title, call.start, call.start + 1, details | {"launch": call.at.launch}

@@ -45,19 +45,23 @@ class DeviceMemory:
         self._freed: list[DeviceBuffer] = []  # a batch that is open may still use them
         self.before_host_access: Callable[[DeviceBuffer, bool], None] = lambda buffer, writes: None
 
-    def allocate(self, device: int, name: str, spec: BufferSpec) -> DeviceBuffer:
+    def allocate(
+        self, device: int, name: str, spec: BufferSpec, is_sparse: bool = False
+    ) -> DeviceBuffer:
+        """Return a new buffer. One that `is_sparse` is never freed, and counts toward no limit."""
         if not re.fullmatch(r"[^\W\d]\w{0,63}", name) or name in self.buffers[device]:
             raise CcuToolError(
                 f"a buffer needs a name of its own, of letters and digits, not {quote(name)}"
             )
         address = _FIRST_ADDRESS + device * _DEVICE_SPACING + self._addresses_used[device]
         self._addresses_used[device] += spec.size + -spec.size % _GAP + _GAP
-        self._bytes += spec.size
+        self._bytes += 0 if is_sparse else spec.size
         if self._bytes > limits.DATA_BYTES or self._addresses_used[device] > _DEVICE_SPACING:
             limit = byte_size(limits.DATA_BYTES)
             raise CcuToolError(f"the ranks' buffers pass the limit of {limit} in all")
         data = self._process.device_memory(address, spec.size)
         buffer = DeviceBuffer(device, name, address, spec, data, self._machine.reporter)
+        buffer.is_scratch = is_sparse
         buffer.begin = self._batches.begin_of(device)
         buffer.observer = self._batches.observer
         self._machine.map(address, buffer)

@@ -100,8 +100,8 @@ def test_a_kernel_prints_once(capfd):
     rule(6).assert_ok()
     assert capfd.readouterr().out.split("\n") == [
         "core 0 has 1.50",
-        *("DumpTensor: desc=9, rank 0, block 0, UB", "[1.5, 1.5, 1.5]"),
-        *("DumpTensor: desc=8, rank 0, block 0, GM", "[0, 0]"),
+        *("DumpTensor: desc=9, rank 0, aiv0, UB", "[1.5, 1.5, 1.5]"),
+        *("DumpTensor: desc=8, rank 0, aiv0, GM", "[0, 0]"),
         "",
     ]
 
@@ -109,10 +109,8 @@ def test_a_kernel_prints_once(capfd):
 @pytest.mark.parametrize(
     ("source", "case", "words"),
     [
-        (RULES, 5, "does not model CrossCoreSetFlag"),
         (RULES, 10, "this instruction on integers"),
-        (RULES, 11, "a kernel with cube cores"),
-        (RULES, 12, "a kernel with cube cores"),
+        (RULES, 11, "not __global__"),
         (RULES, 13, "outside a kernel"),
         (LAUNCHES, 1, "pending on two streams"),
         (LAUNCHES, 2, "beside CCU tasks"),

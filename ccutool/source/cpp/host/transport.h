@@ -31,6 +31,18 @@ private:
     std::string* outer_;
 };
 
+// While one exists, a copy's messages go straight to ccutool, which answers its requests.
+class DirectLine {
+public:
+    DirectLine();
+    ~DirectLine();
+    DirectLine(const DirectLine&) = delete;
+    DirectLine& operator=(const DirectLine&) = delete;
+
+private:
+    int file_;
+};
+
 // Tells ccutool where this thread crashed. It allocates nothing: the heap may be what is broken.
 void tell_crash();
 

@@ -12,6 +12,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <tuple>
+#include <utility>
 
 #include "transport.h"
 
@@ -31,6 +33,7 @@ enum Mark : uint8_t { BIN_32 = 0xc6, UINT_64 = 0xcf, STR_8 = 0xd9, ARRAY_32 = 0x
 
 std::timed_mutex writing;
 int file_of_a_copy = -1;  // for its messages, in a process that was forked
+bool has_forked = false;
 thread_local std::string* held_notices = nullptr;
 
 long thread_id() { return syscall(SYS_gettid); }
@@ -107,7 +110,12 @@ int descriptor_in(const char* variable) {
 
 void write_messages(const char* bytes, size_t size) {
     static const int pipe = descriptor_in("CCUTOOL_MESSAGES");
-    move_all(write, file_of_a_copy < 0 ? pipe : file_of_a_copy, bytes, size);
+    if (file_of_a_copy >= 0) return move_all(write, file_of_a_copy, bytes, size);
+    // The mutex does not keep a copy out. Any file that both have open will do for a lock.
+    while (has_forked && lockf(device_memory_file(), F_LOCK, 0) < 0 && errno == EINTR) {
+    }
+    move_all(write, pipe, bytes, size);
+    if (has_forked) std::ignore = lockf(device_memory_file(), F_ULOCK, 0);
 }
 
 void flush(std::string& messages) {
@@ -145,6 +153,7 @@ int device_memory_file() {
 pid_t fork_with_messages_to(int file) {
     const std::lock_guard<std::timed_mutex> lock(
         writing);  // the copy could not wait for its holder
+    has_forked = true;
     const pid_t copy = fork();
     if (copy == 0) file_of_a_copy = file;
     return copy;
@@ -206,6 +215,9 @@ NoticeBuffer::~NoticeBuffer() {
     flush(held_);
     held_notices = outer_;
 }
+
+DirectLine::DirectLine() : file_(std::exchange(file_of_a_copy, -1)) {}
+DirectLine::~DirectLine() { file_of_a_copy = file_; }
 
 void tell_crash() {
     FixedBytes message{};

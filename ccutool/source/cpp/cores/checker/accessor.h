@@ -9,7 +9,7 @@ struct Core;
 
 class Accessor {
 public:
-    // `clock` must outlive it. `core` is null outside the cores.
+    // `clock` must outlive it. `core` is null for hosts, copies and servers.
     Accessor(const Access& access, const Clock& clock, Core* core)
         : access_(access), clock_(clock), core_(core) {}
 
@@ -28,9 +28,14 @@ public:
     // Returns whether an earlier access is sure to be complete.
     bool happens_after(const Access& earlier) const;
     // Reports a race with an earlier access. If auto-sync would order the two, that order is added.
-    void report_race(const Access& earlier, bool writes, const Span& span) const;
+    // `began` is what an earlier write followed, if that is known.
+    void report_race(const Access& earlier, bool writes, const Span& span,
+                     const Clock* began = nullptr) const;
 
 private:
+    void explain_flags(Fault& fault) const;
+    void explain_commit(Fault& fault, const Clock* began) const;
+
     Access access_;
     const Clock& clock_;
     Core* core_;

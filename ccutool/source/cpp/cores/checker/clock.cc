@@ -11,20 +11,21 @@ bool covers(const std::vector<uint32_t>& a, const std::vector<uint32_t>& b) {
 
 }  // namespace
 
-const VectorClock::RankTicks* VectorClock::part(uint16_t rank) const {
-    return ranks_ && rank < ranks_->size() ? (*ranks_)[rank].get() : nullptr;
+const VectorClock::RankTicks* VectorClock::part(size_t place) const {
+    return ranks_ && place < ranks_->size() ? (*ranks_)[place].get() : nullptr;
 }
 
 uint32_t VectorClock::launch_of(uint16_t rank) const {
-    const RankTicks* known = part(rank);
+    const RankTicks* known = part(place_of(rank));
     return known ? known->launch : 0;
 }
 
 uint32_t VectorClock::tick_of(CoreId core, Lane lane) const {
-    const RankTicks* known = part(core.rank);
+    const bool is_server = lane == Lane::SERVER;
+    const RankTicks* known = part(is_server ? SERVERS : place_of(core.rank));
     if (!known || known->launch < core.launch) return 0;
     if (known->launch > core.launch) return UINT32_MAX;
-    const size_t index = core.block * LANES + index_of(lane);
+    const size_t index = is_server ? core.index : core.index * LANES + index_of(lane);
     return index < known->ticks.size() ? known->ticks[index] : 0;
 }
 
@@ -65,21 +66,37 @@ void VectorClock::learn(const VectorClock& other) {
     }
 }
 
-void VectorClock::learn(CoreId core, const Ticks& ticks) {
-    const RankTicks* known = part(core.rank);
-    if (known && known->launch > core.launch) return;
-    const bool continues = known && known->launch == core.launch;
+void VectorClock::raise(size_t place, uint32_t launch, size_t first, const uint32_t* ticks,
+                        size_t count) {
+    const RankTicks* known = part(place);
+    if (known && known->launch > launch) return;
+    const bool continues = known && known->launch == launch;
     auto next = continues ? std::make_shared<RankTicks>(*known) : std::make_shared<RankTicks>();
-    const size_t first = core.block * LANES;
-    next->launch = core.launch;
-    next->ticks.resize(std::max(next->ticks.size(), first + LANES));
-    for (size_t lane = 0; lane < LANES; lane++)
-        next->ticks[first + lane] = std::max(next->ticks[first + lane], ticks[lane]);
+    next->launch = launch;
+    next->ticks.resize(std::max(next->ticks.size(), first + count));
+    for (size_t i = 0; i < count; i++)
+        next->ticks[first + i] = std::max(next->ticks[first + i], ticks[i]);
 
     Parts parts = ranks_ ? *ranks_ : Parts();
-    parts.resize(std::max<size_t>(parts.size(), core.rank + 1));
-    parts[core.rank] = std::move(next);
+    parts.resize(std::max(parts.size(), place + 1));
+    parts[place] = std::move(next);
     ranks_ = std::make_shared<const Parts>(std::move(parts));
+}
+
+void VectorClock::learn(CoreId core, const Ticks& ticks) {
+    raise(place_of(core.rank), core.launch, core.index * LANES, ticks.data(), LANES);
+}
+
+void VectorClock::learn_server(uint16_t lane, uint32_t tick) { raise(SERVERS, 0, lane, &tick, 1); }
+
+void Clock::learn(const Clock& other) {
+    others.learn(other.others);
+    time = std::max(time, other.time);
+}
+
+void Clock::join(CoreId core, const Clock& released) {
+    learn(released);
+    others.learn(core, released.own);
 }
 
 }  // namespace ccutool::cores

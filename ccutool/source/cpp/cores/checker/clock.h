@@ -10,7 +10,7 @@
 namespace ccutool::cores {
 
 using Lane = wire::CoreLane;
-constexpr size_t LANES = 5;
+constexpr size_t LANES = 6;  // a core's: all but SERVER
 
 // A core counts its instructions. For each lane, all work up to that count has finished.
 using Ticks = std::array<uint32_t, LANES>;
@@ -18,12 +18,13 @@ using Ticks = std::array<uint32_t, LANES>;
 constexpr size_t index_of(Lane lane) { return static_cast<size_t>(lane); }
 
 // A core in one launch. A rank's launches are numbered from 1.
+// For a server's access, `index` is the number of its clock lane, and `launch` is 0.
 struct CoreId {
-    uint16_t rank = 0, block = 0;
+    uint16_t rank = 0, index = 0;
     uint32_t launch = 0;
 
     bool operator==(const CoreId& other) const {
-        return rank == other.rank && block == other.block && launch == other.launch;
+        return rank == other.rank && index == other.index && launch == other.launch;
     }
 };
 
@@ -48,17 +49,23 @@ public:
 
     void learn(const VectorClock& other);
     void learn(CoreId core, const Ticks& ticks);
+    void learn_server(uint16_t lane, uint32_t tick);
     bool is_copy_of(const VectorClock& other) const { return ranks_ == other.ranks_; }
 
 private:
     struct RankTicks {
         uint32_t launch = 0;
-        std::vector<uint32_t> ticks;  // by block, and then by lane
+        std::vector<uint32_t> ticks;  // by core, and then by lane
     };
     using RankPart = std::shared_ptr<const RankTicks>;
     using Parts = std::vector<RankPart>;
 
-    const RankTicks* part(uint16_t rank) const;
+    // The servers' ticks are the first part, and each rank's follow.
+    static constexpr size_t SERVERS = 0;
+    static size_t place_of(uint16_t rank) { return rank + 1; }
+
+    const RankTicks* part(size_t place) const;
+    void raise(size_t place, uint32_t launch, size_t first, const uint32_t* ticks, size_t count);
     static RankPart joined(const RankPart& a, const RankPart& b);
 
     std::shared_ptr<const Parts> ranks_;
@@ -69,6 +76,10 @@ struct Clock {
     Ticks own{};
     VectorClock others;
     uint32_t time = 0;  // in the timeline
+
+    // These are for a clock that belongs to no core.
+    void learn(const Clock& other);
+    void join(CoreId core, const Clock& released);
 };
 
 }  // namespace ccutool::cores

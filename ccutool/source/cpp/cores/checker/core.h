@@ -1,14 +1,17 @@
-// One vector core, for the length of one launch.
+// One core, for the length of one launch.
 #pragma once
 #include <deque>
+#include <functional>
 #include <optional>
 
 #include "fiber.h"
 #include "flags.h"
 #include "local_memory.h"
 #include "polls.h"
+#include "raw_stores.h"
 #include "scalar_cache.h"
 #include "scheduler.h"
+#include "shape.h"
 #include "unchecked.h"
 
 namespace ccutool::cores {
@@ -57,23 +60,38 @@ struct Mutex {
     Clock carried;
 };
 
-// The latest read or barrier of a core, at which a deadlock finds it.
+// The latest read or wait of a core, at which a deadlock finds it.
 struct Wait {
     wire::WaitKind kind = wire::WaitKind::POLL;
     Access access;
     Range range;
+    uint64_t number = 0;     // a flag's id, or what a Query returns
     bool is_reread = false;  // the read before it was of the same bytes
 };
 
-struct Core {
-    enum class State : uint8_t { READY, PARKED, IN_BARRIER, RETURNED, STOPPED };
+// A CrossCoreSetFlag.
+struct FlagSet {
+    Access call;
+    Pipe pipe;
+};
 
-    Core(CoreId id, const Clock& start, void (*body)())
-        : id(id), fiber(body), pipes(start), ub(fiber.local_bytes()) {}
+struct Launch;
+struct CoreHccl;
+struct CoreMatmuls;
+
+struct Core {
+    enum class State : uint8_t { READY, PARKED, BLOCKED, RETURNED, STOPPED };
+
+    Core(Launch& launch, CoreId id, const Clock& start, void (*body)());
+
+    CoreKind kind() const;
+    uint16_t number() const;
+    uint16_t block() const;
 
     // Returns the present call, as the maker of a fault.
     Access here(const char* call) const;
 
+    Launch& launch;
     CoreId id;
     State state = State::READY;
     size_t ready_since = 0;  // in the scheduler's turns
@@ -82,11 +100,22 @@ struct Core {
     LocalMemory ub;
     ScalarCache cache;
     Flags flags;
+    RawStore raw_store;
     Rereads rereads;
     Wait wait;
     uint64_t clock_reads = 0;  // since its latest read of GM
     int64_t cycle = 0;
     bool is_spinning = false;  // the timeline leaves those rounds out
+
+    // These show a race across a flag on the wrong pipe.
+    std::vector<FlagSet> flag_sets;
+    std::array<Access, PIPES> flag_waits;  // the latest on each pipe
+
+    // The instructions make these when they need them.
+    std::shared_ptr<CoreHccl> hccl;
+    std::shared_ptr<CoreMatmuls> matmuls;
+    uint32_t matmul_clients = 0;
+    std::function<void()> before_end;
 
     Registers registers;
     std::map<uint8_t, Mutex> mutexes;
@@ -103,5 +132,7 @@ extern thread_local Core* core_on_this_thread;
 
 // Refuses a call that the host makes. It also stops a core that has run out of time.
 Core& running_core();
+// A cube core skips vector arithmetic, and all that is in UB.
+inline bool is_cube_core() { return running_core().kind() == CoreKind::AIC; }
 
 }  // namespace ccutool::cores

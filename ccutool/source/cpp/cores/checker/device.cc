@@ -7,10 +7,12 @@
 
 #include "../../host/fakes.h"
 #include "../../host/transport.h"
-#include "core.h"
+
 #include "footprints.h"
 #include "global_memory.h"
+#include "launch.h"
 #include "second_schedule.h"
+#include "servers.h"
 #include "sites.h"
 #include "timeline.h"
 #include "watchdog.h"
@@ -21,6 +23,22 @@ namespace {
 constexpr uint64_t WORDS_SHOWN = 2;
 
 wire::CoreSettings present_settings{};
+
+// A launch first calls its kernel on the host. That only says which cores it has, and returns.
+struct KernelQuestion {
+    bool is_answered = false;
+    BlockCores type;
+};
+thread_local KernelQuestion* kernel_question = nullptr;
+
+BlockCores type_of(const void* kernel, const KernelCall& call) {
+    KernelQuestion question;
+    kernel_question = &question;
+    call(kernel);
+    kernel_question = nullptr;
+    if (!question.is_answered) not_modelled("a launch of a function that is not __global__");
+    return question.type;
+}
 
 void take_outside_accesses() {
     for (const wire::OutsideAccess& given : ask(wire::OutsideAccesses{}).rows) {
@@ -41,6 +59,7 @@ void take_work() {
     if (settings().forgets) {
         global_memory().forget();
         scheduler().forget();
+        forget_releases();
     }
     global_memory().set_buffers(ask(wire::CoreBuffers{}).rows);
     for (const auto& [address, buffer] : global_memory().buffers()) {
@@ -63,7 +82,10 @@ void tell_waiting(const Core& core) {
                               to_wire(Access()),
                               false,
                               0};
-    if (core.wait.kind == wire::WaitKind::POLL) {
+    message.suppliers = core.launch.flags.silent_senders(core);
+    if (core.wait.kind != wire::WaitKind::POLL) {
+        message.words = {core.wait.number};
+    } else {
         const Range range = global_memory().in_buffer(core.wait.range);
         for (uint64_t first = 0; first < range.size() && message.words.size() < WORDS_SHOWN;
              first += sizeof(uint32_t)) {
@@ -124,16 +146,33 @@ void serve() {
 
 const wire::CoreSettings& settings() { return present_settings; }
 
-void launch(int64_t blocks, const void* stream, const void* kernel, std::function<void()> call) {
+bool answers_launch(BlockCores type) {
+    if (kernel_question) *kernel_question = {true, type};
+    return kernel_question != nullptr;
+}
+
+ProgramNeeds& program_needs() {
+    static ProgramNeeds needs;
+    return needs;
+}
+
+void launch(int64_t blocks, const void* stream, const void* kernel, KernelCall call) {
     static std::once_flag started;
     std::call_once(started, [] {
         std::thread(serve).detach();
         on_exit([](int status, void*) { ask(wire::ProgramExiting{static_cast<uint32_t>(status)}); },
                 nullptr);
     });
+    const BlockCores type = type_of(kernel, call);
+    wire::Numbers groups;
+    for (uint16_t group = 0; group < GROUPS; group++) {
+        if (program_needs().groups[group]) groups.push_back(group);
+    }
     auto body = std::make_unique<KernelCall>(std::move(call));
     // The scheduler owns it from here.
-    if (!ask(wire::CoreLaunch{stream, blocks, kernel, body.get()}).status)
+    if (!ask(wire::CoreLaunch{stream, blocks, type.cubes, type.vectors, groups,
+                              program_needs().workspace, kernel, body.get()})
+             .status)
         std::ignore = body.release();
 }
 

@@ -4,6 +4,8 @@
 #include <tuple>
 
 #include "scheduler.h"
+#include "servers.h"
+#include "shape.h"
 #include "sites.h"
 
 namespace ccutool::cores {
@@ -11,7 +13,7 @@ namespace {
 
 struct RepeatedFault {
     Fault first;
-    std::set<std::pair<uint16_t, uint16_t>> cores;  // by rank and block
+    std::set<std::tuple<uint16_t, CoreKind, uint16_t>> cores;  // by rank, kind and number
 };
 
 // A kind, whether it is within one core, and the site and the outside number of each access.
@@ -19,6 +21,11 @@ using FaultKey = std::tuple<FaultKind, bool, uint32_t, uint32_t, uint32_t, uint3
 
 auto& untold_faults = *new std::vector<RepeatedFault>();
 auto& fault_indices = *new std::map<FaultKey, size_t>();
+
+Access commit_of(const Fault& fault) {
+    if (fault.at.lane == Lane::SERVER) return release_of(fault.at).commit;
+    return fault.other.lane == Lane::SERVER ? release_of(fault.other).commit : Access();
+}
 
 }  // namespace
 
@@ -30,7 +37,10 @@ void report(const Fault& fault) {
     if (is_new) untold_faults.push_back({fault});
     RepeatedFault& repeated = untold_faults[entry->second];
     for (const Access& access : {fault.at, fault.other}) {
-        if (access.site) repeated.cores.emplace(access.core.rank, access.core.block);
+        if (!access.site || access.lane == Lane::SERVER) continue;
+        const Shape shape = shape_of(access.core);
+        repeated.cores.emplace(access.core.rank, shape.kind(access.core.index),
+                               shape.number(access.core.index));
     }
 }
 
@@ -41,8 +51,17 @@ void report_and_stop(const Fault& fault) {
 
 wire::CoreAccess to_wire(const Access& access) {
     const CoreId core = access.core;
-    return {told_site(access.site), core.rank,     core.block,    core.launch,
-            index_of(access.lane),  access.writes, access.outside};
+    const bool is_server = access.lane == Lane::SERVER;
+    const CoreKind kind = is_server ? CoreKind::SERVER : shape_of(core).kind(core.index);
+    const uint32_t number = is_server ? release_of(access).turn : shape_of(core).number(core.index);
+    return {told_site(access.site),
+            core.rank,
+            static_cast<uint64_t>(kind),
+            number,
+            core.launch,
+            index_of(access.lane),
+            access.writes,
+            access.outside};
 }
 
 wire::ByteSpan to_wire(const Span& span) {
@@ -53,9 +72,11 @@ wire::ByteSpan to_wire(const Span& span) {
 void tell_faults() {
     for (const auto& [fault, cores] : untold_faults) {
         wire::Numbers flat;
-        for (const auto& [rank, block] : cores) flat.insert(flat.end(), {rank, block});
+        for (const auto& [rank, kind, number] : cores)
+            flat.insert(flat.end(), {rank, static_cast<uint64_t>(kind), number});
         tell(wire::CoreFault{fault.kind, to_wire(fault.at), to_wire(fault.other),
-                             to_wire(fault.span), fault.numbers, fault.text, flat});
+                             to_wire(fault.sync), to_wire(commit_of(fault)), to_wire(fault.span),
+                             fault.numbers, fault.text, flat});
     }
     untold_faults.clear();
     fault_indices.clear();

@@ -22,6 +22,7 @@ struct Fault {
     Span span;
     wire::Numbers numbers;
     const char* text = nullptr;
+    Access sync;
 };
 
 // Keeps the first fault of a kind at a pair of sites, and the cores of the rest.

@@ -27,7 +27,8 @@ Walk undo(const Accessor& by, const Version& version, Range part, uint8_t* into)
 
 void acquire(const Write& write, Acquired& acquired) {
     acquired.knowledge.learn(write.start.others);
-    if (!write.access.outside) acquired.knowledge.learn(write.access.core, write.start.own);
+    if (!write.access.outside && write.access.lane != Lane::SERVER)
+        acquired.knowledge.learn(write.access.core, write.start.own);
     acquired.time = std::max(acquired.time, write.start.time);
     acquired.has_news = true;
     acquired.writer_site = write.access.site;
@@ -80,7 +81,7 @@ const Write* GlobalMemory::read(const Accessor& by, Range range, uint8_t* into) 
     if (into) std::memcpy(into, global_pointer(range.begin), range.size());
     histories_.update(range, [&](Range part, History& history) {
         history.walk_unordered(by, part, [&](const Version& version) {
-            by.report_race(version.write->access, false, {part});
+            by.report_race(version.write->access, false, {part}, &version.write->start);
             if (!missed && can_be_awaited(by, *version.write)) missed = version.write.get();
             return undo(by, version, part, into ? into + (part.begin - range.begin) : nullptr);
         });
@@ -105,6 +106,16 @@ void GlobalMemory::poll(const Accessor& by, Range range, uint8_t* into, Acquired
             if (is_implied) return past(write);
             acquire(write, acquired);
             return Walk::CONTINUE;
+        });
+        history.add_read(by.access());
+    });
+}
+
+void GlobalMemory::confirm(const Accessor& by, Range range) {
+    histories_.update(range, [&](Range part, History& history) {
+        history.walk_unordered(by, part, [&](const Version& version) {
+            version.write->witnesses.push_back({by.access(), range});
+            return past(*version.write);
         });
         history.add_read(by.access());
     });

@@ -19,6 +19,8 @@ public:
     const Write* read(const Accessor& by, Range range, uint8_t* into);
     // Reads the newest bytes, and adds what their writes carry to `acquired`.
     void poll(const Accessor& by, Range range, uint8_t* into, Acquired& acquired);
+    // Records a store of the bytes that are there already, which are then the core's own.
+    void confirm(const Accessor& by, Range range);
     // Gives the bytes that `read` would, with no check and no record.
     void peek(const Accessor& by, Range range, uint8_t* into) const;
     // Returns a write of another core that is not ordered before `by`, or null.

@@ -9,12 +9,12 @@ namespace {
 
 constexpr size_t FLAG_VERSIONS = 8192, DATA_VERSIONS = 4;
 
-bool is_same_block(const Access& a, const Access& b) {
-    return a.core.block == b.core.block && a.core.rank == b.core.rank;
+bool is_same_core(const Access& a, const Access& b) {
+    return a.core.index == b.core.index && a.core.rank == b.core.rank;
 }
 
 bool is_same_reader(const Access& a, const Access& b) {
-    return a.site == b.site && a.outside == b.outside && is_same_block(a, b);
+    return a.site == b.site && a.outside == b.outside && is_same_core(a, b);
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ void History::add_write(const Version& version, Range part) {
         // To follow a pipe's latest atomic is to follow its earlier ones, so it takes their place.
         for (size_t i = versions_.size() - atomics_; i < versions_.size(); i++) {
             const Access& earlier = versions_[i].write->access;
-            if (!is_same_block(earlier, writer) || earlier.lane != writer.lane) continue;
+            if (!is_same_core(earlier, writer) || earlier.lane != writer.lane) continue;
             versions_[i].write = version.write;
             return;
         }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core.h"
+
 namespace ccutool::cores {
 namespace {
 
@@ -11,10 +13,28 @@ void raise_ticks(Clock& clock, const Clock& to) {
     clock.time = std::max(clock.time, to.time);
 }
 
+const std::vector<Pipe>& pipes_of(wire::CoreKind kind) {
+    static const auto& VECTOR = *new std::vector{Pipe::V, Pipe::MTE2, Pipe::MTE3};
+    static const auto& CUBE = *new std::vector{Pipe::MTE2, Pipe::MTE1, Pipe::M, Pipe::FIX};
+    // The vendor's kernels for 2201 use flags on an AIC's MTE3.
+    static const auto& CUBE_2201 =
+        *new std::vector{Pipe::MTE2, Pipe::MTE1, Pipe::M, Pipe::FIX, Pipe::MTE3};
+    if (kind == wire::CoreKind::AIV) return VECTOR;
+    return settings().arch == 2201 ? CUBE_2201 : CUBE;
+}
+
 }  // namespace
 
-Pipes::Pipes(const Clock& start) {
+Pipes::Pipes(wire::CoreKind kind, const Clock& start) : issued_to_(pipes_of(kind)) {
     for (PipeState& each : states_) each.waited = start;
+}
+
+bool Pipes::find(pipe_t named, Pipe& pipe) const {
+    // In the order of Pipe.
+    constexpr std::array NAMES{PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_M, PIPE_MTE1};
+    pipe = static_cast<Pipe>(std::find(NAMES.begin(), NAMES.end(), named) - NAMES.begin());
+    return pipe == Pipe::S ||
+           std::find(issued_to_.begin(), issued_to_.end(), pipe) != issued_to_.end();
 }
 
 uint32_t Pipes::occupy(Pipe pipe) {
@@ -49,7 +69,7 @@ void Pipes::wait(Pipe pipe, const Clock& released) {
     if (has_news) own.others.learn(released.others);
     if (pipe != Pipe::S) return;
     // S issues everything, so all later instructions follow what it has waited for.
-    for (const Pipe other : {Pipe::V, Pipe::MTE2, Pipe::MTE3}) {
+    for (const Pipe other : issued_to_) {
         Clock& theirs = state(other).waited;
         raise_ticks(theirs, own);
         if (!has_news) continue;
@@ -73,7 +93,8 @@ void Pipes::order_after(const Access& earlier, Pipe to) {
 }
 
 Clock Pipes::drain() {
-    for (const Pipe pipe : ALL_PIPES) order(pipe, Pipe::S);
+    order(Pipe::S, Pipe::S);
+    for (const Pipe pipe : issued_to_) order(pipe, Pipe::S);
     return waited(Pipe::S);
 }
 

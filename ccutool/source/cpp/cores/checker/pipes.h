@@ -1,21 +1,32 @@
 // The order among one core's pipes.
 #pragma once
+#include <ccutool/ascendc/runtime.h>
+
 #include "clock.h"
 
 namespace ccutool::cores {
 
-enum class Pipe : uint8_t { S, V, MTE2, MTE3 };
-constexpr std::array ALL_PIPES{Pipe::S, Pipe::V, Pipe::MTE2, Pipe::MTE3};
+using Pipe = wire::CorePipe;
+constexpr size_t PIPES = 7;
+
+constexpr size_t index_of(Pipe pipe) { return static_cast<size_t>(pipe); }
 
 constexpr Pipe pipe_of(Lane lane) {
-    return lane == Lane::SCALAR_READ ? Pipe::S : static_cast<Pipe>(index_of(lane) - 1);
+    if (lane == Lane::SCALAR_READ || lane == Lane::SERVER) return Pipe::S;
+    return static_cast<Pipe>(index_of(lane) - 1);
 }
 // A scalar read is complete when it is issued, so only writes need waiting for.
-constexpr Lane lane_of(Pipe pipe) { return static_cast<Lane>(static_cast<int>(pipe) + 1); }
+// M and MTE1 touch no memory that is modelled, so their work is complete in the same way.
+constexpr Lane lane_of(Pipe pipe) {
+    return pipe > Pipe::FIX ? Lane::SCALAR_READ : static_cast<Lane>(index_of(pipe) + 1);
+}
 
 class Pipes {
 public:
-    explicit Pipes(const Clock& start);
+    Pipes(wire::CoreKind kind, const Clock& start);
+
+    // Returns whether the core has a pipe that a kernel names, and then gives it.
+    bool find(pipe_t named, Pipe& pipe) const;
 
     // Returns a new tick.
     uint32_t issue() { return ++issued_; }
@@ -35,7 +46,7 @@ public:
     void order(Pipe from, Pipe to) { wait(to, release(from)); }
     // Makes `to` wait for one access of its own core, as a flag set just after that access would.
     void order_after(const Access& earlier, Pipe to);
-    // Orders everything, and returns what is then known.
+    // Orders all the core's own pipes, and returns what is then known.
     Clock drain();
     // Takes what a poll has learnt. It reaches whoever next waits for the pipe.
     void acquire(Pipe pipe, const VectorClock& learnt, uint32_t time);
@@ -55,10 +66,11 @@ private:
         std::array<Earlier, WAITS_KEPT> before_waits{};
         size_t waits = 0;
     };
-    PipeState& state(Pipe pipe) { return states_[static_cast<size_t>(pipe)]; }
-    const PipeState& state(Pipe pipe) const { return states_[static_cast<size_t>(pipe)]; }
+    PipeState& state(Pipe pipe) { return states_[index_of(pipe)]; }
+    const PipeState& state(Pipe pipe) const { return states_[index_of(pipe)]; }
 
-    std::array<PipeState, ALL_PIPES.size()> states_;
+    const std::vector<Pipe>& issued_to_;  // its pipes other than S
+    std::array<PipeState, PIPES> states_;
     uint32_t issued_ = 0;
 };
 

@@ -56,7 +56,7 @@ bool judge_and_park(const Accessor& by, Rereads::Count& count, const GlobalRows&
     const bool is_poll = site_at(by.site()).is_poll;
     if (is_poll && count.primer && count.times >= READS_TO_ACQUIRE) mark_as_poll(count.primer);
 
-    core.wait = {wire::WaitKind::POLL, by.access(), rows.row(0), core.wait.range == rows.row(0)};
+    core.wait = {wire::WaitKind::POLL, by.access(), rows.row(0), 0, core.wait.range == rows.row(0)};
     core.is_spinning = count.times > 1 && is_poll;
     const bool may_park = is_poll ? count.times >= READS_TO_PARK : is_spinning;
     if (may_park && count.pass == core.rereads.pass() && !(is_poll && has_news(by, rows)))

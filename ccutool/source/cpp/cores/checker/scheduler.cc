@@ -1,6 +1,6 @@
 #include "scheduler.h"
 
-#include "core.h"
+#include "launch.h"
 #include "watchdog.h"
 
 namespace ccutool::cores {
@@ -16,14 +16,6 @@ constexpr size_t TURNS_BEFORE_THE_STARVED = 100'000;
 // Hundreds of cores in one loop would make that slow. After some rounds, a few stand for the rest.
 constexpr size_t ROUNDS_OF_ALL_CORES = 100, CORES_TRIED_AT_A_SITE = 16;
 
-// Adds all that a core has done to what a group of cores knows.
-void add_core(Clock& group, Core& core) {
-    const Clock own = core.pipes.drain();
-    group.others.learn(own.others);
-    group.others.learn(core.id, own.own);
-    group.time = std::max(group.time, own.time);
-}
-
 }  // namespace
 
 Scheduler& scheduler() {
@@ -32,8 +24,8 @@ Scheduler& scheduler() {
 }
 
 bool Scheduler::comes_later(const Core* a, const Core* b) const {
-    const auto first = std::pair(a->id.rank, a->id.block),
-               second = std::pair(b->id.rank, b->id.block);
+    const auto first = std::pair(a->id.rank, a->id.index),
+               second = std::pair(b->id.rank, b->id.index);
     return is_reversed_ ? first < second : first > second;
 }
 
@@ -48,6 +40,7 @@ void Scheduler::make_ready(Core& core) {
 void Scheduler::add(const wire::HandedLaunch& launch) {
     if (launch.rank >= ranks_.size()) ranks_.resize(launch.rank + 1);
     ranks_[launch.rank].launches.push_back(launch);
+    add_shape(launch);
 }
 
 size_t Scheduler::core_count() const {
@@ -55,7 +48,7 @@ size_t Scheduler::core_count() const {
     for (const Rank& rank : ranks_) {
         uint64_t widest = 0;
         for (const wire::HandedLaunch& launch : rank.launches)
-            widest = std::max(widest, launch.blocks);
+            widest = std::max(widest, launch.blocks * (launch.cubes + launch.vectors));
         count += widest;
     }
     return count;
@@ -74,28 +67,29 @@ void Scheduler::forget() {
 }
 
 void Scheduler::begin_launch(Rank& rank) {
-    const wire::HandedLaunch& launch = rank.launches.front();
-    CoreId id{static_cast<uint16_t>(launch.rank), 0, static_cast<uint32_t>(launch.number)};
+    const wire::HandedLaunch& handed = rank.launches.front();
+    CoreId id{static_cast<uint16_t>(handed.rank), 0, static_cast<uint32_t>(handed.number)};
     rank.ended.others.learn(id, {});
-    rank.returned = 0;
-    for (uint64_t block = 0; block < launch.blocks; block++) {
-        id.block = block;
-        Core& core = *rank.cores.emplace_back(std::make_unique<Core>(id, rank.ended, run_kernel));
-        core.hccl_contexts = {reinterpret_cast<uint8_t*>(launch.first_context),
-                              reinterpret_cast<uint8_t*>(launch.second_context)};
-        make_ready(core);
-    }
+    rank.running = std::make_shared<Launch>(Launch{handed, shape_of(id)});
+    Launch& launch = *rank.running;
+    for (; id.index < launch.shape.count(); id.index++)
+        make_ready(
+            *launch.cores.emplace_back(std::make_unique<Core>(launch, id, rank.ended, run_kernel)));
 }
 
 void Scheduler::run_kernel() {
     Core& core = running_core();
-    Rank& rank = scheduler().ranks_[core.id.rank];
-    (*reinterpret_cast<const KernelCall*>(rank.launches.front().body))();
+    const wire::HandedLaunch& handed = core.launch.handed;
+    const uint64_t kernel = core.kind() == CoreKind::AIC ? handed.cube_kernel : handed.kernel;
+    (*reinterpret_cast<const KernelCall*>(handed.body))(reinterpret_cast<const void*>(kernel));
+    core.raw_store.settle(core);
+    if (core.before_end) core.before_end();
     core.flags.report_left_set();
+    core.pipes.order(Pipe::FIX, Pipe::S);  // no barrier covers the cube that serves an AIV
     core.pipes.drain();
     scheduler().yield();
     core.cache.clean(core, {0, LOCAL_BASE});
-    add_core(rank.ended, core);
+    scheduler().ranks_[core.id.rank].ended.join(core.id, core.pipes.drain());
     core.state = Core::State::RETURNED;
     core.wait.kind = wire::WaitKind::RETURNED;
     core.fiber.suspend();
@@ -103,14 +97,15 @@ void Scheduler::run_kernel() {
 
 void Scheduler::end_core(Core& core) {
     Rank& rank = ranks_[core.id.rank];
+    Launch& launch = core.launch;
     note_progress();
-    if (++rank.returned < rank.cores.size()) return;
-    const wire::HandedLaunch launch = rank.launches.front();
-    delete reinterpret_cast<KernelCall*>(launch.body);
-    untold_ends_.emplace_back(launch.rank, launch.number);
-    rank.ends[launch.number] = rank.ended;
+    if (++launch.returned < launch.cores.size()) return;
+    launch.flags.report_left_over();
+    delete reinterpret_cast<KernelCall*>(launch.handed.body);
+    untold_ends_.emplace_back(launch.handed.rank, launch.handed.number);
+    rank.ends[launch.handed.number] = rank.ended;
     rank.launches.pop_front();
-    rank.cores.clear();
+    rank.running = nullptr;
     if (rank.launches.empty()) {
         has_drained_a_rank_ = true;
     } else {
@@ -136,8 +131,8 @@ Core& Scheduler::take_ready_core() {
 void Scheduler::run_ready_cores() {
     while (!ready_.empty() && !is_halted_) {
         Core& core = take_ready_core();
-        block_idx = core.id.block;
-        block_num = static_cast<int64_t>(ranks_[core.id.rank].cores.size());
+        block_idx = core.block();
+        block_num = core.launch.shape.blocks;
         note_activity();
         core_on_this_thread = &core;
         core.fiber.resume();
@@ -165,7 +160,7 @@ bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_o
     is_reversed_ = is_reversed;
     has_drained_a_rank_ = false;
     for (Rank& rank : ranks_) {
-        if (rank.cores.empty() && !rank.launches.empty()) begin_launch(rank);
+        if (!rank.running && !rank.launches.empty()) begin_launch(rank);
     }
     std::vector<CoreId> tried = parked_cores(SIZE_MAX);
     for (const CoreId core : tried) wake(core);
@@ -187,8 +182,14 @@ bool Scheduler::run(bool is_reversed, const std::function<bool()>& host_may_go_o
 
 void Scheduler::visit_cores(const std::function<void(const Core&)>& see) const {
     for (const Rank& rank : ranks_) {
-        for (const auto& core : rank.cores) see(*core);
+        if (!rank.running) continue;
+        for (const auto& core : rank.running->cores) see(*core);
     }
+}
+
+Core* Scheduler::find(CoreId id) const {
+    const Launch* launch = id.rank < ranks_.size() ? ranks_[id.rank].running.get() : nullptr;
+    return launch && launch->handed.number == id.launch ? launch->cores[id.index].get() : nullptr;
 }
 
 void Scheduler::tell_ended_launches() {
@@ -198,10 +199,14 @@ void Scheduler::tell_ended_launches() {
 
 void Scheduler::yield() {
     note_activity();
-    Core& core = *core_on_this_thread;
+    Core& core = running_core();
     if (is_out_of_turn_ || ready_.empty() || !comes_later(&core, ready_.front())) return;
-    make_ready(core);
-    core.fiber.suspend();
+    end_turn();
+}
+
+void Scheduler::end_turn() {
+    make_ready(*core_on_this_thread);
+    core_on_this_thread->fiber.suspend();
 }
 
 void Scheduler::park() {
@@ -210,31 +215,19 @@ void Scheduler::park() {
 }
 
 void Scheduler::wake(CoreId reader) {
-    const auto& cores = ranks_[reader.rank].cores;
-    if (reader.block >= cores.size() || !(cores[reader.block]->id == reader)) return;
-    Core& core = *cores[reader.block];
-    core.rereads.begin_pass();
-    if (core.state == Core::State::PARKED) make_ready(core);
+    Core* const core = find(reader);
+    if (!core) return;
+    core->rereads.begin_pass();
+    if (core->state == Core::State::PARKED) make_ready(*core);
 }
 
-void Scheduler::enter_barrier(bool is_vector_only, const Access& call) {
-    Core& core = running_core();
-    Rank& rank = ranks_[core.id.rank];
-    core.wait = {is_vector_only ? wire::WaitKind::BARRIER : wire::WaitKind::MIXED_BARRIER, call};
-    core.state = Core::State::IN_BARRIER;
-    add_core(rank.met, core);
-    note_progress();
-    // A barrier that waits for cube cores never opens, since there are none.
-    if (is_vector_only && ++rank.arrived == rank.cores.size()) {
-        for (const auto& each : rank.cores) {
-            each->pipes.wait(Pipe::S, rank.met);
-            each->rereads.restart();
-            make_ready(*each);
-        }
-        rank.arrived = 0;
-        rank.met = {};
-    }
-    core.fiber.suspend();
+void Scheduler::block() {
+    core_on_this_thread->state = Core::State::BLOCKED;
+    core_on_this_thread->fiber.suspend();
+}
+
+void Scheduler::unblock(Core& core) {
+    if (core.state == Core::State::BLOCKED) make_ready(core);
 }
 
 void Scheduler::stop_core() {

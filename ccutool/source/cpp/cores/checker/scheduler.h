@@ -8,8 +8,10 @@
 namespace ccutool::cores {
 
 struct Core;
+struct Launch;
 
-using KernelCall = std::function<void()>;
+// Calls a kernel, or its copy for the cube cores, with a launch's arguments.
+using KernelCall = std::function<void(const void*)>;
 
 class Scheduler {
 public:
@@ -29,12 +31,16 @@ public:
     bool is_confirming_deadlock() const { return fruitless_rounds_ > 1 && !has_progress_; }
     // Calls `see` for each core of the launches that have not ended.
     void visit_cores(const std::function<void(const Core&)>& see) const;
+    // Returns a core if its launch has not ended, or else null.
+    Core* find(CoreId id) const;
     void tell_ended_launches();
 
     // The running core calls these.
     void yield();  // before each access to GM
+    void end_turn();
     void park();   // until something that it has read is written
-    void enter_barrier(bool is_vector_only, const Access& call);
+    void block();  // until `unblock`
+    void unblock(Core& core);
     [[noreturn]] void stop_core();
     [[noreturn]] void stop_all();
     void wake(CoreId reader);
@@ -44,9 +50,8 @@ public:
 private:
     struct Rank {
         std::deque<wire::HandedLaunch> launches;  // the first one is running
-        std::vector<std::unique_ptr<Core>> cores;
-        size_t returned = 0, arrived = 0;
-        Clock met, ended;  // what the cores in a barrier knew, and those that have returned
+        std::shared_ptr<Launch> running;
+        Clock ended;  // what the cores that have returned knew
         std::map<uint32_t, Clock> ends;
     };
 

@@ -23,6 +23,7 @@ void set_dequantising_scale(float scale) { running_core().registers.dequantising
 
 void elementwise(const char* call, Op op, const Extent& extent, const Operand& to, const Operand& a,
                  const Operand& b, Rounding rounding) {
+    if (is_cube_core()) return;
     if (rounding == Rounding::HYBRID) not_modelled("RoundMode::CAST_HYBRID");
     const Instruction instruction(call, Pipe::V);
     const Element type = to.tensor.element;
@@ -49,6 +50,7 @@ void elementwise(const char* call, Op op, const Extent& extent, const Operand& t
 }
 
 void copy_repeats(const Extent& extent, const Operand& to, const Operand& from) {
+    if (is_cube_core()) return;
     if (!running_core().registers.mask_counts)
         return elementwise("Copy", Op::MOVE, extent, to, from);
     // Here alone a counting mask is the length of each repeat.
@@ -62,6 +64,7 @@ void copy_repeats(const Extent& extent, const Operand& to, const Operand& from) 
 }
 
 void make_indices(const Extent& extent, const Operand& to, double first) {
+    if (is_cube_core()) return;
     const Instruction start = Instruction::scalar("CreateVecIndex", true);
     const Element type = to.tensor.element;
     const Coverage coverage(start, extent, type.bytes);
@@ -89,6 +92,7 @@ void make_indices(const Extent& extent, const Operand& to, double first) {
 
 void compare(const char* call, Comparison mode, const Extent& extent, const Local* bits,
              const Operand& a, const Operand& b) {
+    if (is_cube_core()) return;
     const Instruction instruction(call, Pipe::V);
     const Coverage coverage(instruction, extent, a.tensor.element.bytes);
     VectorOperand first_source(instruction, coverage, a), second_source(instruction, coverage, b);
@@ -112,6 +116,7 @@ void compare(const char* call, Comparison mode, const Extent& extent, const Loca
 
 void select(Selection mode, const Extent& extent, const Operand& to, const Local* bits,
             const Operand& a, const Operand& b) {
+    if (is_cube_core()) return;
     // On arch 2201 it first loads a register, and waits for that.
     if (bits && settings().arch == 2201) barrier(PIPE_V);
     const Instruction instruction("Select", Pipe::V);
@@ -139,12 +144,14 @@ void select(Selection mode, const Extent& extent, const Operand& to, const Local
 }
 
 void store_comparison_register(const Local& to) {
+    if (is_cube_core()) return;
     const Instruction instruction("GetCmpMask", Pipe::V);
     std::memcpy(instruction.writes(to, 0, COMPARISON_BYTES),
                 instruction.core().registers.comparison.data(), COMPARISON_BYTES);
 }
 
 void load_comparison_register(const Local& from) {
+    if (is_cube_core()) return;
     const Instruction instruction("SetCmpMask", Pipe::V);
     std::memcpy(instruction.core().registers.comparison.data(),
                 instruction.reads(from, 0, COMPARISON_BYTES), COMPARISON_BYTES);

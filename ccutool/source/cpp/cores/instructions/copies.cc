@@ -66,6 +66,15 @@ void load_rows(const Instruction& instruction, const Local& to, const void* from
                 *padding);
 }
 
+void write_folded_row(const Instruction& instruction, const std::shared_ptr<Write>& write,
+                      Range range, const uint8_t* row, Atomic atomic, Element type) {
+    const Range inside = atomic == Atomic::NONE ? Range() : global_memory().in_buffer(range);
+    if (inside.is_empty()) return instruction.write_row(write, range, row);
+    std::vector<uint8_t> folded(global_pointer(inside.begin), global_pointer(inside.end));
+    accumulate(op_of(atomic), type, folded.data(), row, folded.size());
+    instruction.write_row(write, range, folded.data());
+}
+
 void store_rows(const Instruction& instruction, void* to, const Local& from, const Rows& rows) {
     if (!rows.count || !rows.bytes) return;
     instruction.require_aligned(from);
@@ -76,22 +85,16 @@ void store_rows(const Instruction& instruction, void* to, const Local& from, con
         instruction.begin_write(registers.atomic_op != Atomic::NONE);
     const GlobalRows target{reinterpret_cast<uint64_t>(to), rows.bytes, rows.count,
                             rows.target_pitch};
-    std::vector<uint8_t> folded;
     for (uint32_t i = 0; i < rows.count; i++) {
         const uint8_t* row = instruction.core().ub.pointer(from.address) + i * rows.source_pitch;
-        const Range inside = write->is_atomic ? global_memory().in_buffer(target.row(i)) : Range();
-        if (!inside.is_empty()) {
-            folded.assign(global_pointer(inside.begin), global_pointer(inside.end));
-            accumulate(op_of(registers.atomic_op), registers.atomic_type, folded.data(), row,
-                       folded.size());
-            row = folded.data();
-        }
-        instruction.write_row(write, target.row(i), row);
+        write_folded_row(instruction, write, target.row(i), row, registers.atomic_op,
+                         registers.atomic_type);
     }
 }
 
 void copy_in(const char* call, const Local& to, const void* from, const Rows& rows,
              const Padding* padding) {
+    if (is_cube_core()) return;
     const Instruction instruction(call, Pipe::MTE2);
     visit_loops(instruction.core().registers.inward_loops, [&](uint64_t source, uint64_t target) {
         load_rows(instruction, shifted(to, target), static_cast<const uint8_t*>(from) + source,
@@ -100,6 +103,7 @@ void copy_in(const char* call, const Local& to, const void* from, const Rows& ro
 }
 
 void copy_out(const char* call, void* to, const Local& from, const Rows& rows) {
+    if (is_cube_core()) return;
     const Instruction instruction(call, Pipe::MTE3);
     visit_loops(instruction.core().registers.outward_loops, [&](uint64_t source, uint64_t target) {
         store_rows(instruction, static_cast<uint8_t*>(to) + target, shifted(from, source), rows);
@@ -107,6 +111,7 @@ void copy_out(const char* call, void* to, const Local& from, const Rows& rows) {
 }
 
 void copy_within(const Local& to, const Local& from, const Rows& rows) {
+    if (is_cube_core()) return;
     if (!rows.count || !rows.bytes) return;
     const Instruction instruction("DataCopy", Pipe::V);
     for (const Local& tensor : {to, from}) instruction.require_aligned(tensor);
@@ -117,6 +122,7 @@ void copy_within(const Local& to, const Local& from, const Rows& rows) {
 }
 
 void fill_global(void* to, Element element, uint64_t bits, uint32_t count) {
+    if (is_cube_core()) return;
     running_core().pipes.order(Pipe::V, Pipe::MTE3);  // V makes the values, in spare UB
     const Instruction instruction("InitOutput", Pipe::MTE3);
     const Range range = range_at(to, uint64_t{count} * element.bytes);

@@ -1,13 +1,15 @@
-// Barriers and hand-overs between the cores of one rank. All but the first are made of copies.
+// The barriers and hand-overs between one rank's vector cores that are made of copies.
 #include <cstring>
 
-#include "../checker/sites.h"
+#include "../checker/launch.h"
 #include "copies.h"
 
 namespace ccutool::cores {
 namespace {
 
 constexpr int64_t SLOT_WORDS = BLOCK_BYTES / sizeof(int32_t);
+
+int64_t vector_cores() { return running_core().launch.shape.all(CoreKind::AIV).count; }
 
 // A workspace of blocks that each hold one number, with its image in UB.
 class Slots {
@@ -63,30 +65,28 @@ private:
 // A core's turn has come when the earlier ones hold this round's number, and the rest 0.
 // The round is kept in UB, after the image.
 bool is_own_turn(const Slots& slots) {
-    for (int64_t slot = 0; slot < block_num; slot++) {
-        if (slots.get(slot) != (slot < block_idx ? slots.get(block_num) : 0)) return false;
+    for (int64_t slot = 0; slot < vector_cores(); slot++) {
+        if (slots.get(slot) != (slot < core_number() ? slots.get(vector_cores()) : 0)) return false;
     }
     return true;
 }
 
 }  // namespace
 
-void sync_all(bool is_vector_only) {
-    scheduler().enter_barrier(is_vector_only, running_core().here("SyncAll"));
-}
-
 void soft_sync_all(int32_t* global, const Local& work, int32_t used_cores) {
+    if (is_cube_core()) return;
     const Slots slots("SyncAll", global, work);
-    const int64_t count = used_cores ? used_cores : block_num;
+    const int64_t count = used_cores ? used_cores : vector_cores();
     const wire::Numbers numbers{static_cast<uint32_t>(used_cores),
-                                static_cast<uint64_t>(block_num)};
-    if (count < 0 || count > block_num)
+                                static_cast<uint64_t>(vector_cores())};
+    if (count < 0 || count > vector_cores())
         report_and_stop({FaultKind::TOO_MANY_USED, slots.access(), {}, {}, numbers});
-    if (block_idx >= count) report({FaultKind::NOT_AMONG_USED, slots.access(), {}, {}, numbers});
-    slots.fetch(block_idx, 1);
-    const int32_t round = slots.get(block_idx) + 1;
-    slots.set(block_idx, round);
-    slots.send(block_idx, 1);
+    if (core_number() >= count)
+        report({FaultKind::NOT_AMONG_USED, slots.access(), {}, {}, numbers});
+    slots.fetch(core_number(), 1);
+    const int32_t round = slots.get(core_number()) + 1;
+    slots.set(core_number(), round);
+    slots.send(core_number(), 1);
     for (int64_t sum = INT64_MIN; sum < count * round;) {
         slots.fetch(0, count);
         sum = 0;
@@ -97,6 +97,7 @@ void soft_sync_all(int32_t* global, const Local& work, int32_t used_cores) {
 
 void hand_over(int32_t* global, const Local& work, int32_t block, int32_t event, int32_t blocks,
                int32_t value) {
+    if (is_cube_core()) return;
     const Slots slot(value ? "IBSet" : "IBWait",
                      global + (int64_t{blocks} * event + block) * SLOT_WORDS, work);
     if (block < 0 || block >= blocks || event < 0) {
@@ -113,29 +114,32 @@ void hand_over(int32_t* global, const Local& work, int32_t block, int32_t event,
 }
 
 void begin_turns(int32_t* global, const Local& work) {
+    if (is_cube_core()) return;
     const Slots slots("InitDetermineComputeWorkspace", global, work);
-    if (block_idx == 0) slots.clear(block_num);
-    slots.set(block_num, 1);
+    if (core_number() == 0) slots.clear(vector_cores());
+    slots.set(vector_cores(), 1);
     slots.pipes().drain();
 }
 
 void wait_for_turn(int32_t* global, const Local& work) {
+    if (is_cube_core()) return;
     const Slots slots("WaitPreBlock", global, work);
     do {
-        slots.fetch(0, block_num);
+        slots.fetch(0, vector_cores());
     } while (!is_own_turn(slots));
 }
 
 void end_turn(int32_t* global, const Local& work) {
+    if (is_cube_core()) return;
     const Slots slots("NotifyNextBlock", global, work);
-    const int32_t round = slots.get(block_num);
-    if (block_idx + 1 == block_num) {
-        slots.clear(block_num);
+    const int32_t round = slots.get(vector_cores());
+    if (core_number() + 1 == vector_cores()) {
+        slots.clear(vector_cores());
     } else {
-        slots.set(block_idx, round);
-        slots.send(block_idx, 1);
+        slots.set(core_number(), round);
+        slots.send(core_number(), 1);
     }
-    slots.set(block_num, round + 1);
+    slots.set(vector_cores(), round + 1);
     slots.pipes().drain();
 }
 

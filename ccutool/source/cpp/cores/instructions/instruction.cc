@@ -18,7 +18,8 @@ Range local_range(const Local& tensor, int64_t offset, uint64_t bytes) {
 Instruction::Instruction(Core& core, uint32_t site, Lane lane, bool has_own_tick)
     : Accessor({core.id, has_own_tick ? core.pipes.issue() : core.pipes.next_tick(), site, 0, lane},
                core.pipes.waited(pipe_of(lane)), &core) {
-    if (settings().steps_kept && !core.is_spinning) add_step(access(), core.pipes.occupy(pipe()));
+    if (settings().steps_kept && !core.is_spinning)
+        add_step(access(), pipe(), core.pipes.occupy(pipe()));
 }
 
 Instruction::Instruction(const char* call, Pipe pipe)

@@ -32,13 +32,16 @@ int8_t free_event_id(Event event, bool reserves) {
     return core.flags.free_id(core, reserves ? "AllocEventID" : "FetchEventID", event, reserves);
 }
 
-void release_event_id(Event event, int32_t id) { running_core().flags.release_id(event, id); }
+void release_event_id(Event event, int32_t id) {
+    Core& core = running_core();
+    core.flags.release_id(core, event, id);
+}
 
 void barrier(pipe_t given) {
     Pipes& pipes = running_core().pipes;
     Pipe pipe = Pipe::S;
     if (given == PIPE_ALL) pipes.drain();
-    if (has_pipe(given, pipe) && pipe != Pipe::S) pipes.order(pipe, pipe);
+    if (pipes.find(given, pipe) && pipe != Pipe::S) pipes.order(pipe, pipe);
 }
 
 uint8_t reserve_mutex() {
@@ -54,13 +57,14 @@ void release_mutex(uint8_t id) { running_core().mutexes[id].is_reserved = false;
 void lock_mutex(pipe_t given, uint8_t id) {
     Core& core = running_core();
     Pipe pipe = Pipe::S;
-    if (has_pipe(given, pipe)) core.pipes.wait(pipe, turned_mutex(core, "Lock", id, true).carried);
+    if (core.pipes.find(given, pipe))
+        core.pipes.wait(pipe, turned_mutex(core, "Lock", id, true).carried);
 }
 
 void unlock_mutex(pipe_t given, uint8_t id) {
     Core& core = running_core();
     Pipe pipe = Pipe::S;
-    if (has_pipe(given, pipe))
+    if (core.pipes.find(given, pipe))
         turned_mutex(core, "Unlock", id, false).carried = core.pipes.release(pipe);
 }
 

@@ -14,7 +14,9 @@ void touch_global(Range range, bool writes, bool is_volatile) {
     if (global_memory().bounded(instruction, range, writes).size() < range.size())
         scheduler().stop_core();
     core.cache.clean(core, range);  // a pointer sees GM itself
-    if (writes) {
+    if (writes && RECORDS_ACCESSES && core.kind() == CoreKind::AIC) {
+        core.raw_store.begin(instruction.begin_write(), range);
+    } else if (writes) {
         global_memory().write(instruction, range, instruction.begin_write(), nullptr);
     } else {
         read_rows(instruction, {range.begin, range.size()},
@@ -23,6 +25,7 @@ void touch_global(Range range, bool writes, bool is_volatile) {
 }
 
 void touch_local(const void* pointer, uint64_t bytes, bool writes) {
+    if (is_cube_core()) return;
     const Instruction instruction = Instruction::scalar("a pointer's access", writes);
     if (writes) {
         instruction.writes(local_at(pointer), 0, bytes);

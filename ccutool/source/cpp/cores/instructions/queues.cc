@@ -13,7 +13,7 @@ void set_slot_flag(Core& core, const char* call, Slot& slot, Event event) {
 void wait_for_slot_flag(Core& core, const char* call, Slot& slot) {
     if (slot.event_id < 0) return;
     core.flags.wait(core, call, slot.event, slot.event_id);
-    core.flags.release_id(slot.event, std::exchange(slot.event_id, -1));
+    core.flags.release_id(core, slot.event, std::exchange(slot.event_id, -1));
 }
 
 Queue& initialised(Queue* queue, const char* call) {

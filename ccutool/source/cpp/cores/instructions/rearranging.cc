@@ -79,6 +79,7 @@ void move_by_offsets(const char* call, const Extent& extent, const Operand& orde
 
 uint64_t gather_mask(const Local& to, const Operand& from, const Operand& bits, uint8_t pattern,
                      uint32_t count, uint32_t repeats) {
+    if (is_cube_core()) return 0;
     constexpr uint32_t BYTE_BITS = 8;
     Shuffle shuffle("GatherMask");
     for (const Local& tensor : {to, from.tensor, bits.tensor}) shuffle.require_aligned(tensor);
@@ -104,6 +105,7 @@ uint64_t gather_mask(const Local& to, const Operand& from, const Operand& bits, 
 
 void gather(const Extent& extent, const Operand& to, const Local& from, const Local& offsets,
             uint32_t base) {
+    if (is_cube_core()) return;
     move_by_offsets("Gather", extent, to, offsets,
                     [&](Shuffle& shuffle, uint64_t place, uint32_t offset) {
                         shuffle.move(to.tensor, place, from, base + offset, from.element.bytes);
@@ -112,6 +114,7 @@ void gather(const Extent& extent, const Operand& to, const Local& from, const Lo
 
 void scatter(const Extent& extent, const Local& to, const Operand& from, const Local& offsets,
              uint32_t base) {
+    if (is_cube_core()) return;
     move_by_offsets("Scatter", extent, from, offsets,
                     [&](Shuffle& shuffle, uint64_t place, uint32_t offset) {
                         shuffle.move(to, base + offset, from.tensor, place, to.element.bytes);
@@ -119,6 +122,7 @@ void scatter(const Extent& extent, const Local& to, const Operand& from, const L
 }
 
 void gather_blocks(const Operand& to, const Local& from, const Local& offsets, uint32_t repeats) {
+    if (is_cube_core()) return;
     Shuffle shuffle("Gatherb");
     for (const Local& tensor : {to.tensor, from, offsets}) shuffle.require_aligned(tensor);
     for (uint32_t i = 0; i < repeats * BLOCKS_PER_REPEAT; i++)
@@ -128,6 +132,7 @@ void gather_blocks(const Operand& to, const Local& from, const Local& offsets, u
 }
 
 void broadcast_blocks(const Operand& to, const Local& from, uint32_t repeats) {
+    if (is_cube_core()) return;
     Shuffle shuffle("Brcb");
     for (const Local& tensor : {to.tensor, from}) shuffle.require_aligned(tensor);
     const uint32_t size = from.element.bytes;
@@ -141,6 +146,7 @@ void broadcast_blocks(const Operand& to, const Local& from, uint32_t repeats) {
 
 void transpose(const Local& to, const Local& from, uint32_t matrices, uint32_t rows,
                uint32_t columns) {
+    if (is_cube_core()) return;
     Shuffle shuffle("Transpose");
     for (const Local& tensor : {to, from}) shuffle.require_aligned(tensor);
     const uint64_t size = to.element.bytes, area = uint64_t{rows} * columns;
@@ -153,6 +159,7 @@ void transpose(const Local& to, const Local& from, uint32_t matrices, uint32_t r
 
 void transpose_blocks(const Local* to, const Local* from, uint32_t repeats, uint32_t target_stride,
                       uint32_t source_stride) {
+    if (is_cube_core()) return;
     constexpr uint32_t BLOCKS = 16;
     const uint64_t size = to->element.bytes, per_block = BLOCK_BYTES / size;
     if (size == 1) not_modelled("TransDataTo5HD on elements of one byte");
@@ -168,6 +175,7 @@ void transpose_blocks(const Local* to, const Local* from, uint32_t repeats, uint
 }
 
 void interleave(bool is_undone, const Local (&to)[2], const Local (&from)[2], uint32_t count) {
+    if (is_cube_core()) return;
     Shuffle shuffle(is_undone ? "DeInterleave" : "Interleave");
     for (const Local& tensor : {to[0], to[1], from[0], from[1]}) shuffle.require_aligned(tensor);
     const uint64_t size = to[0].element.bytes;

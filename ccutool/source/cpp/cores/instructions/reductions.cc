@@ -91,6 +91,7 @@ uint64_t reduction_register() { return running_core().registers.sum; }
 
 void reduce_groups(const char* call, Op op, Group group, const Extent& extent, const Operand& to,
                    const Operand& from, Layout layout) {
+    if (is_cube_core()) return;
     const Instruction instruction(call, Pipe::V);
     const Element type = to.tensor.element;
     const uint32_t source_size = from.tensor.element.bytes;
@@ -117,6 +118,7 @@ void reduce_groups(const char* call, Op op, Group group, const Extent& extent, c
 
 void reduce_all(const char* call, Op op, const Extent& extent, const Local& to, const Operand& from,
                 const Local& work, bool with_index) {
+    if (is_cube_core()) return;
     const Instruction instruction(call, Pipe::V);
     const Coverage coverage(instruction, extent, to.element.bytes);
     const Partial result = reduced_whole(instruction, op, coverage, from);
@@ -138,6 +140,7 @@ void reduce_all(const char* call, Op op, const Extent& extent, const Local& to, 
 }
 
 void sum_row(const Local& to, const Local& from, uint32_t count) {
+    if (is_cube_core()) return;
     const Instruction instruction("Sum", Pipe::V);
     const Coverage coverage(instruction, count, to.element.bytes);
     const Partial result = reduced_whole(instruction, Op::ADD, coverage, {Operand::TENSOR, from});

@@ -27,6 +27,7 @@ uint8_t* local_element(const Local& at) {
 }
 
 uint64_t read_local(const Local& at) {
+    if (is_cube_core()) return 0;
     uint64_t bits = 0;
     std::memcpy(&bits, Instruction::scalar("GetValue", false).reads(at, 0, at.element.bytes),
                 at.element.bytes);
@@ -34,6 +35,7 @@ uint64_t read_local(const Local& at) {
 }
 
 void write_local(const Local& at, uint64_t bits) {
+    if (is_cube_core()) return;
     std::memcpy(Instruction::scalar("SetValue", true).writes(at, 0, at.element.bytes), &bits,
                 at.element.bytes);
 }

@@ -31,6 +31,7 @@ void write_records(const Instruction& instruction, const Local& to,
 }  // namespace
 
 void sort_32(const Local& to, const Local& scores, const Local& indices, uint32_t repeats) {
+    if (is_cube_core()) return;
     const Instruction instruction("Sort32", Pipe::V);
     for (const Local& tensor : {scores, indices}) instruction.require_aligned(tensor);
     const size_t count = size_t{repeats} * SORTED_AT_ONCE, size = scores.element.bytes;
@@ -48,6 +49,7 @@ void sort_32(const Local& to, const Local& scores, const Local& indices, uint32_
 
 void merge_sorted(const Local& to, const Local* lists, const uint16_t* lengths, uint32_t count,
                   uint32_t repeats) {
+    if (is_cube_core()) return;
     const Instruction instruction("MrgSort", Pipe::V);
     std::vector<Scored> records;
     for (uint32_t repeat = 0; repeat < repeats; repeat++) {

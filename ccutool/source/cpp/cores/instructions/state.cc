@@ -2,6 +2,7 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "../checker/launch.h"
 #include "instruction.h"
 #include "values.h"
 
@@ -14,13 +15,8 @@ uint64_t field_mask(int low, int high) { return (UINT64_MAX >> (63 - high + low)
 
 }  // namespace
 
-void declare_cores(int cubes, int) {
-    if (cubes) not_modelled("a kernel with cube cores");
-}
-
-void declare_kernel_type(KernelMetaType type) {
-    declare_cores(type != KERNEL_TYPE_AIV_ONLY && type != KERNEL_TYPE_MIX_AIV_1_0, 1);
-}
+int64_t core_number() { return running_core().number(); }
+int64_t cores_per_block() { return running_core().launch.shape.per_block(running_core().kind()); }
 
 void fail_assertion(const char* call, const char* condition) {
     if (!core_on_this_thread) {
@@ -59,6 +55,7 @@ void reset_control_bits(int low, int high) {
 }
 
 void dump_tensor(const Local& local, const void* global, uint32_t label, uint32_t count) {
+    if (!global && is_cube_core()) return;
     Core& core = running_core();
     const Accessor by(core.here("DumpTensor"), core.pipes.waited(Pipe::S), &core);
     Element type = local.element;
@@ -71,8 +68,8 @@ void dump_tensor(const Local& local, const void* global, uint32_t label, uint32_
         elements.bytes =
             core.ub.bounded(by, {local.address, local.address + bytes}, local.region, false);
     }
-    std::printf("DumpTensor: desc=%" PRIu32 ", rank %d, block %d, %s\n[", label, core.id.rank,
-                core.id.block, global ? "GM" : "UB");
+    std::printf("DumpTensor: desc=%" PRIu32 ", rank %d, %s%d, %s\n[", label, core.id.rank,
+                core.kind() == CoreKind::AIC ? "aic" : "aiv", core.number(), global ? "GM" : "UB");
     for (uint32_t i = 0; i < count; i++) {
         if (i) std::printf(i % DUMPED_PER_LINE ? ", " : ",\n ");
         std::printf(is_float(type) ? "%g" : "%.0f", real_at(elements, i));

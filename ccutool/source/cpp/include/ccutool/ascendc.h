@@ -1,9 +1,11 @@
-// The Ascend C API of the vector cores. This is what "kernel_operator.h" gives.
+// The Ascend C API. This is what "kernel_operator.h" gives.
 #ifndef CCUTOOL_ASCENDC_H
 #define CCUTOOL_ASCENDC_H
 #include "ascendc/arithmetic.h"
 #include "ascendc/copies.h"
 #include "ascendc/debugging.h"
+#include "ascendc/hccl.h"
+#include "ascendc/matmul.h"
 #include "ascendc/queues.h"
 #include "ascendc/rearranging.h"
 #include "ascendc/records.h"

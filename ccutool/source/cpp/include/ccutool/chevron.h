@@ -49,8 +49,9 @@ private:
 
 namespace cores {
 
-// Queues a kernel's call on a stream.
-void launch(int64_t blocks, const void* stream, const void* kernel, std::function<void()> call);
+// Queues a kernel on a stream. `call` takes the kernel, or its copy for the cube cores.
+void launch(int64_t blocks, const void* stream, const void* kernel,
+            std::function<void(const void*)> call);
 
 template <class... Args>
 struct CoresCall {
@@ -87,7 +88,9 @@ void operator*(void (*kernel)(Params...), const CoresCall<Args...>& call) {
         return std::make_tuple(as_parameter<std::decay_t<Params>>(given)...);
     };
     launch(call.blocks, call.stream, reinterpret_cast<const void*>(kernel),
-           [kernel, args = std::apply(converted, call.args)] { std::apply(kernel, args); });
+           [args = std::apply(converted, call.args)](const void* copy) {
+               std::apply(reinterpret_cast<decltype(kernel)>(copy), args);
+           });
 }
 
 }  // namespace cores

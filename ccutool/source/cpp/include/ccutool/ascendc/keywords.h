@@ -5,27 +5,36 @@
 #define __gm__
 #define __ubuf__
 #define __aicore__
-#define __global__
 #define __host_aicore__
 #define __kfc_workspace__
 #define __schedmode__(mode)
 #define GM_ADDR uint8_t*
 
-// The build moves each mark into its kernel's body, as a call of declare_cores.
+// The build reads these marks, and begins each kernel with a call of answers_launch.
+#define __global__ __ccutool_kernel
 #define __mix__(cubes, vectors) __ccutool_cores(cubes, vectors)
-#define __vector__ __ccutool_cores(0, 1)
-#define __cube__ __ccutool_cores(1, 0)
-#define KERNEL_TASK_TYPE_DEFAULT(type) ::ccutool::cores::declare_kernel_type(type)
-#define KERNEL_TASK_TYPE(key, type) \
-    if (TILING_KEY_IS(key)) KERNEL_TASK_TYPE_DEFAULT(type)
+#define __vector__ __mix__(0, 1)
+#define __cube__ __mix__(1, 0)
+#define KERNEL_TASK_TYPE_DEFAULT(type) __ccutool_type(type)
+#define KERNEL_TASK_TYPE(key, type) __ccutool_type(type, TILING_KEY_IS(key))
 
+// The vendor's tools read these, to list the instances of a kernel template.
+#define ASCENDC_TPL_ARGS_DECL(...)
+#define ASCENDC_TPL_SEL(...)
+
+// A file with cube cores is compiled a second time, with __DAV_CUBE__.
+#ifndef __DAV_CUBE__
 #define __DAV_VEC__ 1
-#if __NPU_ARCH__ == 2201
-#define __CCE_AICORE__ 220
-#define __DAV_C220_VEC__ 1
-#else
+#endif
+#if __NPU_ARCH__ != 2201
 #define __CCE_AICORE__ 310
 #define __DAV_C310__ 1
+#elif defined(__DAV_CUBE__)
+#define __CCE_AICORE__ 220
+#define __DAV_C220_CUBE__ 1
+#else
+#define __CCE_AICORE__ 220
+#define __DAV_C220_VEC__ 1
 #endif
 
 #define ASCEND_IS_AIV constexpr(g_coreType == AscendC::AIV)
@@ -59,10 +68,17 @@ enum KernelMetaType : uint8_t {
     KERNEL_TYPE_MIX_AIC_1_2
 };
 
-// Of the core that is running.
+// Of the core that is running. The AIVs of a block share its number.
 extern int64_t block_idx, block_num;
 
 namespace AscendC {
 constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
 }
+#ifdef __DAV_CUBE__
+constexpr int32_t g_coreType = AscendC::AIC;
+#else
 constexpr int32_t g_coreType = AscendC::AIV;
+#endif
+namespace AscendC {
+using ::g_coreType;
+}

@@ -23,19 +23,7 @@ struct FunLevelKType {
     FunMetaKType ktypeMeta;
 };
 
-// The parts of an operator's tiling that are for HCCL.
-struct Mc2InitTiling {
-    uint8_t reserved[64];
-};
-struct Mc2CcTiling {
-    uint8_t reserved[512];
-};
-
 namespace AscendC {
-
-namespace tiling {
-using ::Mc2CcTiling, ::Mc2InitTiling;
-}
 
 // These are in the context that GetHcclContext gives.
 constexpr uint32_t HCCL_MAX_RANK_NUM = 32;

@@ -37,8 +37,39 @@ inline Local local_at(const void* pointer) {
 
 // ---- The core
 
-void declare_cores(int cubes, int vectors);
-void declare_kernel_type(KernelMetaType type);
+// How many cores of each kind a block has.
+struct BlockCores {
+    constexpr BlockCores(int cubes = 0, int vectors = 1) : cubes(cubes), vectors(vectors) {}
+    constexpr BlockCores(KernelMetaType type)
+        : cubes(type != KERNEL_TYPE_AIV_ONLY && type != KERNEL_TYPE_MIX_AIV_1_0),
+          vectors(type == KERNEL_TYPE_MIX_AIC_1_2 ? 2 : !cubes || type == KERNEL_TYPE_MIX_AIC_1_1) {
+    }
+
+    int cubes, vectors;
+};
+
+// Returns true if the kernel is only being asked for its cores, and must return at once.
+bool answers_launch(BlockCores cores);
+
+// The memory that the framework would give a kernel. It is made only if the program asks for it.
+struct ProgramNeeds {
+    bool groups[2], workspace;
+};
+ProgramNeeds& program_needs();
+
+// To name one of these anywhere is to set it before main().
+template <uint32_t group>
+inline const bool NEEDS_CONTEXT = program_needs().groups[group] = true;
+template <class>
+inline const bool NEEDS_WORKSPACE = program_needs().workspace = true;
+template <uint32_t group>
+bool need_context() {
+    return NEEDS_CONTEXT<group>;
+}
+
+// What GetBlockIdx gives, and how many cores of its kind a block has.
+int64_t core_number();
+int64_t cores_per_block();
 [[noreturn]] void not_modelled(const char* what);
 [[noreturn]] void fail_assertion(const char* call, const char* condition);
 void reset_state();
@@ -74,7 +105,10 @@ void release_mutex(uint8_t id);
 void lock_mutex(pipe_t pipe, uint8_t id);
 void unlock_mutex(pipe_t pipe, uint8_t id);
 
-void sync_all(bool is_vector_only);
+void set_cross_flag(const char* call, int mode, pipe_t pipe, uint32_t id);
+void wait_for_cross_flag(const char* call, int mode, pipe_t pipe, uint32_t id);
+// It waits for the first pipe, and holds the second.
+void sync_all(bool is_vector_only, Event pipes);
 void soft_sync_all(int32_t* slots, const Local& work, int32_t used_cores);
 // Waits until a slot holds `1 - value`, and then writes `value`: IBSet is 1 and IBWait 0.
 void hand_over(int32_t* slots, const Local& work, int32_t block, int32_t event, int32_t blocks,

@@ -6,16 +6,23 @@
 
 inline int64_t get_block_idx() { return block_idx; }
 inline int64_t get_block_num() { return block_num; }
-inline uint8_t* GetSysWorkSpacePtr() { return ccutool::cores::system_workspace(); }
+inline int64_t get_subblockdim() { return ccutool::cores::cores_per_block(); }
+inline int64_t get_subblockid() { return ccutool::cores::core_number() % get_subblockdim(); }
+template <class Unused = void>
+uint8_t* GetSysWorkSpacePtr() {
+    return ccutool::cores::NEEDS_WORKSPACE<Unused> ? ccutool::cores::system_workspace() : nullptr;
+}
 
 namespace AscendC {
 
-inline int64_t GetBlockIdx() { return block_idx; }
+using ::GetSysWorkSpacePtr;
+
+inline int64_t GetBlockIdx() { return ccutool::cores::core_number(); }
 inline int64_t GetBlockNum() { return block_num; }
-inline int64_t GetSubBlockIdx() { return 0; }
-inline int64_t GetSubBlockNum() { return 1; }
-inline int64_t GetTaskRatio() { return 1; }
-inline int64_t GetTaskRation() { return 1; }
+inline int64_t GetSubBlockIdx() { return get_subblockid(); }
+inline int64_t GetSubBlockNum() { return get_subblockdim(); }
+inline int64_t GetTaskRatio() { return get_subblockdim(); }
+inline int64_t GetTaskRation() { return get_subblockdim(); }
 inline int64_t GetSystemCycle() { return ccutool::cores::system_cycle(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
@@ -25,7 +32,10 @@ inline void InitSocState() { ccutool::cores::reset_state(); }
 
 template <uint32_t group>
 uint8_t* GetHcclContext() {
-    return group > 1 ? nullptr : ccutool::cores::hccl_context(group);
+    if constexpr (group <= 1) {
+        if (ccutool::cores::need_context<group>()) return ccutool::cores::hccl_context(group);
+    }
+    return nullptr;
 }
 template <uint32_t group>
 void SetHcclContext(uint8_t* context) {

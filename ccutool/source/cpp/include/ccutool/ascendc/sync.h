@@ -16,7 +16,7 @@ enum class HardEvent : uint8_t {
     CCUTOOL_EVENTS(V, MTE3),
     CCUTOOL_EVENTS(MTE2, MTE3),
     CCUTOOL_EVENT(V, V),
-    // A vector core lacks one pipe of each of these, and drops them.
+    // A core drops an event if it lacks one of the two pipes.
     CCUTOOL_EVENTS(MTE1, MTE2),
     CCUTOOL_EVENTS(MTE1, MTE3),
     CCUTOOL_EVENTS(MTE1, M),
@@ -27,9 +27,9 @@ enum class HardEvent : uint8_t {
     CCUTOOL_EVENTS(M, FIX),
     CCUTOOL_EVENTS(FIX, MTE2),
     CCUTOOL_EVENTS(FIX, V),
-    CCUTOOL_EVENT(FIX, S),
+    CCUTOOL_EVENTS(FIX, S),
     CCUTOOL_EVENT(M, S),
-    CCUTOOL_EVENT(FIX, MTE3),
+    CCUTOOL_EVENTS(FIX, MTE3),
     CCUTOOL_EVENT(FIX, FIX),
     MAX = UINT8_MAX
 };
@@ -100,9 +100,14 @@ public:
     }
 };
 
-template <bool isAIVOnly = true>
+struct SyncAllConfig {
+    pipe_t triggerPipe, waitPipe;
+};
+constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG{PIPE_ALL, PIPE_ALL};
+
+template <bool isAIVOnly = true, const SyncAllConfig& config = DEFAULT_SYNC_ALL_CONFIG>
 void SyncAll() {
-    ccutool::cores::sync_all(isAIVOnly);
+    ccutool::cores::sync_all(isAIVOnly, {config.triggerPipe, config.waitPipe});
 }
 template <bool isAIVOnly = true>
 void SyncAll(const GlobalTensor<int32_t>& slots, const LocalTensor<int32_t>& work,
@@ -134,12 +139,20 @@ inline void NotifyNextBlock(const GlobalTensor<int32_t>& slots, const LocalTenso
 }
 
 template <uint8_t mode, pipe_t pipe>
-void CrossCoreSetFlag(uint16_t) {
-    ccutool::cores::not_modelled("CrossCoreSetFlag");
+void CrossCoreSetFlag(uint16_t id) {
+    ccutool::cores::set_cross_flag("CrossCoreSetFlag", mode, pipe, id);
 }
 template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
-void CrossCoreWaitFlag(uint16_t) {
-    ccutool::cores::not_modelled("CrossCoreWaitFlag");
+void CrossCoreWaitFlag(uint16_t id) {
+    ccutool::cores::wait_for_cross_flag("CrossCoreWaitFlag", mode, pipe, id);
+}
+template <pipe_t pipe, uint8_t mode = 2>
+void NotifyEvent(uint16_t id) {
+    ccutool::cores::set_cross_flag("NotifyEvent", mode, pipe, id);
+}
+template <pipe_t pipe = PIPE_S, uint8_t mode = 0>
+void WaitEvent(uint16_t id) {
+    ccutool::cores::wait_for_cross_flag("WaitEvent", mode, pipe, id);
 }
 
 // These act only in a SuperKernel.

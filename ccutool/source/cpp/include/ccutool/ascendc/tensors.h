@@ -64,7 +64,7 @@ namespace ccutool::cores {
 inline void require_ub(AscendC::TPosition position) {
     using AscendC::TPosition;
     if (position < TPosition::VECIN || position > TPosition::VECCALC)
-        not_modelled("a buffer at a position outside UB, which is for the cube cores");
+        not_modelled("a buffer in L1 or L0 (A1, B2, CO1 and the like), as for LoadData and Mmad");
 }
 
 // What `tensor(index)` gives: it is read or written when it is used.

@@ -1,0 +1,86 @@
+"""Why one schedule's queues have stopped, in the words that `simulate` and `diagnose` use."""
+
+from collections.abc import Iterator, Sequence
+
+from ccutool.core.codes import Code
+from ccutool.core.findings import Finding
+from ccutool.rules.causes import doubtfulness
+from ccutool.sim.engine.actor import Actor
+from ccutool.sim.engine.scheduler import Reason
+from ccutool.sim.hccl.stalls import stall_causes
+from ccutool.source.cores.deadlocks import Stall
+from ccutool.source.cores.hccl.callers import QueueStep
+from ccutool.source.cores.hccl.groups import GroupQueues
+from ccutool.source.cores.hccl.schedule import ScheduleQueues
+from ccutool.source.cores.messages import CoreWaiting, WaitKind
+from ccutool.source.cores.sources import core_id
+
+
+def _place_omission(finding: Finding, group: GroupQueues) -> None:
+    """Give a call that was never made the nearest lines: a peer's own, or the call before it."""
+    rank, sent = finding.ranks[0], None
+    if finding.code == Code.MISSING_MESSAGE:
+        peers = (each.port for each in group.ranks if each.port.rank not in finding.ranks)
+        sent = next(
+            (
+                (port.rank, port.sent[key])
+                for port in peers
+                if (key := (0, finding.slot or 0)) in port.sent
+            ),
+            None,
+        )
+    if sent and isinstance(step := sent[1].line, QueueStep):
+        step.locate(finding, None)
+        finding.evidence.append(f"rank {sent[0]} sent it with {step}")
+    elif latest := group.ranks[rank].latest_step:
+        latest.locate(finding, None)
+        finding.evidence.append(f"the latest call of rank {rank}'s working core is {latest}")
+
+
+def _causes(queues: ScheduleQueues) -> Iterator[Finding]:
+    for group in queues.groups.values():
+        for finding in () if group.is_idle else stall_causes(group.servers, None):
+            if not finding.places:
+                _place_omission(finding, group)
+            yield finding
+
+
+def _held_ranks(queues: ScheduleQueues, waiting: Sequence[CoreWaiting]) -> set[int]:
+    """Return the ranks whose cores wait for one another only because some wait for the queue."""
+    in_calls = {core.at.rank for core in waiting if core.kind in (WaitKind.QUEUE, WaitKind.QUERY)}
+    ranks = (group.ranks[rank] for group in queues.groups.values() for rank in in_calls)
+    return {
+        rank.port.rank
+        for rank in ranks
+        if rank.has_blocked_writer or (rank.server.current and not rank.server.uncommitted)
+    }
+
+
+def reason_of(queues: ScheduleQueues, core: CoreWaiting) -> Reason | None:
+    """Return what a core in a queue call waits for."""
+    rank = queues.groups[core.words[0]].ranks[core.at.rank]
+    wait = rank.actor(core_id(core.at.kind, core.at.number)).wait
+    return wait.reason() if wait else None
+
+
+def with_queue_causes(
+    queues: ScheduleQueues, waiting: Sequence[CoreWaiting], stalls: list[Stall]
+) -> list[Stall]:
+    """Add the servers' stalls to the cores'. Whichever only follow from the others are marked."""
+    causes = sorted(_causes(queues), key=lambda finding: doubtfulness(finding.code))
+    if not causes:
+        return stalls
+    held = _held_ranks(queues, waiting)
+    # A poll may well wait for a peer that the queue holds up.
+    polling = {core.at.rank for core in waiting if held and core.kind == WaitKind.POLL}
+    for _, finding in stalls:
+        finding.consequence |= set(finding.ranks) <= held | polling
+    has_root = any(not finding.consequence for _, finding in stalls)
+    for finding in causes:
+        is_knock_on = finding.group != causes[0].group and finding.code in (
+            Code.SYNC_STALL,
+            Code.MISSING_FINALIZE,
+        )
+        finding.consequence = has_root or is_knock_on
+    servers = [(Actor("server", rank), finding) for finding in causes for rank in finding.ranks]
+    return [*servers, *stalls]

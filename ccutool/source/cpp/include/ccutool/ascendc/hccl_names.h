@@ -1,0 +1,16 @@
+// HCCL's types in AscendC. They are the host's own, or `using namespace` would make them ambiguous.
+#pragma once
+#include <ccutool/hccl_types.h>
+
+namespace AscendC {
+
+using ::HCCL_DATA_TYPE_INT8, ::HCCL_DATA_TYPE_INT16, ::HCCL_DATA_TYPE_INT32, ::HCCL_DATA_TYPE_INT64,
+    ::HCCL_DATA_TYPE_INT128, ::HCCL_DATA_TYPE_UINT8, ::HCCL_DATA_TYPE_UINT16,
+    ::HCCL_DATA_TYPE_UINT32, ::HCCL_DATA_TYPE_UINT64, ::HCCL_DATA_TYPE_FP16, ::HCCL_DATA_TYPE_BFP16,
+    ::HCCL_DATA_TYPE_FP32, ::HCCL_DATA_TYPE_FP64, ::HCCL_DATA_TYPE_HIF8, ::HCCL_DATA_TYPE_FP8E4M3,
+    ::HCCL_DATA_TYPE_FP8E5M2, ::HCCL_DATA_TYPE_FP8E8M0, ::HCCL_DATA_TYPE_RESERVED;
+using ::HCCL_REDUCE_SUM, ::HCCL_REDUCE_PROD, ::HCCL_REDUCE_MAX, ::HCCL_REDUCE_MIN,
+    ::HCCL_REDUCE_RESERVED;
+using ::HcclCMDType, ::HcclDataType, ::HcclReduceOp, ::HCCL_SUCCESS;
+
+}  // namespace AscendC

@@ -1,0 +1,50 @@
+// What Matmul calls.
+#pragma once
+#include "runtime.h"
+
+namespace ccutool::cores {
+
+// An input in GM.
+struct Matrix {
+    Element element;
+    bool is_nz = false;
+    bool is_set = false, is_transposed = false;
+    const uint8_t* address = nullptr;
+};
+
+// All that the setters have given.
+struct MatmulState {
+    bool is_client = false;
+    Matrix a, b, bias;
+    Element c;
+    bool pads_c = false;  // to rows of whole blocks
+
+    bool is_initialised = false, is_served = false;
+    int64_t m = 0, n = 0, ka = 0, kb = 0,
+            kc = 0;  // the whole matrices' shape; kc is C's width, or 0
+    int64_t single_m = 0, single_n = 0, single_k = 0;
+    int64_t base_m = 0, base_n = 0, iterate_order = 0;
+
+    int64_t next_block = 0;
+    bool is_async = false;  // the first Iterate has started all blocks
+};
+
+// Where a product goes: to GM, to UB, or to both.
+struct ProductTarget {
+    bool is_global = false, is_local = false;
+    uint8_t* global = nullptr;
+    Local local;
+    uint8_t atomic = 0;
+    bool is_packed = false;
+};
+
+void serve_matmul(MatmulState& state);
+bool iterate(MatmulState& state, bool is_async, bool is_partial);
+void take_block(MatmulState& state, const ProductTarget& target, bool waits);
+void iterate_all(MatmulState& state, const ProductTarget& target, bool waits,
+                 bool is_awaited_later);
+void wait_for_product(const MatmulState& state);
+void end_matmul(const MatmulState& state);
+void forget_matmul(const MatmulState& state);
+
+}  // namespace ccutool::cores
