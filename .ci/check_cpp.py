@@ -35,7 +35,9 @@ def main() -> int:
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
         flags = ["--", "-std=c++17", f"-I{folder}", f"-I{CPP / 'include'}"]
-        kernel = [*flags, "-D__NPU_ARCH__=2201", "-include", ASCENDC]
+        # A build takes these marks out of the preprocessed text.
+        marks = ["-D__ccutool_kernel=", "-D__ccutool_cores(...)=", "-D__ccutool_type(...)="]
+        kernel = [*flags, *marks, "-D__NPU_ARCH__=2201", "-include", ASCENDC]
         jobs = [
             *([Path(folder, name), *flags] for name in runtime_parts()),
             [ROOT / "samples/ascendc/dispatch.cpp", *kernel],

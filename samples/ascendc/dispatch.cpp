@@ -6,7 +6,7 @@ namespace {
 
 template <HardEvent event>
 __aicore__ inline void Sync() {
-    const int32_t id = GetTPipePtr()->FetchEventID(event);
+    const TEventID id = GetTPipePtr()->FetchEventID(event);
     SetFlag<event>(id);
     WaitFlag<event>(id);
 }

@@ -15,17 +15,18 @@ void RawStore::begin(const std::shared_ptr<Write>& write, Range range) {
 // A struct's copy has its store's hook and then its load's, both before it, so look twice.
 void RawStore::judge(Core& core) {
     const std::shared_ptr<Write> write = std::exchange(write_, nullptr);
-    const Accessor by(write->access, write->start, &core);
     uint8_t* const bytes = global_pointer(range_.begin);
     const Access latest = global_memory().latest_write(range_);
     if (std::equal(before_.begin(), before_.end(), bytes)) {
         if (std::exchange(was_equal_, true)) return;
-        global_memory().confirm(by, range_);
+        Access read = write->access;
+        read.lane = Lane::SCALAR_READ;
+        global_memory().confirm({read, write->start, &core}, range_);
         write_ = write;
         writer_ = latest;
     } else if (!was_equal_ || (latest.core == writer_.core && latest.tick == writer_.tick)) {
         std::swap_ranges(before_.begin(), before_.end(), bytes);
-        global_memory().write(by, range_, write, before_.data());
+        global_memory().write({write->access, write->start, &core}, range_, write, before_.data());
         std::copy(before_.begin(), before_.end(), bytes);
     }
 }

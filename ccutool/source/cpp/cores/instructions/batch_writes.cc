@@ -81,7 +81,7 @@ void run_to_barrier(RankQueues& queues, BatchQueue& queue, const HcclState& stat
                                     queue.finished);
             move_item(server, state, batch.items, index);
             server.finish(queue.finished);
-            running_core();  // a list may be as long as its count is wrong
+            running_core();  // stops at the timeout, which a wrong count can reach
         }
         queues.after_handles[batch.handle] = queue.finished;
     }

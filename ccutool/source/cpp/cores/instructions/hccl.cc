@@ -42,8 +42,8 @@ struct BlockedCall {
 uint64_t latest_call = 0, counter_changes = 0;
 auto& blocked_calls = *new std::map<uint64_t, BlockedCall>();
 auto& querying_cores = *new std::set<std::tuple<uint16_t, uint16_t, uint32_t>>();
-auto& rank_windows =
-    *new std::map<std::pair<uint64_t, uint64_t>, wire::RankWindows>();  // by group and rank
+// By group and rank.
+auto& rank_windows = *new std::map<std::pair<uint64_t, uint64_t>, wire::RankWindows>();
 
 void note_counters_changed() {
     counter_changes++;
@@ -58,42 +58,17 @@ void require_init(const HcclState& state, const char* call) {
             {FaultKind::HCCL_MISUSE, running_core().here(call), {}, {}, {}, "Init or InitV2"});
 }
 
-void finish_servers(GroupCalls& calls);
-
-// Returns the core's record of an object's group. A new object follows all work of the one before.
-GroupCalls& calls_of(HcclState& state) {
-    Core& core = running_core();
-    if (!core.hccl) {
-        core.hccl = std::make_shared<CoreHccl>();
-        core.before_end = [&core] {
-            for (GroupCalls& calls : core.hccl->groups) finish_servers(calls);
-        };
-    }
-    GroupCalls& calls = core.hccl->groups.at(state.group);
-    if (!state.object) {
-        finish_servers(calls);
-        state.object = calls.state.object + 1;
-        calls.state = state;
-        calls.queries.clear();
-    }
-    if (state.object != calls.state.object)
-        not_modelled("two Hccl objects of one core that use one group at once");
-    return calls;
-}
-
 // One queue call of the running core. It is scalar code, and waits for no pipe.
 class QueueStep {
 public:
-    QueueStep(const char* name, HcclState& state)
-        : name_(name), state_(state), core_(running_core()) {
-        require_init(state, name);
-        calls_ = &calls_of(state);
+    QueueStep(const char* name, GroupCalls& calls)
+        : name_(name), state_(calls.state), core_(running_core()), calls_(calls) {
         scheduler().yield();
         call_.access = Instruction::scalar(name, false).access();
     }
 
     const QueueCall& call() const { return call_; }
-    GroupCalls& calls() const { return *calls_; }
+    GroupCalls& calls() const { return calls_; }
 
     // Notes what a commit vouches for.
     void vouch() {
@@ -127,16 +102,16 @@ public:
 
     // The same for a call that reads the finished counters, which Finalize must follow.
     wire::HcclEvent wait(HcclVerb verb, int32_t handle, int32_t argument = 0) {
-        const Access before = std::exchange(calls_->latest_wait, call_.access);
-        calls_->latest_wait.tick = UINT32_MAX;
+        const Access before = std::exchange(calls_.latest_wait, call_.access);
+        calls_.latest_wait.tick = UINT32_MAX;
         const wire::HcclEvent answer = send(verb, handle, argument);
-        calls_->latest_wait = before;
+        calls_.latest_wait = before;
         if (answer.result) end_wait(handle);
         return answer;
     }
     void end_wait(int32_t handle) {
-        calls_->latest_wait = call_.access;
-        calls_->latest_wait.tick = core_.pipes.next_tick();
+        calls_.latest_wait = call_.access;
+        calls_.latest_wait.tick = core_.pipes.next_tick();
         core_.pipes.wait(Pipe::S, clock_after_batch_write(state_, handle));
     }
 
@@ -186,7 +161,7 @@ private:
         scheduler().note_progress();
         core_.wait = {wire::WaitKind::QUEUE, call_.access, {}, static_cast<uint64_t>(state_.group)};
         while (!answer) scheduler().block();
-        calls_->is_working = answer->is_written;
+        calls_.is_working = answer->is_written;
         if (answer->turn) {
             core_.pipes.wait(Pipe::S, clock_after_turn(answer->group, answer->turn));
             core_.rereads.restart();
@@ -197,7 +172,7 @@ private:
     const char* name_;
     const HcclState& state_;
     Core& core_;
-    GroupCalls* calls_ = nullptr;
+    GroupCalls& calls_;
     uint64_t number_ = ++latest_call;
     QueueCall call_;
 };
@@ -208,7 +183,33 @@ int32_t value_of(const wire::HcclEvent& answer) { return static_cast<int32_t>(an
 void finish_servers(GroupCalls& calls) {
     if (calls.is_working) finish_batch_writes(calls.state);
     if (std::exchange(calls.awaits_finalize, false))
-        QueueStep("Finalize", calls.state).send(HcclVerb::AWAIT_FINALIZE);
+        QueueStep("Finalize", calls).send(HcclVerb::AWAIT_FINALIZE);
+}
+
+// Returns the core's record of an object's group. A new object follows all work of the one before.
+GroupCalls& calls_of(HcclState& state) {
+    Core& core = running_core();
+    if (!core.hccl) {
+        core.hccl = std::make_shared<CoreHccl>();
+        core.before_end = [&core] {
+            for (GroupCalls& calls : core.hccl->groups) finish_servers(calls);
+        };
+    }
+    GroupCalls& calls = core.hccl->groups.at(state.group);
+    if (!state.object) {
+        finish_servers(calls);
+        state.object = calls.state.object + 1;
+        calls.state = state;
+        calls.queries.clear();
+    }
+    if (state.object != calls.state.object)
+        not_modelled("two Hccl objects of one core that use one group at once");
+    return calls;
+}
+
+QueueStep begin_step(const char* name, HcclState& state) {
+    require_init(state, name);
+    return {name, calls_of(state)};
 }
 
 }  // namespace
@@ -249,7 +250,7 @@ uint8_t* window_of(const HcclState& state, uint32_t rank, bool is_out) {
 
 int32_t prepare(const char* name, HcclState& state, const Collective& given,
                 const uint64_t* lists) {
-    QueueStep step(name, state);
+    QueueStep step = begin_step(name, state);
     step.vouch();
     const size_t count = lists ? Collective::LISTS * settings().ranks : 0;
     const wire::HcclEvent answer = step.prepare(given, {lists, lists + count});
@@ -261,18 +262,18 @@ int32_t prepare(const char* name, HcclState& state, const Collective& given,
 }
 
 void commit(HcclState& state, int32_t handle) {
-    QueueStep step("Commit", state);
+    QueueStep step = begin_step("Commit", state);
     step.vouch();
     step.send(HcclVerb::COMMIT, handle);
 }
 
 int32_t wait_for_turn(HcclState& state, int32_t handle) {
-    return value_of(QueueStep("Wait", state).wait(HcclVerb::WAIT, handle));
+    return value_of(begin_step("Wait", state).wait(HcclVerb::WAIT, handle));
 }
 
 // The answer stays the same until a counter changes, so a core that repeats it is parked.
 int32_t query(HcclState& state, int32_t handle) {
-    QueueStep step("Query", state);
+    QueueStep step = begin_step("Query", state);
     Core& core = running_core();
     GroupCalls::Answer& latest = step.calls().queries[handle];
     if (latest.changes == counter_changes && ++latest.times >= QUERIES_TO_PARK) {
@@ -295,14 +296,14 @@ int32_t query(HcclState& state, int32_t handle) {
 }
 
 int32_t next_peer(HcclState& state, int32_t handle, bool waits) {
-    QueueStep step("Iterate", state);
+    QueueStep step = begin_step("Iterate", state);
     const int32_t value = value_of(waits ? step.wait(HcclVerb::ITERATE, handle, true)
                                          : step.send(HcclVerb::ITERATE, handle));
     return value == FAILED ? NO_STEPS : value - 1;
 }
 
 void finalize(HcclState& state, bool waits) {
-    QueueStep step("Finalize", state);
+    QueueStep step = begin_step("Finalize", state);
     const wire::HcclEvent answer = step.send(HcclVerb::FINALIZE, 0, waits);
     if (!answer.is_written || !answer.result || state.queues) return;
     step.calls().awaits_finalize = !waits;
@@ -313,11 +314,11 @@ void finalize(HcclState& state, bool waits) {
 }
 
 void sync_groups(HcclState& state, int8_t other, int32_t handle) {
-    QueueStep("InterHcclGroupSync", state).send(HcclVerb::GROUP_SYNC, handle, other);
+    begin_step("InterHcclGroupSync", state).send(HcclVerb::GROUP_SYNC, handle, other);
 }
 
 void queue_barrier(HcclState& state, uint16_t queue) {
-    QueueStep step("QueueBarrier", state);
+    QueueStep step = begin_step("QueueBarrier", state);
     const wire::HcclEvent answer = step.send(HcclVerb::BARRIER, 0, queue);
     if (answer.result && answer.is_written) add_queue_barrier(state, queue, step.call());
 }

@@ -30,8 +30,8 @@ struct CoreMatmuls {
 namespace {
 
 constexpr int64_t MOST_ELEMENTS = 1 << 28;
-constexpr std::array MATMUL_ATOMICS{Atomic::NONE, Atomic::ADD, Atomic::MAX,
-                                    Atomic::MIN};  // by enAtomic
+// In the order of enAtomic.
+constexpr std::array MATMUL_ATOMICS{Atomic::NONE, Atomic::ADD, Atomic::MAX, Atomic::MIN};
 
 CoreMatmuls::Work& work_of(const MatmulState& state) {
     Core& core = running_core();

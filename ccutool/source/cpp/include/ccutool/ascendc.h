@@ -5,6 +5,8 @@
 #include "ascendc/copies.h"
 #include "ascendc/debugging.h"
 #include "ascendc/hccl.h"
+#include "ascendc/internals.h"
+#include "ascendc/left_out.h"
 #include "ascendc/matmul.h"
 #include "ascendc/queues.h"
 #include "ascendc/rearranging.h"

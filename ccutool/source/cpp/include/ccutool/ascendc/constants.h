@@ -1,6 +1,7 @@
 // The vendor's named numbers and type traits.
 #pragma once
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -34,6 +35,7 @@ constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256, ONE_BYTE_BIT_SIZE = 8, MAX_REPEAT_
 constexpr int32_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_C0_SIZE = 32;
 constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8, HALF_DEFAULT_REPEAT_STRIDE = 4,
                   ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2;
+constexpr uint8_t DEFAULT_DATA_COPY_NBURST = 1, DEFAULT_DATA_COPY_STRIDE = 0;
 constexpr int32_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8;
 constexpr int32_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;
 constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
@@ -62,13 +64,16 @@ using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t, st
     std::is_same_v, std::integral_constant, std::true_type, std::false_type;
 
 template <class T, class U>
-constexpr T min(T a, U b) {
+constexpr std::common_type_t<T, U> min(T a, U b) {
     return a < b ? a : b;
 }
 template <class T, class U>
-constexpr T max(T a, U b) {
+constexpr std::common_type_t<T, U> max(T a, U b) {
     return a > b ? a : b;
 }
 }  // namespace Std
 
 }  // namespace AscendC
+
+// The vendor's compiler builds these in.
+using AscendC::Std::min, AscendC::Std::max;

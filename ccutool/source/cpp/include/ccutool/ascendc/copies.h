@@ -219,10 +219,12 @@ void Copy(const LocalTensor<T>& to, const LocalTensor<T>& from, ccutool::cores::
     copy_repeats({isSetMask, mask, repeats}, to.strided(strides.dstStride, strides.dstRepeatSize),
                  from.strided(strides.srcStride, strides.srcRepeatSize));
 }
+#if __NPU_ARCH__ != 2201  // kernels for 2201 define their own
 template <class T, bool isSetMask = true>
 void Copy(const LocalTensor<T>& to, const LocalTensor<T>& from, uint32_t count) {
     elementwise("Copy", ccutool::cores::Op::MOVE, count, to.strided(), from.strided());
 }
+#endif
 
 template <class T>
 void InitOutput(const GlobalTensor<T>& to, uint32_t count, ccutool::cores::Given<T> value = 0) {

@@ -128,8 +128,8 @@ public:
     uint16_t GetQueueNum() { return state_.queues; }
 
 private:
-    static constexpr uint32_t NO_OP =
-        4;  // a message's HCCL_REDUCE_RESERVED, which is not the host's
+    // A message's HCCL_REDUCE_RESERVED, which is not the host's.
+    static constexpr uint32_t NO_OP = 4;
     static constexpr uint8_t COMPUTE_ONLY = 1;
 
     struct FiledTiling {

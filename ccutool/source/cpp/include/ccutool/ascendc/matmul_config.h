@@ -160,6 +160,11 @@ struct MatmulType {
     static constexpr LayoutMode layout = batchLayout;
 };
 
+// For a quantised matmul, which stops the run at its SetTensorScaleA.
+template <TPosition position, TPosition, CubeFormat format, class Element,
+          bool mayBeTransposed = false, auto... ofTheScale>
+struct MatmulTypeWithScale : MatmulType<position, format, Element, mayBeTransposed> {};
+
 template <auto DataCopyOut = nullptr, auto CopyA1 = nullptr, auto CopyB1 = nullptr>
 struct MatmulCallBackFunc {
     static constexpr bool IS_EMPTY =
@@ -169,6 +174,8 @@ struct MatmulCallBackFunc {
 namespace Impl::Detail {
 template <const auto& config, class Impl, class A, class B, class C, class Bias>
 struct MatmulPolicy {};
+template <const auto& config, class Impl, class A, class B, class C, class Bias>
+struct MatmulWithScalePolicy {};
 }  // namespace Impl::Detail
 
 template <class A, class B, class C, class Bias>
@@ -185,9 +192,7 @@ constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& config, i
     return tiling;
 }
 
-constexpr const MatmulConfig& ToMatmulConfig(const MatmulConfig& config) { return config; }
-constexpr const MatmulConfig& ToMatmulConfig(const MatmulApiStaticTiling& tiling) {
-    return tiling.cfg;
-}
+constexpr MatmulConfig ToMatmulConfig(const MatmulConfig& config) { return config; }
+constexpr MatmulConfig ToMatmulConfig(const MatmulApiStaticTiling& tiling) { return tiling.cfg; }
 
 }  // namespace AscendC

@@ -20,8 +20,8 @@ struct MatmulState {
     bool pads_c = false;  // to rows of whole blocks
 
     bool is_initialised = false, is_served = false;
-    int64_t m = 0, n = 0, ka = 0, kb = 0,
-            kc = 0;  // the whole matrices' shape; kc is C's width, or 0
+    int64_t m = 0, n = 0, ka = 0, kb = 0;  // the whole matrices' shape
+    int64_t kc = 0;                        // C's width, if it is not n
     int64_t single_m = 0, single_n = 0, single_k = 0;
     int64_t base_m = 0, base_n = 0, iterate_order = 0;
 

@@ -43,11 +43,19 @@ enum class TransposeType : uint8_t {
 };
 
 struct TransposeParamsExt {
+    TransposeParamsExt() = default;
+    TransposeParamsExt(uint16_t n, uint16_t c, uint16_t h, uint16_t w, TransposeType type)
+        : nSize(n), cSize(c), hSize(h), wSize(w), transposeType(type) {}
+
     uint16_t nSize = 0, cSize = 0, hSize = 0, wSize = 0;
     TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
 };
 
 struct TransDataTo5HDParams {
+    TransDataTo5HDParams() = default;
+    TransDataTo5HDParams(bool toHigh, bool fromHigh, uint8_t repeats, uint16_t target, uint16_t source)
+        : dstHighHalf(toHigh), srcHighHalf(fromHigh), repeatTimes(repeats), dstRepStride(target), srcRepStride(source) {}
+
     bool dstHighHalf = false, srcHighHalf = false;
     uint8_t repeatTimes = 1;
     uint16_t dstRepStride = 0, srcRepStride = 0;

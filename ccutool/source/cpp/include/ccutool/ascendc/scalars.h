@@ -74,6 +74,7 @@ template <class T, CacheLine lines, DcciDst target>
 void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
 template <class T>
 void DataCachePreload(const GlobalTensor<uint64_t>&, T) {}
+#define PRELOAD(length) AscendC::ICachePreLoad(length)
 inline void ICachePreLoad(int64_t) {}
 inline int64_t GetICachePreloadStatus() { return 0; }
 
