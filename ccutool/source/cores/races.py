@@ -24,6 +24,7 @@ RACES = (
     FaultKind.SET_ON_OTHER_PIPE,
     FaultKind.WAIT_ON_OTHER_PIPE,
 )
+_CUBES_STORE = "a cube core's store"  # as the runtime names it
 _AWAIT_PRODUCT = "Wait for the product first: use the form with sync, or WaitIterateAll."
 
 
@@ -134,9 +135,12 @@ def _advice_between_cores(first: CoreAccess, second: CoreAccess) -> str:
 def _between_cores(fault: CoreFault, sources: KernelSources) -> Finding:
     first, second = fault.other, fault.at
     advice = _advice_on_flag(fault, sources) or _advice_between_cores(first, second)
-    return error(
-        _code(fault), f"{_both(first, second, fault, sources)}. Nothing orders them", advice=advice
-    )
+    text = f"{_both(first, second, fault, sources)}. Nothing orders them"
+    finding = error(_code(fault), text, advice=advice)
+    reads = (access for access in (first, second) if not access.writes)
+    if any(sources.call(read).startswith(_CUBES_STORE) for read in reads):
+        finding.evidence.append(f"{_CUBES_STORE} that changes no byte counts as a read")
+    return finding
 
 
 def _with_server(

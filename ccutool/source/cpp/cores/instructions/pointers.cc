@@ -9,12 +9,14 @@ namespace {
 
 void touch_global(Range range, bool writes, bool is_volatile) {
     Core& core = running_core();
-    const Instruction instruction = Instruction::scalar("a pointer's access", writes, true);
+    const bool is_cubes_store = writes && RECORDS_ACCESSES && core.kind() == CoreKind::AIC;
+    const char* const name = is_cubes_store ? "a cube core's store" : "a pointer's access";
+    const Instruction instruction = Instruction::scalar(name, writes, true);
     // The access cannot be skipped, so one outside its buffer stops the core.
     if (global_memory().bounded(instruction, range, writes).size() < range.size())
         scheduler().stop_core();
     core.cache.clean(core, range);  // a pointer sees GM itself
-    if (writes && RECORDS_ACCESSES && core.kind() == CoreKind::AIC) {
+    if (is_cubes_store) {
         core.raw_store.begin(instruction.begin_write(), range);
     } else if (writes) {
         global_memory().write(instruction, range, instruction.begin_write(), nullptr);
