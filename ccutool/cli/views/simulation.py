@@ -87,13 +87,10 @@ def show_simulation(
             styled(f"{answer}.", "bold"),
         )
         if not good:
-            page.line(
-                styled(f"[{findings[0].code}] ", QUIET),
-                "; ".join(findings[0].evidence),
-                indent=2,
-                hang=2,
-            )
-            add_places(page, findings[0], 2)
+            lead = findings[0]
+            evidence = [f"in group {lead.group}", *lead.evidence] if lead.group else lead.evidence
+            page.line(styled(f"[{lead.code}] ", QUIET), "; ".join(evidence), indent=2, hang=2)
+            add_places(page, lead, 2)
         if result.blocked:
             page.line(f"Blocked: {fold_names(result.blocked)}", indent=2, hang=2)
         add_others(page, findings[0 if good else 1 :], limit, lead=None if good else findings[0])

@@ -198,7 +198,8 @@ class Deadlock:
             if core.kind != WaitKind.RETURNED:
                 reason = self._reason_of(core) if core.kind == WaitKind.QUEUE else None
                 site = self._sources.site(core.at.site)
-                groups[core.kind, core.at.kind, site, reason and reason.what].append(core)
+                in_queue = (core.words[0], reason.what) if reason else None  # a group and a turn
+                groups[core.kind, core.at.kind, site, in_queue].append(core)
         for cores in groups.values():
             statement, finding = self._sources.statement(cores[0].at.site), self._finding(cores)
             finding.ranks = sorted({core.at.rank for core in cores})

@@ -141,8 +141,9 @@ class CoreDevice:
         freed = [touch.buffer for touch in touches if touch.frees]
         live = [buffer for own in self._world.memory.buffers for buffer in own.values()]
         self.records.sources.set_buffers({*live, *(touch.buffer for touch in touches)})
+        unmapped = {*freed, *self.memory.take_new()}
         return [
-            GlobalBuffer(each.address, each.size, bool(each.freed_by), bool(each.watcher))
+            GlobalBuffer(each.address, each.size, each in unmapped, bool(each.watcher))
             for each in (*live, *freed)
         ]
 

@@ -200,7 +200,7 @@ class GlobalBuffer(NamedTuple):
 
     address: int
     size: int
-    is_freed: int
+    is_unmapped: int  # the program has freed it, or has never been given it
     is_watched: int  # its accesses are to be told, as CoreFootprints
 
 

@@ -2,21 +2,20 @@
 
 import json
 import os
-from pathlib import Path
 
 import pytest
-from support import SAMPLES, cases_in, codes, needs_compiler
+from kernel_cases import FOLDER, RANKS, cases_of
+from support import SAMPLES, codes, needs_compiler
 
 import ccutool
 from ccutool.source.build.toolchain import Toolchain
 
 pytestmark = needs_compiler
 
-RULES, LAUNCHES = (Path(__file__).with_name(name) for name in ("rules.asc", "launches.asc"))
+RULES, LAUNCHES = FOLDER / "rules.asc", FOLDER / "launches.asc"
 DISPATCH, BROKEN, DRIVER = (
     SAMPLES / "ascendc" / name for name in ("dispatch.cpp", "dispatch-broken.cpp", "driver.cc")
 )
-EXPECTED = "([a-z-]+)(?:: (.*))?"
 
 
 def rule(case, **options):
@@ -28,25 +27,14 @@ def line_of(case):
     return next(f"{RULES}:{n}" for n, text in lines if text.startswith(f"    case {case}:"))
 
 
-def check(result, place, code, words):
-    if code == "ok":
-        assert (result.verdict, result.findings) == ("ok", [])
-        return
-    finding = result.findings[0]
-    assert finding.code == code
-    assert place is None or place in finding.places
-    assert (words or "") in finding.full_text()
-    assert (result.verdict == "deadlock") == ("blocked" in codes(result))
+@pytest.mark.parametrize("case", cases_of("rules.asc"), ids=str)
+def test_a_rule(case):
+    case.check()
 
 
-@pytest.mark.parametrize(("line", "code", "words"), cases_in(RULES, EXPECTED))
-def test_a_rule(line, code, words):
-    check(rule(line), f"{RULES}:{line}", code, words)
-
-
-@pytest.mark.parametrize(("line", "code", "words"), cases_in(LAUNCHES, EXPECTED))
-def test_launches_among_the_hosts_work(line, code, words):
-    check(ccutool.run(LAUNCHES, params={"case": line}), None, code, words)
+@pytest.mark.parametrize("case", cases_of("launches.asc"), ids=str)
+def test_launches_among_the_hosts_work(case):
+    case.check(is_placed=False)
 
 
 @pytest.mark.parametrize(
@@ -190,9 +178,10 @@ def test_the_trace_has_a_lane_for_each_pipe_of_each_core(cli, tmp_path):
 def test_the_runtime_under_sanitizers(monkeypatch):
     monkeypatch.setenv("CXXFLAGS", "-fsanitize=address,undefined -fno-sanitize-recover=all")
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # the checker lives until the process ends
-    for source, ranks in ((RULES, 1), (LAUNCHES, 2)):
-        lines, expected, _ = zip(*cases_in(source, EXPECTED), strict=True)
-        runs = ccutool.sweep(source, ranks=ranks, params={"case": lines}).runs
-        assert tuple([*codes(run.result), "ok"][0] for run in runs) == expected
+    for name in ("rules.asc", "launches.asc", "cross_flags.asc", "matmul.asc", "hccl.asc"):
+        cases = [case for case in cases_of(name) if not case.options and case.code != "refused"]
+        lines = [case.line for case in cases]
+        runs = ccutool.sweep(FOLDER / name, ranks=RANKS.get(name, 1), params={"case": lines}).runs
+        assert [[*codes(run.result), "ok"][0] for run in runs] == [case.code for case in cases]
     monkeypatch.setenv("DATA", os.devnull)
     ccutool.run(RULES.with_name("arithmetic.asc"), ranks=1).assert_ok()

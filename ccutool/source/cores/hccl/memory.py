@@ -27,12 +27,14 @@ class FrameworkMemory:
         self._contexts: dict[int, list[int]] = {}  # by group, and then by rank
         self._windows: list[RankWindows] = []
         self._system_workspaces: list[int] = []
+        self._new: list[DeviceBuffer] = []
 
     def _allocate(self, name: str, size: int, group: int = 0) -> list[DeviceBuffer]:
         name = f"{name}_{group}" if group else name
-        return [
-            self._world.memory.allocate(rank, name, untyped(size), True) for rank in self._ranks
-        ]
+        allocate = self._world.memory.allocate
+        buffers = [allocate(rank, name, untyped(size), True) for rank in self._ranks]
+        self._new += buffers
+        return buffers
 
     def _addresses(self, name: str, size: int, group: int = 0) -> list[int]:
         return [buffer.address for buffer in self._allocate(name, size, group)]
@@ -78,6 +80,11 @@ class FrameworkMemory:
             self._make_group(group)
         if system_workspace and not self._system_workspaces:
             self._system_workspaces = self._addresses("system_workspace", _WORKSPACE_BYTES)
+
+    def take_new(self) -> list[DeviceBuffer]:
+        """Return the buffers that were made since the last call."""
+        new, self._new = self._new, []
+        return new
 
     def context(self, rank: int, group: int) -> int:
         return self._contexts[group][rank] if group in self._contexts else 0

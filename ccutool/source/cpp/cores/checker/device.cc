@@ -63,7 +63,7 @@ void take_work() {
     }
     global_memory().set_buffers(ask(wire::CoreBuffers{}).rows);
     for (const auto& [address, buffer] : global_memory().buffers()) {
-        if (!buffer.is_freed) continue;
+        if (!buffer.is_unmapped) continue;
         munmap(global_pointer(address), std::max<size_t>(buffer.size, 1));
         map_device_memory({address, buffer.size, true});
     }
