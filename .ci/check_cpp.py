@@ -41,6 +41,7 @@ def main() -> int:
         jobs = [
             *([Path(folder, name), *flags] for name in runtime_parts()),
             [ROOT / "samples/ascendc/dispatch.cpp", *kernel],
+            [ROOT / "samples/fused/driver.cc", *flags],
             *([path, *flags] for path in sources),
         ]
         results += pool.map(lambda job: passes(TOOLS / "clang-tidy", "--quiet", CONFIG, *job), jobs)

@@ -217,6 +217,12 @@ def cores_case(inputs: Inputs) -> Iterator[Case]:
     title = "`run`, a dispatch on 16 ranks x 48 cores"
     yield Case(title, full, 0, {"unchecked": [*unchecked, *full]}, smaller)
 
+    fused = [str(HERE.parent / "samples/fused" / name) for name in ("allreduce.cpp", "driver.cc")]
+    sizes = ("blocks=24", "tiles=4", "rows=256", "n=1024", "k=1024", "launches=1")
+    full = [CCUTOOL, "run", *fused, "--ranks", "8", *(f"--param={size}" for size in sizes)]
+    title = "`run`, a matmul and allreduce on 8 ranks x 72 cores"
+    yield Case(title, full, 0, {"unchecked": [*unchecked, *full]})
+
     if source := os.environ.get("PULL_ALLREDUCE"):  # a kernel that is not in this repository
         command = [CCUTOOL, "run", source, "--ranks", "8", "--no-auto-sync"]
         full = [*command, "--param", "blocks=8", "--param", "tiles=32"]

@@ -41,7 +41,8 @@ def message_decoder() -> "msgspec.msgpack.Decoder[WireMessage]":
     return msgspec.msgpack.Decoder(reduce(or_, message_kinds()))
 
 
-def generated_headers() -> dict[str, str]:
+@cache
+def generated_headers() -> Mapping[str, str]:
     return {MESSAGES_HEADER: messages_header(message_kinds(), (*ENUMS, HcclVerb))}
 
 

@@ -19,7 +19,7 @@ from ccutool.sim.ccu.stores import ByteStore
 from ccutool.sim.engine.program import named
 from ccutool.sim.engine.run import actor_names
 from ccutool.sim.memory.buffers import BufferSpec
-from ccutool.sim.memory.collectives import REDUCING, SPLITTING, Origin, origins
+from ccutool.sim.memory.collectives import REDUCING, SPLITTING, PieceOrigin, origins
 from ccutool.sim.memory.data import Array, can_reduce, numpy_type, reduced
 
 _COLLECTIVES = ("allgather", *REDUCING, "alltoall", "broadcast", "scatter")
@@ -90,7 +90,7 @@ class Expectation:
         """Each rank that gets a result, that result, and any tolerance."""
 
         @cache
-        def piece_from(origin: Origin) -> tuple[Array, Array | None]:
+        def piece_from(origin: PieceOrigin) -> tuple[Array, Array | None]:
             parts = [
                 sent[rank][self._piece(origin.piece, len(sent[rank]))] for rank in origin.senders
             ]

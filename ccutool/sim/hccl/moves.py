@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ccutool.formats import enums
 from ccutool.sim.hccl.footprint import Piece, peers, piece
 from ccutool.sim.hccl.port import Port, Work
-from ccutool.sim.memory.collectives import Origin, origins
+from ccutool.sim.memory.collectives import PieceOrigin, origins
 
 # A group's ranks in order, each with its call.
 Members = Sequence[tuple[Port, Work]]
@@ -26,7 +26,7 @@ def has_data(members: Members) -> bool:
 
 def moves(members: Members, turn: int) -> list[Move]:
     """Return a turn's moves. All must be read before any is written: a call may work in place."""
-    found: dict[Origin, Move] = {}
+    found: dict[PieceOrigin, Move] = {}
     for own, (port, work) in enumerate(members):
         repeat, heard = peers(port, work, "recv", turn)
         call, pieces = work.sent.call, origins(work.message.name, own, len(members))

@@ -7,21 +7,21 @@ SPLITTING = ("reduce_scatter", "alltoall", "alltoallv", "scatter")  # send has a
 _GATHERING = ("allgather", "alltoall", "alltoallv")  # recv has
 
 
-class Origin(NamedTuple):
+class PieceOrigin(NamedTuple):
     """Where a piece of a result comes from: one piece of send, reduced over these ranks."""
 
     senders: range
     piece: int
 
 
-def origins(collective: str, receiver: int, ranks: int, root: int = 0) -> list[Origin]:
+def origins(collective: str, receiver: int, ranks: int, root: int = 0) -> list[PieceOrigin]:
     """Return the origin of each piece of a rank's result.
 
     >>> origins("reduce_scatter", 1, 2)
-    [Origin(senders=range(0, 2), piece=1)]
+    [PieceOrigin(senders=range(0, 2), piece=1)]
     """
     piece = receiver if collective in SPLITTING else 0
     if collective in REDUCING:
-        return [Origin(range(ranks), piece)]
+        return [PieceOrigin(range(ranks), piece)]
     senders = range(ranks) if collective in _GATHERING else [root]
-    return [Origin(range(sender, sender + 1), piece) for sender in senders]
+    return [PieceOrigin(range(sender, sender + 1), piece) for sender in senders]

@@ -18,18 +18,18 @@ _MATMUL_TYPE = re.compile(rb"\bMatmulType\s*<")
 _VECTORS_ONLY = re.compile(rb"0 ?,.*|.*\bKERNEL_TYPE_(?:AIV_ONLY|MIX_AIV_1_0)\b.*")
 
 
-class Declaration(NamedTuple):
+class CoresDeclared(NamedTuple):
     """The arguments of a BlockCores. It holds only under its condition, if it has one."""
 
     cores: bytes
     condition: bytes = b""
 
 
-class Kernel(NamedTuple):
+class KernelBody(NamedTuple):
     """Where a kernel's statements begin, and its declarations. The last has no condition."""
 
     body: int
-    declarations: Sequence[Declaration]
+    declarations: Sequence[CoresDeclared]
 
 
 def _start_of_body(text: bytes, at: int) -> int | None:
@@ -51,24 +51,24 @@ def _end_of_body(text: bytes, body: int) -> int:
     return len(text)
 
 
-def _declared(mark: re.Match[bytes]) -> Declaration:
-    return Declaration(words(mark["cores"]), words(mark.groupdict().get("condition") or b""))
+def _declared(mark: re.Match[bytes]) -> CoresDeclared:
+    return CoresDeclared(words(mark["cores"]), words(mark.groupdict().get("condition") or b""))
 
 
-def _kernels(text: bytes) -> Iterator[Kernel]:
+def _kernels(text: bytes) -> Iterator[KernelBody]:
     starts = filter(None, (_start_of_body(text, mark.end()) for mark in _KERNEL.finditer(text)))
     bodies = [range(start, _end_of_body(text, start)) for start in dict.fromkeys(starts)]
     heads = {_start_of_body(text, mark.end()): mark for mark in _IN_HEAD.finditer(text)}
     statements = list(_IN_BODY.finditer(text))
     in_helpers = [mark for mark in statements if not any(mark.start() in body for body in bodies)]
     names_matmul = _MATMUL_TYPE.search(text.rpartition(END_OF_OUR_HEADERS)[2])
-    undeclared = Declaration(b"1, 2" if names_matmul else b"0, 1")
+    undeclared = CoresDeclared(b"1, 2" if names_matmul else b"0, 1")
     for body in bodies:
         marks = [heads[body.start]] if body.start in heads else []
         marks += (mark for mark in statements if mark.start() in body)
         found = list(map(_declared, marks or in_helpers))
         default = next((each for each in found if not each.condition), undeclared)
-        yield Kernel(body.start, [*(each for each in found if each.condition), default])
+        yield KernelBody(body.start, [*(each for each in found if each.condition), default])
 
 
 def has_cube_cores(text: bytes) -> bool:

@@ -34,7 +34,7 @@ _REFUSED = None, 0
 _GROUPS = (0, 1)
 
 
-class QueueCall:
+class CoreCall:
     """One call of one core."""
 
     def __init__(self, run: QueueRun, group: GroupQueues, core: QueueCore, client: Client) -> None:
@@ -165,7 +165,7 @@ class ScheduleQueues:
         step.call_number, client = caller.call, rank.client(caller)
         if client.writes:
             rank.latest_step = step
-        made = QueueCall(self.run, group, core, client)
+        made = CoreCall(self.run, group, core, client)
         if isinstance(call, HcclPrepare):
             outcome = made.prepare(call, self._sources)
         else:

@@ -157,4 +157,4 @@ using fp4x2_e1m2_t = ccutool::cores::StoredByte<5>;
 namespace AscendC {
 using ::fp8_e8m0_t;
 using int4b_t = ccutool::cores::StoredByte<6>;
-}
+}  // namespace AscendC

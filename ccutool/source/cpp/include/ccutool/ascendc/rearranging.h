@@ -53,8 +53,13 @@ struct TransposeParamsExt {
 
 struct TransDataTo5HDParams {
     TransDataTo5HDParams() = default;
-    TransDataTo5HDParams(bool toHigh, bool fromHigh, uint8_t repeats, uint16_t target, uint16_t source)
-        : dstHighHalf(toHigh), srcHighHalf(fromHigh), repeatTimes(repeats), dstRepStride(target), srcRepStride(source) {}
+    TransDataTo5HDParams(bool toHigh, bool fromHigh, uint8_t repeats, uint16_t target,
+                         uint16_t source)
+        : dstHighHalf(toHigh),
+          srcHighHalf(fromHigh),
+          repeatTimes(repeats),
+          dstRepStride(target),
+          srcRepStride(source) {}
 
     bool dstHighHalf = false, srcHighHalf = false;
     uint8_t repeatTimes = 1;
