@@ -412,7 +412,7 @@ class Code(Word):
     NULL_TILING = (
         "null-tiling",
         "A message of version 1 or above has tiling 0.",
-        "Call SetCcTiling for this collective before its prepare.",
+        "Call SetCcTiling or SetCcTilingV2 for this collective before its prepare.",
     )
     SHORT_STRIDE = (
         "short-stride",
@@ -519,7 +519,8 @@ class Code(Word):
     MISSING_COMMIT = (
         "missing-commit",
         "A collective is prepared, but one of its turns is never committed.",
-        "Look for a path that skips Commit: it is needed once for each repeat.",
+        "Look for a path that skips Commit: it is needed once for each repeat, and before any "
+        "Wait for a later call.",
     )
     MISSING_FINALIZE = (
         "missing-finalize",

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
+from ccutool.core.wording import counted
 from ccutool.formats import enums
 from ccutool.formats.enums import ELEMENT_BYTES
 from ccutool.formats.queue.ext import Ext
@@ -183,7 +184,7 @@ def check_call(run: Run, actor: Actor, port: Port, call: Prepared) -> list[str]:
         run.error(
             Code.TURN_OVERLAP,
             actor,
-            f"over its {msg.repeat} turns: {overlap.message.lower()}",
+            f"over its {counted(msg.repeat, 'turn')}: {overlap.message.lower()}",
             expected=overlap.expected,
             found=overlap.found,
         )

@@ -73,5 +73,7 @@ def cross_flag_finding(words: FaultWords) -> Finding | None:
     if text := _refusal(words):
         return error(Code.BAD_ARGUMENT, f"{words.where} {text}")
     if text := _doubt(words):
-        return warning(Code.FLAG_MISUSE, f"{words.where} {text}")
+        is_taken = words.fault.kind == FaultKind.MATMULS_ID
+        advice = f"Use ids {words.numbers[1]}-10." if is_taken else None
+        return warning(Code.FLAG_MISUSE, f"{words.where} {text}", advice=advice)
     return None

@@ -31,7 +31,12 @@ _FIXED_WORDS = {
     WaitKind.CUBE: (
         "no cube core serves this Matmul",
         "a cube core",
-        "Name it in REGIST_MATMUL_OBJ, in a kernel that has both kinds of core.",
+        "The kernel needs cube cores, which must reach a REGIST_MATMUL_OBJ that names this object.",
+    ),
+    WaitKind.CLIENTS: (
+        "it serves the vector cores' Matmuls there, and the kernel has no vector cores",
+        "a vector core",
+        "Define ASCENDC_CUBE_ONLY before the #include of the Matmul's header.",
     ),
     WaitKind.BATCH_WRITES: (
         "not every queue of the rank reaches this barrier",

@@ -148,6 +148,10 @@ def _high_level(words: FaultWords) -> Finding | None:
                 text,
                 advice="Check the TCubeTiling, and the calls that set its shape.",
             )
+        case FaultKind.UNDECLARED_TRANSPOSE:
+            text = f"{words.where} transposes an input whose MatmulType does not allow that"
+            advice = "Set that type's ISTRANS, or a device gives wrong results."
+            return warning(Code.BAD_ARGUMENT, text, advice=advice)
         case FaultKind.MATMUL_MISUSE:
             text = f"{words.where} has had no {named}"
             return error(Code.BAD_ARGUMENT, text, advice="Make that call first.")

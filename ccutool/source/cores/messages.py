@@ -84,6 +84,7 @@ class FaultKind(IntEnum):
     LONE_MODE_ONE = auto()
     DROPPED_FLAG = auto()
     BAD_TILING = auto()  # the value of the field that `text` names
+    UNDECLARED_TRANSPOSE = auto()
     MATMUL_MISUSE = auto()  # `text` is the call that is missing
     HCCL_MISUSE = auto()  # `text` is the call that is missing
     ASSERTION = auto()
@@ -103,6 +104,7 @@ class WaitKind(IntEnum):
     BATCH_WRITES = auto()  # at its end, for a queue that is held at a barrier
     PRODUCT = auto()  # in WaitIterateAll
     CUBE = auto()  # for a cube core to serve its Matmul
+    CLIENTS = auto()  # a cube core that serves Matmuls, in a kernel with no vector cores
     RETURNED = auto()
 
 

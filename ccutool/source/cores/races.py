@@ -154,7 +154,17 @@ def _with_server(
         f"{sources.site(fault.commit.site)} on {core_of(fault.commit)}",
     )
     text = f"{_both(core, server, fault, sources)}: {edge}"
-    return error(code, text, advice=_advice_on_flag(fault, sources))
+    advice = _advice_on_flag(fault, sources)
+    if server.writes and server.rank != core.rank:
+        advice = (
+            "A Wait covers only this rank's own calls. Have the peer send a flag after its data."
+        )
+    elif server.writes and not core.writes:
+        advice = (
+            "If it wants that turn's result, wait for the turn first, on that core or before a "
+            "barrier with it. If it wants the older bytes, finish it before the commit."
+        )
+    return error(code, text, advice=advice)
 
 
 def race_finding(fault: CoreFault, sources: KernelSources) -> Finding:

@@ -19,6 +19,7 @@ HANGS = [
     case
     for case in cases_of("hccl.asc")
     if case.code.startswith("missing-") or case.code.endswith("-mismatch")
+    if "no server" not in (case.words or "")  # an area with no message shows nothing
 ]
 
 
@@ -43,6 +44,16 @@ def test_an_area_holds_the_kernels_own_message(cli, tmp_path):
     _, message, *_ = cli("decode", tmp_path / "rank1.bin", "--json").records
     shown = [message[key] for key in ("type", "count", "dtype", "op", "finished")]
     assert shown == ["allreduce", 9, "int32", "sum", 0]
+
+
+def test_a_loop_of_refused_calls_is_stopped_at_its_line():
+    result = ccutool.run(HCCL, ranks=1, params={"case": 1}, timeout=1)
+    assert {"refused-call", "host-timeout"} <= set(codes(result))
+
+
+def test_a_cube_kernel_with_a_client_matmul_lacks_a_define():
+    (finding,) = ccutool.run(FOLDER / "matmul.asc", ranks=1, params={"case": 1}).findings
+    assert (finding.code, "ASCENDC_CUBE_ONLY" in finding.advice) == ("blocked", True)
 
 
 def test_the_host_fills_tilings_as_decode_reads_them(monkeypatch, tmp_path):

@@ -7,6 +7,7 @@ from ccutool.core.codes import Code
 from ccutool.core.findings import Finding
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Run
+from ccutool.sim.hccl.client import Handle
 from ccutool.sim.hccl.port import Port
 from ccutool.source.host.steps import HostStep
 
@@ -25,6 +26,7 @@ class QueueCore(Actor):
         super().__init__(name, port.rank)
         self.port = port
         self.returned: object = None  # by its latest Query or Iterate
+        self.queried: dict[int, Handle] = {}  # by number
 
 
 class QueueRun(Run):

@@ -11,30 +11,42 @@ from ccutool.sim.hccl.stalls import stall_causes
 from ccutool.source.cores.deadlocks import Stall
 from ccutool.source.cores.hccl.callers import QueueStep
 from ccutool.source.cores.hccl.groups import GroupQueues
+from ccutool.source.cores.hccl.ranks import RankQueue
 from ccutool.source.cores.hccl.schedule import ScheduleQueues
 from ccutool.source.cores.messages import CoreWaiting, WaitKind
 from ccutool.source.cores.sources import core_id
 
 
+def _step_in_slot(rank: RankQueue, slot: int | None) -> QueueStep | None:
+    sent = rank.port.sent.get((0, slot or 0))
+    return sent.line if sent and isinstance(sent.line, QueueStep) else None
+
+
 def _place_omission(finding: Finding, group: GroupQueues) -> None:
     """Give a call that was never made the nearest lines: a peer's own, or the call before it."""
-    rank, sent = finding.ranks[0], None
-    if finding.code == Code.MISSING_MESSAGE:
-        peers = (each.port for each in group.ranks if each.port.rank not in finding.ranks)
-        sent = next(
-            (
-                (port.rank, port.sent[key])
-                for port in peers
-                if (key := (0, finding.slot or 0)) in port.sent
-            ),
-            None,
-        )
-    if sent and isinstance(step := sent[1].line, QueueStep):
-        step.locate(finding, None)
-        finding.evidence.append(f"rank {sent[0]} sent it with {step}")
-    elif latest := group.ranks[rank].latest_step:
+    number = finding.ranks[0]
+    rank = group.ranks[number]
+    own = _step_in_slot(rank, finding.slot)
+    if own and own.statement.name == "InterHcclGroupSync":
+        finding.evidence.append(f"rank {number} has {own} in that slot")
+        finding.advice = "A sync takes a slot, so every rank must make it, or none."
+    peers = group.ranks if finding.code == Code.MISSING_MESSAGE else []
+    for peer in (each for each in peers if each.port.rank not in finding.ranks):
+        if step := _step_in_slot(peer, finding.slot):
+            step.locate(finding, None)
+            finding.evidence.append(f"rank {peer.port.rank} sent it with {step}")
+            return
+    if latest := rank.latest_step:
         latest.locate(finding, None)
-        finding.evidence.append(f"the latest call of rank {rank}'s working core is {latest}")
+        finding.evidence.append(f"the latest call of rank {number}'s working core is {latest}")
+    elif waiting := [core for core in rank.cores.values() if core.wait and core.line]:
+        assert waiting[0].line is not None
+        waiting[0].line.locate(finding, None)
+        finding.message += (
+            f". Rank {number}'s working core has made no call, and those of {waiting[0].name} "
+            "reach no server"
+        )
+        finding.advice = "Make every prepare and Commit on the working core too."
 
 
 def _causes(queues: ScheduleQueues) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ class HcclVerb(IntEnum):
 
     COMMIT = 0
     WAIT = auto()
-    QUERY = auto()
+    QUERY = auto()  # the group's latest turn that the core knows to be done
     ITERATE = auto()  # whether it waits. It is for one slice
     FINALIZE = auto()  # whether it waits
     AWAIT_FINALIZE = auto()  # at the kernel's end, after a Finalize that did not wait

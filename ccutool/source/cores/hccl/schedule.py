@@ -9,7 +9,7 @@ from ccutool.core.errors import CcuToolError
 from ccutool.formats import enums
 from ccutool.formats.queue.message import Message
 from ccutool.sim.engine.scheduler import Body
-from ccutool.sim.hccl.client import Client
+from ccutool.sim.hccl.client import Client, Handle
 from ccutool.sim.hccl.port import Position
 from ccutool.source.build.sites import Site
 from ccutool.source.cores.hccl.callers import QueueCore, QueueRun, QueueStep
@@ -61,7 +61,18 @@ class CoreCall:
         )
         return (number, 0) if number in client.names else _REFUSED
 
-    def _on_handle(self, verb: HcclVerb, number: int, waits: bool) -> Outcome:
+    def _turns_shown(self, handle: Handle, finished: int, latest_known: int) -> int:
+        """Return what a Query gives: as little as a device might, and one more when asked again.
+
+        The servers here never lag, which would hide a read of more turns than were asked for.
+        """
+        turns = range(1, finished + 1)
+        known = sum(self._turn(handle.slot, turn) <= latest_known for turn in turns)
+        is_repeated = self._core.queried.get(handle.number) is handle
+        self._core.queried[handle.number] = handle
+        return min(known + is_repeated, finished)
+
+    def _on_handle(self, verb: HcclVerb, number: int, argument: int) -> Outcome:
         client, core = self._client, self._core
         handle, core.returned = client.names.get(number), None
         waited = handle.waits if handle else 0
@@ -69,7 +80,7 @@ class CoreCall:
             HcclVerb.COMMIT: client.commit,
             HcclVerb.WAIT: client.wait,
             HcclVerb.QUERY: client.query,
-            HcclVerb.ITERATE: partial(client.iterate, slices=1, waits=waits),
+            HcclVerb.ITERATE: partial(client.iterate, slices=1, waits=bool(argument)),
         }
         yield from client.use_handle(core, number, actions[verb])
         if handle is None:
@@ -80,7 +91,8 @@ class CoreCall:
             case int(finished):
                 if not (client.writes or self._group.layout[0]):
                     client.note_wait(core)
-                return finished, self._turn(handle.slot, finished)
+                shown = self._turns_shown(handle, finished, argument)
+                return shown, self._turn(handle.slot, shown)
             case list(peers):
                 return (peers[0] + 1 if peers else 0), turn
         return (0, turn) if has_waited or self._group.layout[0] else _REFUSED
@@ -112,7 +124,7 @@ class CoreCall:
                 self._require_queue(argument)
                 yield from client.barrier(core, argument)
                 return 0, 0
-        return (yield from self._on_handle(call.verb, handle, bool(argument)))
+        return (yield from self._on_handle(call.verb, handle, argument))
 
 
 class ScheduleQueues:

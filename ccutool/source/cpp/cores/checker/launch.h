@@ -1,5 +1,7 @@
 // One launch of one rank, while it runs.
 #pragma once
+#include <set>
+
 #include "core.h"
 #include "cross_flags.h"
 
@@ -11,6 +13,7 @@ struct Launch {
     std::vector<std::unique_ptr<Core>> cores;  // by index
     size_t returned = 0;
     CrossFlags flags;
+    std::set<uint16_t> serving_blocks;  // their AICs have reached REGIST_MATMUL_OBJ
     // A SyncAll, and a set of the kernel's own with an id that SyncAll uses.
     Access barrier, reserved_set;
     uint32_t reserved_id = 0;

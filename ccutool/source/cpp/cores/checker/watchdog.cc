@@ -19,6 +19,7 @@ constexpr uint64_t TICK_MILLISECONDS = 50, TICKS_PER_SECOND = 1000 / TICK_MILLIS
 constexpr uint64_t QUIET_SHARE = 6;
 // A loop that makes no call of the API in this time is stopped from within the handler.
 constexpr uint64_t TICKS_TO_NOTICE = 10;
+constexpr std::chrono::milliseconds MOST_CHARGED(1);
 constexpr size_t HANDLER_STACK_BYTES = 1 << 18, MOST_CRASH_FRAMES = 64;
 
 volatile uint64_t ticks_in_all = 0, quiet_ticks = 0, overdue_ticks = 0;
@@ -55,13 +56,17 @@ Access interrupted_call(uint64_t counter) {
     scheduler().stop_all();
 }
 
-void on_tick(int, siginfo_t*, void* context) {
-    if (!core_on_this_thread) return;
+void count_tick() {
     quiet_ticks = quiet_ticks + 1;
     // Making sure of a deadlock is bounded by itself, and is not the kernel's time.
     if (!scheduler().is_confirming_deadlock()) ticks_in_all = ticks_in_all + 1;
     is_overdue = is_endless() || ticks_in_all > settings().seconds * TICKS_PER_SECOND ||
                  uses_too_much_memory();
+}
+
+void on_tick(int, siginfo_t*, void* context) {
+    if (!core_on_this_thread) return;
+    count_tick();
     overdue_ticks = is_overdue ? overdue_ticks + 1 : 0;
     if (overdue_ticks > TICKS_TO_NOTICE) stop_at(program_counter(context));
 }
@@ -97,6 +102,14 @@ Watchdog::Watchdog() {
 Watchdog::~Watchdog() { tick_every(0); }
 
 void note_activity() { quiet_ticks = 0; }
+
+void charge(std::chrono::nanoseconds waited) {
+    constexpr std::chrono::milliseconds TICK(TICK_MILLISECONDS);
+    static std::chrono::nanoseconds uncounted{};
+    // A long wait is other work of ccutool's, or another process's.
+    uncounted += std::min<std::chrono::nanoseconds>(waited, MOST_CHARGED);
+    for (; uncounted >= TICK; uncounted -= TICK) count_tick();
+}
 
 void stop_overdue_core() { stop_at(0); }
 

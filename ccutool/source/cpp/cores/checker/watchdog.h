@@ -1,5 +1,6 @@
 // Turns a core that crashes, or that never ends, into a fault at its line.
 #pragma once
+#include <chrono>
 #include <csignal>
 
 namespace ccutool::cores {
@@ -15,6 +16,9 @@ public:
 
 // A core has reached GM or a barrier, or another has begun to run.
 void note_activity();
+
+// Counts time in which the running core waited for ccutool, which the timer does not see.
+void charge(std::chrono::nanoseconds waited);
 
 // A limit has been passed. The next call of the API acts on that, outside the signal's handler.
 extern volatile std::sig_atomic_t is_overdue;

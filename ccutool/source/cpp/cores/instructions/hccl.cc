@@ -3,6 +3,7 @@
 
 #include "../../host/transport.h"
 #include "../checker/launch.h"
+#include "../checker/watchdog.h"
 #include "batch_writes.h"
 #include "instruction.h"
 #include "turns.h"
@@ -140,7 +141,10 @@ private:
     template <class Message>
     static std::vector<wire::HcclEvent> events_after(const Message& message) {
         const wire::DirectLine line;
-        return ask(message).rows;
+        const auto began = std::chrono::steady_clock::now();
+        std::vector<wire::HcclEvent> events = ask(message).rows;
+        charge(std::chrono::steady_clock::now() - began);
+        return events;
     }
 
     // Returns once the call has, which another core's call may bring about.
@@ -271,7 +275,8 @@ int32_t wait_for_turn(HcclState& state, int32_t handle) {
     return value_of(begin_step("Wait", state).wait(HcclVerb::WAIT, handle));
 }
 
-// The answer stays the same until a counter changes, so a core that repeats it is parked.
+// Once the answers have caught up with the server, they stay the same until a counter changes.
+// A core that goes on asking is parked.
 int32_t query(HcclState& state, int32_t handle) {
     QueueStep step = begin_step("Query", state);
     Core& core = running_core();
@@ -288,7 +293,12 @@ int32_t query(HcclState& state, int32_t handle) {
     }
     if (latest.changes != counter_changes) {
         core.is_spinning = false;
-        latest = {step.wait(HcclVerb::QUERY, handle), counter_changes, 1};
+        const CoreId server{0, static_cast<uint16_t>(state.group), 0};
+        const uint32_t known = core.pipes.waited(Pipe::S).others.tick_of(server, Lane::SERVER);
+        const wire::HcclEvent answer =
+            step.wait(HcclVerb::QUERY, handle, static_cast<int32_t>(known));
+        const bool has_caught_up = answer.result == latest.event.result;
+        latest = {answer, has_caught_up ? counter_changes : UINT64_MAX, 1};
     } else if (latest.event.result) {
         step.end_wait(handle);
     }

@@ -51,9 +51,11 @@ public:
     MatmulCall(const char* name, const MatmulState& state)
         : name_(name), state_(state), core_(running_core()) {
         if (!state.is_initialised) lacks("Init with a tiling");
-        if (state.is_client && !(state.is_served && core_.launch.shape.cubes) &&
-            core_.kind() == CoreKind::AIV)
-            block_for_ever(wire::WaitKind::CUBE, name);
+        if (!state.is_client || core_.kind() != CoreKind::AIV) return;
+        while (!state.is_served || !core_.launch.serving_blocks.count(core_.block())) {
+            core_.wait = {wire::WaitKind::CUBE, core_.here(name)};
+            scheduler().block();
+        }
     }
 
     // Each kind of core skips the other's form.
@@ -127,7 +129,11 @@ public:
     // Returns what is known once it has been written.
     Clock write_global(const ProductBlock& block, const ProductTarget& target) const {
         require("enAtomic", target.atomic, 0, MATMUL_ATOMICS.size() - 1);
-        const Atomic atomic = MATMUL_ATOMICS[target.atomic];
+        Atomic atomic = MATMUL_ATOMICS[target.atomic];
+        // On a cube core SetAtomicAdd holds too, until a call with enAtomic turns it off at its
+        // end.
+        if (!state_.is_client && !target.atomic) atomic = core_.registers.atomic_op;
+        if (!state_.is_client && target.atomic) core_.registers.atomic_op = Atomic::NONE;
         if (!state_.is_client) core_.pipes.order(Pipe::M, Pipe::FIX);
         core_.pipes.order(Pipe::FIX, Pipe::FIX);
         const Instruction store(name_, Pipe::FIX);
@@ -170,6 +176,10 @@ private:
     void check_inputs(Window window) const {
         if (!state_.a.is_set) lacks("SetTensorA");
         if (!state_.b.is_set) lacks("SetTensorB");
+        for (const Matrix& input : {state_.a, state_.b}) {
+            if (input.is_transposed && !input.may_be_transposed)
+                report({FaultKind::UNDECLARED_TRANSPOSE, core_.here(name_)});
+        }
         const Element bias = state_.bias.is_set ? state_.bias.element : state_.c;
         for (const Element type : {state_.a.element, state_.b.element, state_.c, bias}) {
             if (!is_float(type))
@@ -178,7 +188,7 @@ private:
         require("singleCoreM", window.rows, 0);
         require("singleCoreN", window.columns, 0,
                 MOST_ELEMENTS / std::max<int64_t>(window.rows, 1));
-        require("singleCoreK", state_.single_k, 0,
+        require("singleCoreK", state_.single_k, window.rows && window.columns,
                 MOST_ELEMENTS / std::max<int64_t>({window.rows, window.columns, 1}));
         require("M", state_.m, 0, INT32_MAX);
         require("N", state_.n, window.columns > 0, INT32_MAX);
@@ -203,6 +213,18 @@ private:
 };
 
 }  // namespace
+
+void serve_clients() {
+    Core& core = running_core();
+    Launch& launch = core.launch;
+    if (!launch.shape.vectors) block_for_ever(wire::WaitKind::CLIENTS, "REGIST_MATMUL_OBJ");
+    launch.serving_blocks.insert(core.block());
+    const CoreRange aivs = launch.shape.in_block(core.block(), CoreKind::AIV);
+    for (uint32_t i = 0; i < aivs.count; i++) {
+        Core& client = *launch.cores[aivs.first + i];
+        if (client.wait.kind == wire::WaitKind::CUBE) scheduler().unblock(client);
+    }
+}
 
 void serve_matmul(MatmulState& state) {
     state.is_served = true;

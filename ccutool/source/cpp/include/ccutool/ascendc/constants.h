@@ -19,7 +19,6 @@
 #define DT_DOUBLE 11
 #define DT_BOOL 12
 #define DT_BF16 27
-#define DT_UNDEFINED 28
 #define DT_INT4 29
 #define DT_HIFLOAT8 34
 #define DT_FLOAT8_E5M2 35

@@ -232,6 +232,15 @@ void InitOutput(const GlobalTensor<T>& to, uint32_t count, ccutool::cores::Given
 }
 
 template <class T>
+void Fill(const GlobalTensor<T>& to, uint64_t count, ccutool::cores::Given<T> value) {
+    InitOutput(to, count, value);
+}
+template <class T>
+void InitGlobalMemory(const GlobalTensor<T>& to, uint64_t count, ccutool::cores::Given<T> value) {
+    InitOutput(to, count, value);
+}
+
+template <class T>
 void SetAtomicType() {
     set_atomic_type(ccutool::cores::ELEMENT<T>);
 }

@@ -3,17 +3,6 @@
 #include "copies.h"
 #include "scalars.h"
 
-namespace ccutool::cores {
-
-template <class T>
-AscendC::LocalTensor<T> tensor_at(const T* pointer) {
-    AscendC::LocalTensor<T> tensor(AscendC::TPosition::VECCALC, Region());
-    tensor.address_.bufferAddr = local_at(pointer).address;
-    return tensor;
-}
-
-}  // namespace ccutool::cores
-
 namespace AscendC {
 
 inline int64_t GetBlockIdxImpl() { return GetBlockIdx(); }
@@ -24,27 +13,30 @@ inline int64_t GetTaskRationImpl() { return GetTaskRatio(); }
 template <class T>
 void DuplicateIntrinsicsImpl(T* to, T value, uint8_t repeats, uint16_t blockStride,
                              uint8_t repeatStride) {
-    Duplicate<T, false>(ccutool::cores::tensor_at(to), value, MASK_PLACEHOLDER, repeats,
+    Duplicate<T, false>(ccutool::cores::tensor_at<T>(to), value, MASK_PLACEHOLDER, repeats,
                         blockStride, repeatStride);
 }
 
 template <class T>
 void DataCopyGM2UBImpl(T* to, T* from, const DataCopyParams& shape) {
-    copy_in("DataCopy", ccutool::cores::tensor_at(to).at(), from, ccutool::cores::rows_of(shape));
+    copy_in("DataCopy", ccutool::cores::tensor_at<T>(to).at(), from,
+            ccutool::cores::rows_of(shape));
 }
 template <class T>
 void DataCopyUB2GMImpl(T* to, T* from, const DataCopyParams& shape) {
-    copy_out("DataCopy", to, ccutool::cores::tensor_at(from).at(), ccutool::cores::rows_of(shape));
+    copy_out("DataCopy", to, ccutool::cores::tensor_at<T>(from).at(),
+             ccutool::cores::rows_of(shape));
 }
 template <class T, class Shape, class Value>
 void DataCopyPadGm2UBImpl(T* to, T* from, const Shape& shape,
                           const DataCopyPadExtParams<Value>& pad) {
-    ccutool::cores::pad_in(PaddingMode::Normal, ccutool::cores::tensor_at(to).at(), from, shape,
+    ccutool::cores::pad_in(PaddingMode::Normal, ccutool::cores::tensor_at<T>(to).at(), from, shape,
                            pad);
 }
 template <class T, class Shape>
 void DataCopyPadUB2GMImpl(T* to, T* from, const Shape& shape) {
-    ccutool::cores::pad_out(PaddingMode::Normal, to, ccutool::cores::tensor_at(from).at(), shape);
+    ccutool::cores::pad_out(PaddingMode::Normal, to, ccutool::cores::tensor_at<T>(from).at(),
+                            shape);
 }
 
 }  // namespace AscendC

@@ -145,7 +145,7 @@ public:
 private:
     template <class Type>
     static constexpr Matrix matrix_of() {
-        return {ELEMENT<typename Type::T>, Type::format == CubeFormat::NZ};
+        return {ELEMENT<typename Type::T>, Type::format == CubeFormat::NZ, Type::isTrans};
     }
     template <class Type>
     static constexpr bool is_plain_input() {

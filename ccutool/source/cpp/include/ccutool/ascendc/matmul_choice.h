@@ -8,8 +8,8 @@
 #else
 #define CCUTOOL_MATMUL_CLASS MatmulClient
 // The cube core serves the vector cores' requests here, and then returns from the kernel.
-#define REGIST_CUBE_OBJ(pipe, workspace, ...) \
-    if (g_coreType == AscendC::AIC) return;   \
+#define REGIST_CUBE_OBJ(pipe, workspace, ...)                                 \
+    if (g_coreType == AscendC::AIC) return ::ccutool::cores::serve_clients(); \
     ::ccutool::cores::register_matmuls(__VA_ARGS__)
 #endif
 #define REGIST_MATMUL_OBJ REGIST_CUBE_OBJ

@@ -7,7 +7,7 @@ namespace ccutool::cores {
 // An input in GM.
 struct Matrix {
     Element element;
-    bool is_nz = false;
+    bool is_nz = false, may_be_transposed = false;
     bool is_set = false, is_transposed = false;
     const uint8_t* address = nullptr;
 };
@@ -38,6 +38,8 @@ struct ProductTarget {
     bool is_packed = false;
 };
 
+// A cube core calls the first, and a vector core the second for each of its objects.
+void serve_clients();
 void serve_matmul(MatmulState& state);
 bool iterate(MatmulState& state, bool is_async, bool is_partial);
 void take_block(MatmulState& state, const ProductTarget& target, bool waits);

@@ -167,8 +167,8 @@ template <class T>
 void TransDataTo5HD(const uint64_t* to, const uint64_t* from, const TransDataTo5HDParams& shape) {
     LocalTensor<T> targets[NCHW_CONV_ADDR_LIST_SIZE], sources[NCHW_CONV_ADDR_LIST_SIZE];
     for (uint32_t i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; i++) {
-        targets[i].address_.bufferAddr = to[i];
-        sources[i].address_.bufferAddr = from[i];
+        targets[i] = ccutool::cores::tensor_at<T>(to[i]);
+        sources[i] = ccutool::cores::tensor_at<T>(from[i]);
     }
     TransDataTo5HD(targets, sources, shape);
 }

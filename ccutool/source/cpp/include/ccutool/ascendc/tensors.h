@@ -268,3 +268,15 @@ private:
 };
 
 }  // namespace AscendC
+
+namespace ccutool::cores {
+
+// Returns a tensor of no known buffer. `address` is a pointer into UB, or that as a number.
+template <class T, class Address>
+AscendC::LocalTensor<T> tensor_at(Address address) {
+    AscendC::LocalTensor<T> tensor(AscendC::TPosition::VECCALC, Region());
+    tensor.address_.bufferAddr = static_cast<uint32_t>(reinterpret_cast<uint64_t>(address));
+    return tensor;
+}
+
+}  // namespace ccutool::cores
