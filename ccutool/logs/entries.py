@@ -27,7 +27,8 @@ _TEAM_KINDS |= {Kind.ECHO, Kind.WORK, Kind.LAUNCH, Kind.STOP, Kind.IDENTITY, Kin
 _CHOICES = {
     "level": ("error", "plog", "console", "output", "warning", "info"),
     "blames": ("writer", "named", "nobody"),
-    "certainty": ("line", "vendor", "report"),
+    "certainty": ("line", "vendor", "report", "inferred"),
+    "framework": ("vllm", "sglang", "verl", "ray", "mindspeed", "mindie", "deepspeed"),
     "kind": tuple(Kind),
     "stage": tuple(Stage),
     "code": tuple(Code),

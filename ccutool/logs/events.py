@@ -153,6 +153,7 @@ class KnownLine:
     symptom: str = ""
     source: str = ""
     certainty: str = ""
+    framework: str = ""
     is_new: bool = False
     priority: int = 1 << 30  # its position in the tables; the earlier says more
 

@@ -20,6 +20,7 @@ _CREDITS = {
     "line": "",
     "vendor": "<< (Documented at {source})>>",
     "report": "<< (From one report only: {source})>>",
+    "inferred": "<< (Inferred from {source})>>",
     "": "<< (See {source})>>",
 }
 
