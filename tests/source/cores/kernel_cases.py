@@ -1,5 +1,6 @@
 """The cases in the kernels beside this file, and how a result is held to its case's comment."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,4 +50,5 @@ class KernelCase(NamedTuple):
 def cases_of(*names):
     comment = r"(?:\[(.*)\] )?([a-z-]+)(?:: (.*))?"
     sources = [FOLDER / name for name in names]
-    return [KernelCase(source, *row) for source in sources for row in cases_in(source, comment)]
+    cases = [KernelCase(source, *row) for source in sources for row in cases_in(source, comment)]
+    return cases[:: int(os.environ.get("CCUTOOL_CASE_STEP", 1))]  # for .ci/run

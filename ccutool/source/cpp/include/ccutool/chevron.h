@@ -89,7 +89,7 @@ void operator*(void (*kernel)(Params...), const CoresCall<Args...>& call) {
     };
     launch(call.blocks, call.stream, reinterpret_cast<const void*>(kernel),
            [args = std::apply(converted, call.args)](const void* copy) {
-               std::apply(reinterpret_cast<decltype(kernel)>(copy), args);
+               std::apply(reinterpret_cast<decltype(kernel)>(const_cast<void*>(copy)), args);
            });
 }
 
