@@ -1,13 +1,30 @@
-"""Picks the leading candidate, and sorts the others by how they relate to it."""
+"""Picks the leading candidate, the verdict and the suspects."""
 
+from collections.abc import Collection, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
+from ccutool.core.findings import Verdict
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
+from ccutool.diagnosis.follow.graph import WaitGraph
+from ccutool.diagnosis.identify.process import processes_in
+from ccutool.diagnosis.state.case import Case
+
+
+class Outcome(Enum):
+    """What a run's answer rests on."""
+
+    DUMPS_FINISHED = auto()  # every queue and window had finished
+    RUNNING = auto()  # the stacks show a job that moves, or waits for requests
+    CANDIDATE = auto()
+    DUMPS_UNDECIDED = auto()  # they show a hang, and not its cause
+    NO_CANDIDATE = auto()
 
 
 class Decision(NamedTuple):
     """An incident's candidates, sorted into the lead, its rivals and the rest."""
 
+    outcome: Outcome
     lead: Candidate | None
     rivals: list[Candidate]  # as likely as the lead, which therefore is no verdict
     outranked: list[Candidate]  # they explain waiting too, and follow from the lead or go with it
@@ -15,7 +32,14 @@ class Decision(NamedTuple):
 
     @property
     def is_fault(self) -> bool:
-        return self.lead is not None and self.lead.doubt is None and not self.rivals
+        is_proved = self.lead is not None and self.lead.doubt is None and not self.rivals
+        return is_proved and self.outcome == Outcome.CANDIDATE
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.outcome in (Outcome.DUMPS_FINISHED, Outcome.RUNNING):
+            return Verdict.OK
+        return Verdict.FAULT if self.is_fault else Verdict.UNKNOWN
 
 
 def _is_rival(lead: Candidate, other: Candidate, is_related: bool) -> bool:
@@ -27,13 +51,36 @@ def _is_rival(lead: Candidate, other: Candidate, is_related: bool) -> bool:
     return other.is_a_death
 
 
-def decide(candidates: list[Candidate], anyone_waits: bool) -> Decision:
-    """Pick the lead: of the candidates that explain the waits, the firmest, then the earliest."""
-    ranked = sorted(candidates, key=lambda candidate: (candidate.ground, candidate.time))
-    related = {c: bool(c.explains or c.explains_loose or not anyone_waits) for c in ranked}
+def _precedence(candidate: Candidate) -> tuple[float, ...]:
+    """Order by ground, time and basis; then ranks with logs first, and the most awaited."""
+    waiting = max((len(end.waiters) for end in candidate.explains), default=0)
+    is_absent = not processes_in(candidate.parties)
+    return candidate.ground, candidate.time, candidate.basis, is_absent, -waiting
+
+
+def _outcome(
+    case: Case, lead: Candidate | None, of_dumps: Collection[Verdict], is_whole: bool
+) -> Outcome:
+    is_clean = not (case.has_errors or lead) and set(of_dumps) <= {Verdict.OK}
+    if is_clean and of_dumps and is_whole:
+        return Outcome.DUMPS_FINISHED
+    if is_clean and (case.is_idle or case.is_moving):
+        return Outcome.RUNNING
+    if Verdict.UNKNOWN in of_dumps and (lead is None or lead.ground == Ground.SUSPICION):
+        return Outcome.DUMPS_UNDECIDED
+    return Outcome.CANDIDATE if lead else Outcome.NO_CANDIDATE
+
+
+def decide(
+    graph: WaitGraph, candidates: Sequence[Candidate], of_dumps: Collection[Verdict], is_whole: bool
+) -> Decision:
+    """`of_dumps` are the verdicts on queues and windows. `is_whole`: all input could be read."""
+    ranked = sorted(candidates, key=_precedence)
+    related = {c: bool(c.explains or c.explains_loose or not graph.waiting) for c in ranked}
     lead = next((candidate for candidate in ranked if related[candidate]), None)
     others = [candidate for candidate in ranked if candidate is not lead]
     rivals = {c: None for c in others if lead and _is_rival(lead, c, related[c])}
     outranked = [c for c in others if related[c] and c not in rivals]
     unrelated = [c for c in others if not related[c] and c not in rivals]
-    return Decision(lead, list(rivals), outranked, unrelated)
+    outcome = _outcome(graph.case, lead, of_dumps, is_whole)
+    return Decision(outcome, lead, list(rivals), outranked, unrelated)

@@ -80,7 +80,8 @@ def judge_run(question: Question) -> RunVerdict:
     candidates = [
         each for each in candidates if only_group is None or each.group in (None, only_group)
     ]
-    decision = decide(candidates, anyone_waits=bool(graph.waiting))
+    dump_verdicts = {group.verdict for group in groups} | ({moe.verdict} if moe else set())
+    decision = decide(graph, candidates, dump_verdicts, evidence.is_whole)
 
     of_dumps = [finding for group in groups for finding in group.findings]
     of_dumps = [moe.finding, *of_dumps] if moe else of_dumps
@@ -90,11 +91,11 @@ def judge_run(question: Question) -> RunVerdict:
         evidence.shows_a_job,
         failed[-1] if failed else None,
         [each for each in of_dumps if not any(each is fault.finding for fault in faults)],
-        {group.verdict for group in groups} | ({moe.verdict} if moe else set()),
+        dump_verdicts,
         bool(groups),
         next(iter(evidence.unread_dumps.values()), None),
     )
-    verdict, findings = answer(case, decision, setting)
+    verdict, findings = decision.verdict, answer(case, decision, setting)
     if verdict != Verdict.OK and len(groups) == 1:
         findings = [finding for finding in findings if finding.code != Code.CLEAN_FINISH]
     for finding in findings:

@@ -37,7 +37,6 @@ class Kind(Word):
     DUMP = "dump"
     GROUP_NAME = "group-name"
     REJECTED = "rejected"
-    SNAPSHOT = "snapshot"  # its stacks, samples or recorded calls
     # CCU kernels.
     LISTING = "listing"
     CCU_SETUP = "ccu-setup"  # a launch, or where a channel leads

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ccutool.core.wording import joined, ranges
-from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
+from ccutool.diagnosis.follow.graph import CollectiveNode, End, Node, WaitGraph
 from ccutool.diagnosis.identify.names import group_rank_of
 from ccutool.diagnosis.identify.process import Process, job_rank_of
 from ccutool.diagnosis.judge import RunVerdict
@@ -15,12 +15,12 @@ _LONGEST = 10
 
 def node_number(node: Node) -> int | None:
     """Return the node's job-wide rank, or None."""
-    return None if isinstance(node, Gathering) else job_rank_of(node)
+    return None if isinstance(node, CollectiveNode) else job_rank_of(node)
 
 
 def node_name(node: Node) -> str:
     """Return the node's label: its job-wide rank, else `RANK@GROUP`."""
-    if isinstance(node, Gathering):
+    if isinstance(node, CollectiveNode):
         return "their group"
     if (number := node_number(node)) is not None:
         return str(number)
@@ -68,7 +68,7 @@ def _ways_to(graph: WaitGraph, end: End) -> Iterator[str]:
         yield f"{_arrows([name(node) for node in _loop(graph, first)])}   (a loop)"
     nearer = {node: position for position, node in enumerate([*end.inside, *end.leading])}
     drawn, joins = set(end.inside), defaultdict(list)
-    gatherings = [node for node in end.leading if isinstance(node, Gathering)]
+    gatherings = [node for node in end.leading if isinstance(node, CollectiveNode)]
     for gathering in gatherings:  # those that name no peer wait for whoever their group lacks
         waiters = [node for node in graph.waiters[gathering] if node not in drawn]
         drawn.update([gathering, *waiters])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ccutool.core.findings import Record, Verdict
 from ccutool.core.wording import counted, joined, ranges, shortened
-from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
+from ccutool.diagnosis.follow.graph import CollectiveNode, End, Node, WaitGraph
 from ccutool.diagnosis.identify.process import Process, job_ranks_of
 from ccutool.diagnosis.judge import RunVerdict
 from ccutool.logs.clock import duration_text, time_text
@@ -124,7 +124,7 @@ def _layers(graph: WaitGraph, end: End) -> list[list[Node]]:
     ):
         seen.update(waiting)
         layers.append(waiting)
-    ranks = ([node for node in layer if not isinstance(node, Gathering)] for layer in layers)
+    ranks = ([node for node in layer if not isinstance(node, CollectiveNode)] for layer in layers)
     return [list(layer) for layer in ranks if layer]
 
 

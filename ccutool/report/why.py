@@ -83,10 +83,15 @@ def _candidate(result: RunVerdict, candidate: Candidate, outcome: str) -> Record
 
 
 def _candidates(result: RunVerdict) -> Iterator[Record]:
-    lead, *others = result.decision
-    if lead:
-        yield _candidate(result, lead, "verdict" if result.decision.is_fault else "unproved")
-    for outcome, candidates in zip(("rival", "outranked", "unrelated"), others, strict=True):
+    decision = result.decision
+    if decision.lead:
+        yield _candidate(result, decision.lead, "verdict" if decision.is_fault else "unproved")
+    others = {
+        "rival": decision.rivals,
+        "outranked": decision.outranked,
+        "unrelated": decision.unrelated,
+    }
+    for outcome, candidates in others.items():
         yield from (_candidate(result, candidate, outcome) for candidate in candidates)
 
 

@@ -1,26 +1,21 @@
 """Compares the calls in which a group's ranks wait: their times and their arguments."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate
+from ccutool.diagnosis.follow.comparing import Call, first_difference
 from ccutool.diagnosis.follow.graph import WaitGraph
-from ccutool.diagnosis.identify.process import Process, processes_in
+from ccutool.diagnosis.identify.process import Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import Blocked
 from ccutool.diagnosis.state.ranks import RankState
 from ccutool.diagnosis.statement import say
 from ccutool.logs.clock import duration_text
 from ccutool.logs.events import Stage
-from ccutool.rules.compare import vote
 
-_UNEVEN = re.compile(
-    r"(?:hccl|hcom)?(?:all_?to_?all_?vc?|all_?gather_?v|reduce_?scatter_?v)(?![a-z])", re.I
-)
-_COMPARED = {"tag": "tag", "index": "index", "count": "count", "datatype": "dataType"}
+_WORDS = {"name": "tag", "index": "index", "size": "count", "dtype": "dataType"}
 
 
 def _first_calls(graph: WaitGraph) -> dict[tuple[str | None, Stage], list[Blocked]]:
@@ -50,43 +45,32 @@ def _ends_at_non_waiter(case: Case, graph: WaitGraph) -> bool:
     return any(case.state_of(end.parties[0]) != RankState.WAITING for end in graph.ends)
 
 
-def _value(wait: Blocked, key: str) -> str | None:
-    if key == "tag":  # the rest of a tag is the group and the algorithm
-        return wait.operator
-    return None if key == "count" and _UNEVEN.match(wait.operator or "") else wait.call.get(key)
+def _call(wait: Blocked) -> Call:
+    index, size, dtype = map(wait.call.get, ("index", "count", "datatype"))
+    return {"name": wait.operator, "index": index, "size": size, "dtype": dtype}
 
 
-def _in_earliest_call(values: dict[Blocked, str]) -> list[Blocked]:
-    """Return the waits in the earliest call if no later call has their value, else []."""
-    indexes = {wait: wait.call.get("index", "").zfill(20) for wait in values}
+def _in_earliest_call(
+    values: Mapping[Party, object], waits: Mapping[Party, Blocked]
+) -> list[Party]:
+    """Return the ranks in the earliest call if no later call has their value, else []."""
+    indexes = {party: waits[party].call.get("index", "").zfill(20) for party in values}
     lowest = min(indexes.values())
-    behind = [wait for wait in values if indexes[wait] == lowest]
-    rest = {values[wait] for wait in values if indexes[wait] != lowest}
+    behind = [party for party in values if indexes[party] == lowest]
+    rest = {values[party] for party in values if indexes[party] != lowest}
     return behind if rest and values[behind[0]] not in rest and lowest.strip("0") else []
 
 
-def _mismatch(case: Case, waits: list[Blocked]) -> Candidate | None:
-    for key, name in _COMPARED.items():
-        values = {wait: value.lower() for wait in waits if (value := _value(wait, key))}
-        if len(set(values.values())) < 2:
-            continue
-        odd, usual = vote(values)
-        odd = odd if usual else _in_earliest_call(values)
-        if odd:
-            blamed = set(odd)
-            rest = [wait for wait in values if wait not in blamed]
-            found, expected = _value(odd[0], key), _value(rest[0], key)
-            others = [wait.who for wait in rest]
-            statement = say("odd-call", name=name, found=found, expected=expected, others=others)
-        else:
-            odd, camps = list(values), defaultdict(list)
-            for wait in values:
-                camps[_value(wait, key)].append(wait.who)
-            sides = (f"{value} on {case.names.brief(own)}" for value, own in camps.items())
-            statement = say("calls-differ", name=name, sides=joined(sides))
-        parties = [wait.who for wait in odd]
-        return Candidate(statement, parties, [odd[0].line], odd[0].group, whole_job=True)
-    return None
+def _mismatch(case: Case, blocked: list[Blocked]) -> Candidate | None:
+    waits: dict[Party, Blocked] = {wait.who: wait for wait in blocked}
+    found = first_difference({party: _call(wait) for party, wait in waits.items()})
+    if found is None:
+        return None
+    if not found.others and (behind := _in_earliest_call(found.values, waits)):
+        found = found.blaming(behind)
+    name, first = "odd-call" if found.others else "calls-differ", waits[found.odd[0]]
+    statement = say(name, name=_WORDS[found.field], **found.words(case))
+    return Candidate(statement, found.odd, [first.line], first.group, whole_job=True)
 
 
 def call_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:

@@ -21,6 +21,21 @@ class Ground(IntEnum):
     SUSPICION = auto()
 
 
+class Basis(IntEnum):
+    """What a candidate comes from. Of two on one ground and at one time, the first here leads."""
+
+    DUMP = auto()  # queues, windows and flight recorders
+    OWN_ERROR = auto()
+    EXIT = auto()
+    REPORT = auto()  # of the heartbeat, or of the root while a group is made
+    SETTING = auto()  # a link, or something in which ranks must agree
+    LATE_CALL = auto()
+    OTHER_CALL = auto()
+    STACK = auto()
+    SILENCE = auto()
+    GUESS = auto()
+
+
 @dataclass(eq=False)
 class Observation:
     """A statement about some ranks, with the log lines that support it."""
@@ -41,7 +56,8 @@ class Candidate(Observation):
     is_loop: bool = False
     is_a_warning: bool = False  # the job is slow, and has not failed
     doubt: Statement | None = None  # why it cannot be the verdict, and what would decide
-    # candidates.py finds these from the graph.
+    # candidates.py fills these in.
+    basis: Basis = Basis.DUMP
     explains: list[End] = field(default_factory=list)
     explains_loose: bool = False  # it accounts for the ranks that wait for nobody known
     is_a_death: bool = False  # a known member surely failed, before the timeouts

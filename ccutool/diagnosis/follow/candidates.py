@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ccutool.core.thresholds import SAME_WAVE
 from ccutool.diagnosis.follow import calls, disagreements, failures, startup, suspicions, transport
-from ccutool.diagnosis.follow.candidate import Candidate, Ground
+from ccutool.diagnosis.follow.candidate import Basis, Candidate, Ground
 from ccutool.diagnosis.follow.ccu_messages import message_mismatches
 from ccutool.diagnosis.follow.ends import ends_and_loops
 from ccutool.diagnosis.follow.graph import End, WaitGraph
@@ -16,24 +17,25 @@ from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.ranks import RankState
 
 _MOST_ENDS = 64  # that each failure is held against
-# Of two candidates on one ground with no times, the one from the earlier source leads.
-_WITNESSES = (failures.exits, kernel_states, failures.reports, startup.failed_starts)
-_OTHER_SOURCES = (
-    transport.error_cqes,
-    disagreements.parameter_mismatch,
-    disagreements.tls_lists,
-    disagreements.joined_pods,
-    disagreements.tls_mismatch,
-    suspicions.small_buffers,
-    calls.late_ranks,
-    calls.call_mismatches,
-    message_mismatches,
-    odd_stacks,
-    ends_and_loops,
-    suspicions.competing_kernels,
-    suspicions.two_streams,
-    suspicions.broken_links,
-)
+_SOURCES = {
+    Basis.DUMP: [recorded_mismatches],
+    Basis.OWN_ERROR: [failures.own_failures],
+    Basis.EXIT: [failures.exits, kernel_states],
+    Basis.REPORT: [failures.reports, startup.failed_starts],
+    Basis.SETTING: [
+        transport.error_cqes,
+        disagreements.parameter_mismatch,
+        disagreements.tls_lists,
+        disagreements.joined_pods,
+        disagreements.tls_mismatch,
+        suspicions.small_buffers,
+    ],
+    Basis.LATE_CALL: [calls.late_ranks],
+    Basis.OTHER_CALL: [calls.call_mismatches, message_mismatches],
+    Basis.STACK: [odd_stacks],
+    Basis.SILENCE: [ends_and_loops],
+    Basis.GUESS: [suspicions.competing_kernels, suspicions.two_streams, suspicions.broken_links],
+}
 
 
 def _confirm(case: Case, own: list[Candidate], witnesses: list[Candidate]) -> None:
@@ -72,19 +74,20 @@ def _find_explained(
     members = [p for p in processes_in(candidate.parties) if not case.roster.is_outsider(p)]
     is_late = case.first_timeout + SAME_WAVE < candidate.time < math.inf
     is_proof = candidate.ground == Ground.PROOF and not is_late
-    if is_proof and members:
-        ends += [end for end in graph.ends[:_MOST_ENDS] if _may_explain(case, end, members[0])]
+    if is_proof:
+        open_ends = graph.ends[:_MOST_ENDS]
+        ends += [end for end in open_ends if any(_may_explain(case, end, p) for p in members)]
     candidate.explains = list(dict.fromkeys(ends))
     candidate.explains_loose = bool(graph.loose) and (is_proof or not graph.ends)
     candidate.is_a_death = is_proof and any(not member.is_nameless for member in members)
 
 
 def candidates_of(case: Case, graph: WaitGraph, of_dumps: Iterable[Candidate]) -> list[Candidate]:
-    own = list(failures.own_failures(case, graph))
-    witnesses = [candidate for source in _WITNESSES for candidate in source(case, graph)]
-    _confirm(case, own, witnesses)
-    others = [candidate for source in _OTHER_SOURCES for candidate in source(case, graph)]
-    candidates = [*of_dumps, *recorded_mismatches(case, graph), *own, *witnesses, *others]
+    candidates = list(of_dumps)
+    for basis, sources in _SOURCES.items():
+        candidates += (replace(c, basis=basis) for source in sources for c in source(case, graph))
+    own = [each for each in candidates if each.basis == Basis.OWN_ERROR]
+    _confirm(case, own, [each for each in candidates if each.basis in (Basis.EXIT, Basis.REPORT)])
     at = {party: end for end in graph.ends for party in end.parties}
     for candidate in candidates:
         _find_explained(case, graph, candidate, at)

@@ -3,43 +3,33 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate
+from ccutool.diagnosis.follow.comparing import Call, first_difference
 from ccutool.diagnosis.follow.graph import WaitGraph
-from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.identify.process import Party, Process
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.statement import say
 from ccutool.formats.ccu.xn import XnMessage
 from ccutool.logs.events import Event, Kind, Stage
-from ccutool.rules.compare import vote
 
-_COMPARED = {"type": "type", "dtype": "dtype", "op": "op", "bytes": "size in bytes"}
-_EVEN_SIZES = ("allgather", "reduce_scatter", "alltoall")  # the others' sizes differ by rank
+_WORDS = {"name": "type", "size": "size in bytes"}
 
 
-def _call(line: Event) -> dict[str, object]:
+def _call(line: Event) -> Call:
     words = [int(word, 16) for word in line.values["words"].replace(",", " ").split()]
     call = XnMessage(words).record()
-    return call if call["type"] in _EVEN_SIZES else call | {"bytes": None}
+    # An allreduce's message has only this rank's slice.
+    size = None if call["type"] == "allreduce" else call.get("bytes")
+    return {"name": call["type"], "dtype": call.get("dtype"), "op": call.get("op"), "size": size}
 
 
-def _mismatch(case: Case, slot: int, lines: dict[Process, Event]) -> Candidate | None:
-    calls = {process: _call(line) for process, line in lines.items()}
-    for key, name in _COMPARED.items():
-        values = {p: call[key] for p, call in calls.items() if call.get(key) is not None}
-        if len(set(values.values())) < 2:
-            continue
-        odd, usual = vote(values)
-        if usual is None:
-            camps = {value: [p for p in values if values[p] == value] for value in values.values()}
-            sides = joined(f"{value} on {case.names.brief(own)}" for value, own in camps.items())
-            statement = say("messages-differ", slot=slot, name=name, sides=sides)
-        else:
-            others = [process for process in values if values[process] == usual]
-            sides_of = {"found": values[odd[0]], "expected": usual, "others": others}
-            statement = say("odd-message", slot=slot, name=name, **sides_of)
-        return Candidate(statement, odd, [lines[odd[0]]], whole_job=True)
-    return None
+def _mismatch(case: Case, slot: int, lines: dict[Party, Event]) -> Candidate | None:
+    found = first_difference({party: _call(line) for party, line in lines.items()})
+    if found is None:
+        return None
+    name, field = "odd-message" if found.others else "messages-differ", found.field
+    statement = say(name, slot=slot, name=_WORDS.get(field, field), **found.words(case))
+    return Candidate(statement, found.odd, [lines[found.odd[0]]], whole_job=True)
 
 
 def message_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
@@ -52,7 +42,7 @@ def message_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
         for wait in [wait for wait in rank.waits if wait.stage == Stage.CCU and wait.peers][:1]:
             running[wait.group].append(rank.process)
     for members in running.values():
-        slots: dict[int, dict[Process, Event]] = defaultdict(dict)
+        slots: dict[int, dict[Party, Event]] = defaultdict(dict)
         for process in members:
             for line in case.accounts[process].of(Kind.CCU_MESSAGE):
                 if "words" in line.values:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
+from ccutool.diagnosis.follow.comparing import first_difference
 from ccutool.diagnosis.follow.graph import WaitGraph
 from ccutool.diagnosis.identify.process import Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
@@ -54,31 +55,27 @@ def parameter_mismatch(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
             values[failure.who] = failure.line.values["local"]
             if peer := _peer_of(case, failure, shared):
                 values.setdefault(peer, failure.line.values["remote"])
-    odd, usual = vote(values) if len(set(values.values())) > 1 else (list(values), None)
-    common = {"advice": first.known.advice, "codes": case.codes([failures[0].who])}
-    common["what"] = (
-        f"{field} (set by HCCL_BUFFSIZE)" if "cclbuffersize" in field.lower() else field
-    )
-    if usual is None:
-        holders = {first.get(key) or "": list[Party]() for key in ("local", "remote")}
-        for party, value in values.items():
-            holders.setdefault(value, []).append(party)
-        camps = (
-            f"{_shown(field, value)} on {case.names.brief(own) if own else 'a peer'}"
-            for value, own in holders.items()
-        )
-        statement = say("parameters-differ", camps=joined(camps), **common)
-    else:
-        statement = say(
-            "odd-parameter",
-            odd=_shown(field, values[odd[0]]),
-            usual=_shown(field, usual),
-            others=[party for party, value in values.items() if value == usual],
-            expected=plain_value(usual),
-            found=plain_value(values[odd[0]]),
-            **common,
-        )
-    yield Candidate(statement, odd, [first], time=first.order[0], whole_job=True)
+    what = f"{field} (set by HCCL_BUFFSIZE)" if "cclbuffersize" in field.lower() else field
+    words: dict[str, object] = {
+        "what": what,
+        "advice": first.known.advice,
+        "codes": case.codes([failures[0].who]),
+    }
+    shown = {party: {field: _shown(field, value)} for party, value in values.items()}
+    found = first_difference(shown) if shown else None
+    if found and found.others:
+        odd, usual = (side[0] for side in (found.odd, found.others))
+        words |= {"odd": found.values[odd], "usual": found.values[usual], "others": found.others}
+        words |= {"found": plain_value(values[odd]), "expected": plain_value(values[usual])}
+    elif found:
+        words |= found.words(case)
+    else:  # no line says who the peer is
+        own, other = (_shown(field, first.get(key) or "") for key in ("local", "remote"))
+        writers = case.names.brief(values) if values else "a peer"
+        words["sides"] = f"{own} on {writers} and {other} on a peer"
+    statement = say("parameters-differ" if "sides" in words else "odd-parameter", **words)
+    accused = found.odd if found else list(values)
+    yield Candidate(statement, accused, [first], time=first.order[0], whole_job=True)
 
 
 def _tls_by_rank(case: Case, failure: Failed) -> Candidate:

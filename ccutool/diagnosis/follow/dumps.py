@@ -11,9 +11,8 @@ from ccutool.diagnosis.follow.graph import WaitGraph
 from ccutool.diagnosis.identify.process import Party, Process, processes_in
 from ccutool.diagnosis.state.facts import Blocked
 from ccutool.diagnosis.statement import say
-from ccutool.logs.events import Event, Kind, KnownLine, Stage
+from ccutool.logs.events import Event, Stage
 
-_DUMP_WAIT = KnownLine("dump-wait", Kind.WAIT)
 # Faults of a rank that did not come, which may be held up in another group.
 _ABSENCES = (Code.MISSING_COMMIT, Code.MISSING_MESSAGE, Code.MISSING_FINALIZE, Code.MISSING_RANK)
 
@@ -30,12 +29,6 @@ class DumpFault(NamedTuple):
     @property
     def accused(self) -> list[Party]:
         return [self.parties[rank] for rank in self.finding.ranks if rank in self.parties]
-
-
-def dump_line(place: tuple[str | None, int | None, int | None], text: str) -> Event:
-    """Return an event that stands for a dump, so that it can be quoted like a log line."""
-    file, _, line = place
-    return Event(_DUMP_WAIT, None, file or "", line or 0, text, dated=False)
 
 
 def waits_of(fault: DumpFault) -> Iterator[Blocked]:

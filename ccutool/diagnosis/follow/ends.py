@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ccutool.core.thresholds import DIRECT_WAITERS
 from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
-from ccutool.diagnosis.follow.graph import End, Gathering, Node, WaitGraph
+from ccutool.diagnosis.follow.graph import CollectiveNode, End, Node, WaitGraph
 from ccutool.diagnosis.follow.sightings import is_seen_elsewhere, seen_elsewhere
 from ccutool.diagnosis.identify.process import GroupRank, Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
@@ -146,7 +146,7 @@ def _crossed_groups(graph: WaitGraph, end: End) -> Candidate:
     waits = [next(iter(graph.edges[process].values())) for process in processes_in(end.parties)]
     for wait in waits:
         sides[wait.group].append(wait.who)
-    in_call = {group: len(graph.waiters.get(Gathering(group or ""), ())) for group in sides}
+    in_call = {group: len(graph.waiters.get(CollectiveNode(group or ""), ())) for group in sides}
     fewest = min(in_call.values())
     blamed = [p for group, side in sides.items() if in_call[group] == fewest for p in side]
     (first, one), *rest = sorted(sides.items(), key=lambda side: in_call[side[0]])

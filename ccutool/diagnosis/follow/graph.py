@@ -19,7 +19,7 @@ _WHOLE_JOB = ""  # the group of a wait that only a stack shows
 
 
 @dataclass(frozen=True)
-class Gathering:
+class CollectiveNode:
     """A graph node for a group's call.
 
     Ranks that name no peer wait for this node, and it waits for the members not in the call.
@@ -28,7 +28,7 @@ class Gathering:
     group: str
 
 
-Node = Party | Gathering
+Node = Party | CollectiveNode
 
 
 @dataclass(eq=False)
@@ -40,7 +40,7 @@ class End:
 
     @property
     def parties(self) -> list[Party]:
-        return [node for node in self.inside if not isinstance(node, Gathering)]
+        return [node for node in self.inside if not isinstance(node, CollectiveNode)]
 
     @property
     def waiters(self) -> list[Process]:
@@ -67,9 +67,9 @@ class WaitGraph:
             missing = self._missing_from(group) if group else self._not_waiting()
             if missing:
                 for wait in waits:
-                    self._add(wait.who, Gathering(group), wait)
+                    self._add(wait.who, CollectiveNode(group), wait)
             for party in missing:
-                self._add(Gathering(group), party, waits[0])
+                self._add(CollectiveNode(group), party, waits[0])
 
     def _add(self, node: Node, peer: Node, wait: Blocked) -> None:
         if peer not in self.edges.setdefault(node, {}):

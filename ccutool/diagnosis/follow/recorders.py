@@ -1,57 +1,48 @@
 """Finds ranks whose flight recorders hold different calls under the same sequence number."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate
+from ccutool.diagnosis.follow.comparing import first_difference
 from ccutool.diagnosis.follow.graph import WaitGraph
-from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.identify.process import Party
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.recorded import GroupKey, group_key, recorded_line, records_in
 from ccutool.diagnosis.statement import say
-from ccutool.formats.frozen.recorders import RecordedCall
-from ccutool.rules.compare import vote
+from ccutool.formats.frozen.recorders import CallRecord, RecordedCall
 
-_UNEVEN = re.compile(r"all_?to_?all|^_?(?:gather|scatter)|uneven|barrier|v$")
+_Calls = dict[Party, tuple[CallRecord, RecordedCall]]  # one call, as each member recorded it
 
 
-def _mismatch(case: Case, calls: dict[Process, RecordedCall]) -> Candidate | None:
-    values = {process: call.name for process, call in calls.items() if call.name}
-    first, differs_in_name = next(iter(calls.values())), len(set(values.values())) > 1
-    if not differs_in_name:
-        values = {process: call.inputs for process, call in calls.items() if call.inputs}
-        if len(set(values.values())) < 2 or _UNEVEN.search(first.name):
-            return None
-    odd, usual = vote(values)
-    camps = {value: [p for p in values if values[p] == value] for value in set(values.values())}
-    sides = joined(f"{value} on {case.names.brief(camps[value])}" for value in sorted(camps))
-    name = "recorded-call" if differs_in_name else "recorded-size"
-    statement = say(
-        name if usual else f"{name}s-differ",
-        number=first.number,
-        name=first.group,
-        call=first.name,
-        found=values[odd[0]],
-        expected=usual,
-        others=camps.get(usual or ""),
-        sides=sides,
+def _mismatch(case: Case, calls: _Calls) -> Candidate | None:
+    compared = {party: {"name": c.name, "size": c.inputs} for party, (_, c) in calls.items()}
+    if (found := first_difference(compared)) is None:
+        return None
+    record, call = calls[found.odd[0]]
+    name = "recorded-call" if found.field == "name" else "recorded-size"
+    values = {"number": call.number, "name": call.group, "call": call.name, **found.words(case)}
+    statement = say(name if found.others else f"{name}s-differ", **values)
+    support = [recorded_line(record, call)]
+    return Candidate(statement, found.odd, support, time=-math.inf, whole_job=True)
+
+
+def _went_well(case: Case, calls: _Calls) -> bool:
+    return all(
+        call.finished and not (record.retires_at_timeouts and case.has_errors)
+        for record, call in calls.values()
     )
-    line = recorded_line(case.sightings[odd[0]], records_in(case.sightings)[odd[0]], calls[odd[0]])
-    return Candidate(statement, odd, [line], time=-math.inf, whole_job=True)
 
 
 def recorded_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     """Yield a candidate for each group's first mismatch. Later calls no longer pair up."""
-    by_group: dict[GroupKey, dict[int, dict[Process, RecordedCall]]] = defaultdict(dict)
+    by_group: dict[GroupKey, dict[int, _Calls]] = defaultdict(dict)
     for process, record in records_in({} if case.is_moving else case.sightings).items():
         for call in record.calls:
-            by_group[group_key(record, call)].setdefault(call.number, {})[process] = call
+            by_group[group_key(record, call)].setdefault(call.number, {})[process] = record, call
     for numbered in by_group.values():
         for _, calls in sorted(numbered.items()):
-            went_well = not case.has_errors and all(call.finished for call in calls.values())
-            if not went_well and (mismatch := _mismatch(case, calls)):
+            if not _went_well(case, calls) and (mismatch := _mismatch(case, calls)):
                 yield mismatch
                 break

@@ -9,6 +9,7 @@ from ccutool.diagnosis.follow.candidate import Candidate
 from ccutool.diagnosis.follow.graph import WaitGraph
 from ccutool.diagnosis.identify.process import Party, job_rank_of
 from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.state.echoes import other_end
 from ccutool.diagnosis.state.facts import Failed
 from ccutool.diagnosis.statement import say
 from ccutool.logs.events import Kind
@@ -26,7 +27,7 @@ def _ports(case: Case, failure: Failed) -> list[_Port]:
     line = failure.line
     own = _Port(line.get("address") or failure.who.fact("address"), failure.who)
     place = filled("<< (server {peer_server}, device {peer_device})>>", line.values)
-    other = _Port(line.get("peer_address"), case.other_end(failure), place)
+    other = _Port(line.get("peer_address"), other_end(failure, case.roster), place)
     return [own, other] if other.address or other.party else [own]
 
 

@@ -13,10 +13,8 @@ from ccutool.diagnosis.frozen.snapshots import Snapshot
 from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.identify.process import Process
 from ccutool.logs.attribution import Writer
-from ccutool.logs.events import Event, Kind, KnownLine
 from ccutool.logs.origin import host_label, origin_of
 
-_SNAPSHOT = KnownLine("snapshot", Kind.SNAPSHOT)
 _WORKER_TITLE = re.compile(r"VLLM::Worker|sglang::scheduler")
 _AXES = ("DP", "PP", "PCP", "TP")  # the slowest first
 _NO_RANK = re.compile(
@@ -134,8 +132,7 @@ def place_snapshots(run: JobRun, taken: Iterable[Snapshot]) -> list[Finding]:
     has_ranks = any(process.given_rank is not None for process in held)
     held = {p: each for p, each in held.items() if p.given_rank is not None or not has_ranks}
     for process, each in held.items():
-        file, line = each.place.file or "", each.place.line or 0
-        process.add([Event(_SNAPSHOT, None, file, line, "", {"snapshot": each}, dated=False)])
+        process.snapshot = each
     if held:
         known = set(run.roster.processes)
         run.regroup([process for process in held if process not in known])

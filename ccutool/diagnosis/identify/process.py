@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ccutool.core import limits
 from ccutool.core.values import first_known
+from ccutool.diagnosis.frozen.snapshots import Snapshot
 from ccutool.logs.attribution import Writer
 from ccutool.logs.events import Event, Kind
 
@@ -69,6 +70,7 @@ class Process:
         self.clock_offset = 0.0  # already taken off its events' times
         self.events: list[Event] = []
         self.groups: dict[str, Membership] = {}
+        self.snapshot: Snapshot | None = None  # its stacks, samples and recorded calls
         self._wrapper_rank = writer.job_rank
         self._facts: dict[str, Event] = {}
         self.add(events)

@@ -180,6 +180,8 @@ def _merge_console_outputs(processes: list[Process]) -> list[Process]:
         )
         if owner is not process and is_console:
             owner.add(process.events)
+            owner.groups = process.groups | owner.groups
+            owner.snapshot = owner.snapshot or process.snapshot
         else:
             kept.append(process)
     return kept

@@ -5,16 +5,13 @@ from collections import Counter, defaultdict
 from itertools import takewhile
 
 from ccutool.diagnosis.identify.choosing import JobRun
-from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.identify.process import Membership, Process
 from ccutool.diagnosis.identify.roster import Roster
 from ccutool.diagnosis.moe.folders import DeviceDump
 from ccutool.logs.attribution import Writer
-from ccutool.logs.events import Event, Kind, KnownLine
 from ccutool.logs.origin import host_label, origin_of
 
 UNNAMED_GROUP = "ep"  # what it is called where no log names it
-
-_MEMBER = KnownLine("moe-window", Kind.IDENTITY)
 
 
 def _writer_of(dump: DeviceDump, on_device: list[Process]) -> Process | None:
@@ -79,7 +76,7 @@ def place_dumps(run: JobRun, dumps: dict[int, DeviceDump], size: int) -> str:
             origin = origin._replace(name_rank=None, folder_rank=None)
             process = Process(Writer(origin.host, None, origin, folder_device=dump.device), [])
             added.append(process)
-        values = {"group": group, "rank": str(rank), "size": str(size)}
-        process.add([Event(_MEMBER, None, dump.place.file or "", 0, "", values, dated=False)])
+        own = process.groups.setdefault(group, Membership(rank))
+        own.rank, own.size = rank, size
     run.regroup(added)
     return group

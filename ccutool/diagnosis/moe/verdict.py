@@ -7,12 +7,13 @@ from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Record, Verdict, error, note
 from ccutool.core.wording import counted
-from ccutool.diagnosis.follow.dumps import DumpFault, dump_line
+from ccutool.diagnosis.follow.dumps import DumpFault
 from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.identify.names import UNMAPPED, Names
 from ccutool.diagnosis.identify.process import job_rank_of, job_ranks_of
 from ccutool.diagnosis.moe.folders import DeviceDump, without_stale
 from ccutool.diagnosis.moe.placing import UNNAMED_GROUP, place_dumps
+from ccutool.diagnosis.state.facts import quotable
 from ccutool.formats.dumps.window import UNSEEN, MoeWindow
 from ccutool.rules.moe import MoeJudge
 
@@ -104,7 +105,7 @@ def judge_moe(run: JobRun, found: list[DeviceDump]) -> MoeVerdict | None:
     notes += [note(Code.MOE_DOUBT, ". ".join(dict.fromkeys(judge.doubts)))] if judge.doubts else []
     awaits = {rank: list(awaited) for rank, awaited in judge.awaits.items() if awaited}
     lines = {
-        rank: dump_line(ranks[rank][0].place, f"its {windows[rank].operator} lacks flags")
+        rank: quotable(ranks[rank][0].place, f"its {windows[rank].operator} lacks flags")
         for rank in awaits
     }
     fault = DumpFault(finding, group, parties, awaits, lines) if verdict == Verdict.FAULT else None

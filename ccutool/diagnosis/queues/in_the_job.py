@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ccutool.core.codes import Code
 from ccutool.core.findings import WORST_FIRST, Finding, Verdict, note
 from ccutool.core.wording import numbered
-from ccutool.diagnosis.follow.dumps import DumpFault, dump_line
+from ccutool.diagnosis.follow.dumps import DumpFault
 from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.identify.names import UNMAPPED
 from ccutool.diagnosis.identify.process import GroupRank, Party, job_rank_of
@@ -13,6 +13,7 @@ from ccutool.diagnosis.identify.roster import Roster
 from ccutool.diagnosis.queues.claims import DumpFile
 from ccutool.diagnosis.queues.groups import Group, form_groups
 from ccutool.diagnosis.queues.verdict import GroupVerdict, diagnose_group
+from ccutool.diagnosis.state.facts import quotable
 from ccutool.logs.events import Kind
 from ccutool.rules.causes import doubtfulness
 
@@ -94,6 +95,6 @@ def queue_fault(verdict: GroupVerdict) -> DumpFault:
     waiting = [rank for rank in areas if rank not in accused or len(accused) == len(areas)]
     awaited = finding.ranks if len(accused) <= _MOST_AWAITED and accused != set(waiting) else []
     where = "" if finding.slot is None else f" at slot {finding.slot}"
-    lines = {rank: dump_line(areas[rank].place, f"its queue waits{where}") for rank in waiting}
+    lines = {rank: quotable(areas[rank].place, f"its queue waits{where}") for rank in waiting}
     awaits = dict.fromkeys(waiting, awaited)
     return DumpFault(finding, verdict.group.name, verdict.parties, awaits, lines)

@@ -3,10 +3,12 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
+from ccutool.core.findings import Place
 from ccutool.diagnosis.identify.process import Party, Process
 from ccutool.diagnosis.statement import Statement
-from ccutool.logs.events import Event, Kind, Stage
+from ccutool.logs.events import Event, Kind, KnownLine, Stage
 
+_NOT_LOGGED = KnownLine("not-logged", Kind.DETAIL)
 _JOINT_KINDS = (Kind.CQE, Kind.PARAMETER, Kind.TLS_LISTS)
 
 
@@ -14,6 +16,11 @@ def is_pairwise(operator: str) -> bool:
     """True for a point-to-point operator (send, receive, put or get)."""
     name = operator.lower().removeprefix("hccl").removeprefix("hcom").removeprefix("batch")
     return name.startswith(("send", "recv", "receive", "put", "get"))
+
+
+def quotable(place: Place, text: str) -> Event:
+    """Return a line to quote for a fact that is in no log, such as a stack or a dump."""
+    return Event(_NOT_LOGGED, None, place.file or "", place.line or 0, text, dated=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,18 @@
-"""One rank's state, and the rules that decide between its errors and its timeouts."""
+"""One rank's facts, and its state."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ccutool.core.thresholds import SAME_FAILURE
 from ccutool.core.word import Word
 from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.identify.roster import Roster
 from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.causes import DEVICE_FAULTS, cause_lines
 from ccutool.diagnosis.state.errors import stopped_computing
 from ccutool.diagnosis.state.facts import Blocked, Exited, Failed
 from ccutool.diagnosis.state.sightings import Sighting
-from ccutool.diagnosis.state.waits import is_timeout, waits_in
-from ccutool.logs.events import OWN_ERRORS, Event, Fate, Kind, Stage
-
-_NAME_THE_CALL = (Stage.COLLECTIVE, Stage.CCU, Stage.WATCHDOG, Stage.LINK)
+from ccutool.diagnosis.state.waits import is_timeout, placed, waits_in
+from ccutool.logs.events import AICPU_FAILED, Event, Fate, Kind, Stage
 
 
 class RankState(Word):
@@ -47,6 +46,16 @@ class RankFacts:
         return self.failures[0] if self.failures else None
 
     @property
+    def given_up(self) -> list[Event]:
+        """Its timeouts, less those that a program often survives."""
+        return [event for event in self.timeouts if event.fate != Fate.DOUBTFUL]
+
+    @property
+    def gave_up_on_a_peer(self) -> bool:
+        """True if it timed out in a call whose peer is known, which shows that it was working."""
+        return bool(self.given_up) and any(w.on and w.stage != Stage.LINK for w in self.waits)
+
+    @property
     def state(self) -> RankState:
         if self.failures or self.exit:
             return RankState.STOPPED
@@ -71,7 +80,7 @@ class RankFacts:
         return lines[-1] if lines else None
 
 
-def rank_with_waits(account: Account) -> RankFacts:
+def _rank_with_waits(account: Account) -> RankFacts:
     """Return a process's timeouts and waits, ignoring lines that describe its own failed task."""
     timeouts = list(filter(is_timeout, account.events))
     if any(event.kind in DEVICE_FAULTS for event in cause_lines(account)):
@@ -82,33 +91,21 @@ def rank_with_waits(account: Account) -> RankFacts:
     return RankFacts(account, timeouts, waits_in(account, timeouts))
 
 
-def drop_errors_of_a_waiter(rank: RankFacts, timeout: float) -> None:
-    """Set aside the errors that a timed-out process survived, or that follow from its timeout."""
-    given_up = [event for event in rank.timeouts if event.fate != Fate.DOUBTFUL]
-    if not given_up:
-        return
-    first, account = given_up[0], rank.account
-    in_a_call = any(wait.stage in _NAME_THE_CALL for wait in rank.waits)
-    # A wait that names no peer is no work, unless the call must have begun after the error.
-    worked = any(wait.on and wait.stage != Stage.LINK for wait in rank.waits)
-
-    def is_earlier(event: Event, by: float = SAME_FAILURE) -> bool:
-        return event.dated and event.order[0] < first.order[0] - by
-
-    def unwinds(event: Event) -> bool:
-        if event.fate != Fate.FATAL:
-            return not is_earlier(event)
-        is_later = event.order > first.order and not rank.process.is_nameless
-        return is_later or any(map(event.shares_message, given_up))
-
-    errors = account.of(*OWN_ERRORS)
-    account.drop(list(filter(unwinds, errors)), Fate.ECHO, keep_codes=True)
-    survived = [event for event in account.of(*OWN_ERRORS) if event.fate != Fate.FATAL]
-    survived = [event for event in survived if in_a_call or is_earlier(event, timeout)]
-    account.drop(survived, Fate.OUTLIVED, keep_codes=bool(cause_lines(account)))
-    causes = [event for event in account.of(Kind.CAUSE) if event.fate != Fate.FATAL and worked]
-    account.drop([e for e in causes if is_earlier(e) or not e.dated], Fate.OUTLIVED)
-    late = [
-        e for e in cause_lines(account) if e.dated and e.order[0] > first.order[0] + SAME_FAILURE
-    ]
-    account.drop(late if worked else [], Fate.AFTER_TIMEOUTS)
+def ranks_with_waits(
+    accounts: Mapping[Process, Account], roster: Roster
+) -> dict[Process, RankFacts]:
+    """Return each process's timeouts, and its waits with the parties that they are for."""
+    ranks = {process: _rank_with_waits(account) for process, account in accounts.items()}
+    aicpu = {
+        process: event
+        for process, rank in ranks.items()
+        for event in reversed([] if rank.waits else rank.account.of(Kind.CODE))
+        if event.get("code") == AICPU_FAILED
+    }
+    for process, event in aicpu.items() if len(aicpu) > 1 else ():  # the earliest is no likelier
+        ranks[process].timeouts = [event]
+        ranks[process].waits = [Blocked(process, event, Stage.DEVICE)]
+    waits = {process: rank.waits for process, rank in ranks.items() if rank.waits}
+    for process, own in placed(waits, roster).items():
+        ranks[process].waits = own
+    return ranks

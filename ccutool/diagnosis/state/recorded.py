@@ -1,11 +1,12 @@
-"""The waits that flight recorders and status files show."""
+"""The waits that flight recorders, status files and stacks show."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ccutool.diagnosis.identify.process import Party, Process
 from ccutool.diagnosis.identify.roster import Roster
-from ccutool.diagnosis.state.facts import Blocked
+from ccutool.diagnosis.state.facts import Blocked, quotable
+from ccutool.diagnosis.state.ranks import RankFacts
 from ccutool.diagnosis.state.sightings import Sighting
 from ccutool.formats.frozen.recorders import CallRecord, RecordedCall
 from ccutool.logs.events import Event, Stage
@@ -17,11 +18,11 @@ def group_key(record: CallRecord, call: RecordedCall) -> GroupKey:
     return call.group, next(iter(record.members.get(call.group, ())), None)
 
 
-def recorded_line(sighting: Sighting, record: CallRecord, call: RecordedCall) -> Event:
+def recorded_line(record: CallRecord, call: RecordedCall) -> Event:
     """Return an event that stands for a recorded call, so that it can be quoted like a log line."""
     inputs = f" of {call.inputs}" if call.inputs else ""
     text = f"call {call.number} of group {call.group}: {call.name}{inputs}"
-    return sighting.line._replace(file=record.place.file or "", line=0, text=text)
+    return quotable(record.place, text)
 
 
 def records_in(sightings: Mapping[Process, Sighting]) -> dict[Process, CallRecord]:
@@ -58,7 +59,7 @@ class _Progress:
         return self._behind[key, number]
 
 
-def recorded_waits(
+def _recorded_waits(
     sightings: Mapping[Process, Sighting], roster: Roster, timed_out: Collection[Process]
 ) -> Iterator[Blocked]:
     """Yield a wait for each rank with an unfinished call, on the members not yet at that call."""
@@ -69,9 +70,35 @@ def recorded_waits(
             unfinished = unfinished or record.calls[-1:]
         waits = []
         for call in unfinished:
-            line, tag = recorded_line(sightings[process], record, call), {"tag": call.name}
+            line, tag = recorded_line(record, call), {"tag": call.name}
             on = progress.behind(group_key(record, call), call.number)
             waits.append(Blocked(process, line, Stage.RECORDER, on=on, call=tag))
             if on:
                 break
         yield from waits[-1:] if waits and waits[-1].on else waits[:1]
+
+
+def seen_waits(
+    sightings: Mapping[Process, Sighting],
+    ranks: Collection[RankFacts],
+    known: Iterable[Blocked],
+    roster: Roster,
+) -> list[Blocked]:
+    """Return the waits that flight recorders and stacks show, beside the `known` ones.
+
+    A stack names no peer, so it adds a wait only to a rank that no other wait names.
+    """
+    timed_out = {rank.process for rank in ranks if rank.timeouts} if sightings else set()
+    waits = [
+        wait
+        for wait in _recorded_waits(sightings, roster, timed_out)
+        if sightings[wait.who].kernel_state not in ("T", "Z")
+        if wait.on or not sightings[wait.who].samples
+    ]
+    logged = (wait for rank in ranks if sightings for wait in rank.waits)
+    named = {party for wait in (*logged, *known, *waits) for party in wait.on}
+    for process, seen in sightings.items():
+        if seen.is_waiting and process not in named:
+            call = {"tag": seen.call} if seen.call else {}
+            waits.append(Blocked(process, seen.line, Stage.STACK, call=call))
+    return waits

@@ -6,9 +6,8 @@ from functools import lru_cache
 
 from ccutool.diagnosis.frozen.snapshots import Snapshot
 from ccutool.diagnosis.identify.process import Process
-from ccutool.diagnosis.state.facts import Fact
+from ccutool.diagnosis.state.facts import Fact, quotable
 from ccutool.formats.frozen.stacks import Frame, StackDump, ThreadStack
-from ccutool.logs.events import Event
 from ccutool.rules.stacks import (
     WAITS,
     Activity,
@@ -88,36 +87,36 @@ def working_threads(snapshot: Snapshot) -> list[ThreadStack]:
     return [t for t, dump in found if _is_whole(t, dump, (other for other, _ in found))]
 
 
-def _sighting(process: Process, line: Event, natives: Mapping[object, Frames]) -> Sighting:
-    snapshot: Snapshot = line.values["snapshot"]
+def _sighting(process: Process, snapshot: Snapshot, natives: Mapping[object, Frames]) -> Sighting:
     threads = working_threads(snapshot)
     threads = [thread for thread in threads if not _is_native(thread)] or threads
     if not threads:
-        return Sighting(process, line._replace(text="no stack of it was taken"), snapshot)
+        return Sighting(process, quotable(snapshot.place, "no stack of it was taken"), snapshot)
     samples = tuple(python_frames(thread.frames) for thread in threads)
     activities = [
         activity_of(natives.get(_path(frames), frames), thread.source_line)
         for frames, thread in zip(samples, threads, strict=True)
     ]
     activity = max(reversed(activities), key=activities.count)
-    line = line._replace(text=" < ".join(map(str, samples[-1][:4])))
+    line = quotable(snapshot.place, " < ".join(map(str, samples[-1][:4])))
     waits = all(each in WAITS for each in activities)
     activity = Activity.OWN if activity in WAITS and not waits else activity
     return Sighting(process, line, snapshot, samples, activity, waits)
 
 
-def sightings_of(lines: Mapping[Process, Event]) -> dict[Process, Sighting]:
+def sightings_of(processes: Iterable[Process]) -> dict[Process, Sighting]:
     """Return each process's sighting.
 
     Native frames taken of one rank are used for every rank with the same Python frames.
     """
+    snapshots = {process: process.snapshot for process in processes if process.snapshot}
     natives: dict[object, Frames] = {
         _path(python_frames(thread.frames)): tuple(thread.frames)
-        for line in lines.values()
-        for thread in working_threads(line.values["snapshot"])
+        for snapshot in snapshots.values()
+        for thread in working_threads(snapshot)
         if _is_native(thread)
     }
-    seen = {process: _sighting(process, line, natives) for process, line in lines.items()}
+    seen = {process: _sighting(process, each, natives) for process, each in snapshots.items()}
     on_the_host = any(f.function == _HOST_SIDE_WAIT for each in seen.values() for f in each.frames)
     for process, each in seen.items():
         is_awaited = on_the_host and each.activity == Activity.DEVICE

@@ -1,7 +1,7 @@
 """Reads what processes log about each other: exits seen by a launcher, and heartbeat reports."""
 
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ccutool.diagnosis.identify.process import Party, Process
 from ccutool.diagnosis.identify.roster import Roster
@@ -61,9 +61,10 @@ def exits_in(accounts: Mapping[Process, Account], roster: Roster) -> list[Exited
     return list(exits.values())
 
 
-def reports_in(accounts: Mapping[Process, Account], roster: Roster) -> Iterator[Reported]:
+def reports_in(accounts: Iterable[Account], roster: Roster) -> Iterator[Reported]:
     """Yield a `Reported` for each heartbeat line that names a suspect device."""
-    for process, account in accounts.items():
+    for account in accounts:
+        process = account.process
         for event in account.of(Kind.SUSPECT):
             words, suspect = (event.get("state") or "").lower(), event.values["suspect"]
             state = next((word for word in REPORTED_STATES if word in words), "abnormal")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ccutool.core.findings import Finding, Severity, Verdict
 from ccutool.core.wording import counted
-from ccutool.diagnosis.decide import Decision
+from ccutool.diagnosis.decide import Decision, Outcome
 from ccutool.diagnosis.follow.candidate import Candidate, Ground, Observation
 from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.state.case import Case
@@ -14,7 +14,6 @@ from ccutool.diagnosis.statement import Statement, say
 from ccutool.diagnosis.word.findings import finding_of, words
 from ccutool.diagnosis.word.remedies import add_remedy
 from ccutool.diagnosis.word.symptoms import hints, symptoms
-from ccutool.rules.stacks import Activity
 
 
 class Setting(NamedTuple):
@@ -94,14 +93,6 @@ def _what_stacks_lack(case: Case) -> Statement:
     return say(name, ranks=[each.who for each in seen], site=seen[0].site, call=seen[0].call)
 
 
-def _why_not_hung(case: Case) -> Statement | None:
-    """Return a statement that the job is idle or moving, if the stacks show that."""
-    seen = list(case.sightings.values())
-    if seen and all(each.activity == Activity.IDLE for each in seen):
-        return say("job-idle", ranks=list(case.sightings))
-    return say("job-moving", ranks=list(case.sightings)) if case.is_moving else None
-
-
 def _what_is_lacking(case: Case, setting: Setting) -> Statement:
     """Return a statement of why the verdict is neither `ok` nor a named fault."""
     if setting.has_queues:
@@ -125,34 +116,43 @@ def _what_is_lacking(case: Case, setting: Setting) -> Statement:
     return _no_failure(case, setting) if setting.shows_a_job else say("lacks-a-job")
 
 
-def answer(case: Case, decision: Decision, setting: Setting) -> tuple[Verdict, list[Finding]]:
-    """Return the verdict and the findings, the likely root cause first."""
-    lead = decision.lead
+def _without_a_candidate(case: Case, setting: Setting, of_dumps: list[Finding]) -> list[Finding]:
     observed = symptoms(case)
-    symptom_findings = [finding_of(case, each) for each in observed]
-    lead_code = lead.statement.code if lead else None
-    rest = [_unrelated(case, candidate) for candidate in decision.unrelated]
-    notes = (each for each in hints(case) if each.statement.code != lead_code)
-    rest += [finding_of(case, each, Severity.NOTE) for each in notes]
-    if setting.dump_verdicts == {Verdict.OK} and setting.is_whole and not (case.has_errors or lead):
-        return Verdict.OK, [*setting.of_dumps, *rest]
-    is_clean = not (case.has_errors or lead) and setting.dump_verdicts <= {Verdict.OK}
-    if is_clean and (alive := _why_not_hung(case)):
-        return Verdict.OK, [finding_of(case, Observation(alive), Severity.NOTE), *rest]
-    of_dumps = sorted(setting.of_dumps, key=lambda finding: not finding.is_error)
-    dumps_lead = Verdict.UNKNOWN in setting.dump_verdicts
-    if lead and not (dumps_lead and lead.ground == Ground.SUSPICION):
-        for finding in symptom_findings:
-            finding.consequence = decision.is_fault
-        found = [*_of_candidates(case, decision, lead), *of_dumps, *symptom_findings, *rest]
-        return Verdict.FAULT if decision.is_fault else Verdict.UNKNOWN, found
-    if dumps_lead:
-        suspected = _of_candidates(case, decision, lead) if lead else ()
-        return Verdict.UNKNOWN, [*of_dumps, *suspected, *symptom_findings, *rest]
+    found = [finding_of(case, each) for each in observed]
     lacking = finding_of(case, Observation(_what_is_lacking(case, setting)))
-    if of_dumps or not symptom_findings:
-        return Verdict.UNKNOWN, [lacking, *of_dumps, *symptom_findings, *rest]
+    if of_dumps or not found:
+        return [lacking, *of_dumps, *found]
     # The most telling symptom leads. Its ranks only waited, and a first finding's are at fault.
-    first = replace(symptom_findings[0], ranks=[], mapped_ranks=None)
+    first = replace(found[0], ranks=[], mapped_ranks=None)
     add_remedy(case, observed[0], first)
-    return Verdict.UNKNOWN, [first, lacking, *symptom_findings[1:], *rest]
+    return [first, lacking, *found[1:]]
+
+
+def _main_findings(case: Case, decision: Decision, setting: Setting) -> list[Finding]:
+    of_dumps = sorted(setting.of_dumps, key=lambda finding: not finding.is_error)
+    match decision.outcome:
+        case Outcome.DUMPS_FINISHED:
+            return setting.of_dumps
+        case Outcome.RUNNING:
+            running = say("job-idle" if case.is_idle else "job-moving", ranks=list(case.sightings))
+            return [finding_of(case, Observation(running), Severity.NOTE)]
+        case Outcome.NO_CANDIDATE:
+            return _without_a_candidate(case, setting, of_dumps)
+    accusing = list(_of_candidates(case, decision, decision.lead)) if decision.lead else []
+    observed = [
+        replace(finding_of(case, each), consequence=decision.is_fault) for each in symptoms(case)
+    ]
+    if decision.outcome == Outcome.DUMPS_UNDECIDED:
+        return [*of_dumps, *accusing, *observed]
+    return [*accusing, *of_dumps, *observed]
+
+
+def answer(case: Case, decision: Decision, setting: Setting) -> list[Finding]:
+    """Return the findings, the likely root cause first."""
+    lead_code = decision.lead.statement.code if decision.lead else None
+    notes = (each for each in hints(case) if each.statement.code != lead_code)
+    return [
+        *_main_findings(case, decision, setting),
+        *(_unrelated(case, candidate) for candidate in decision.unrelated),
+        *(finding_of(case, each, Severity.NOTE) for each in notes),
+    ]

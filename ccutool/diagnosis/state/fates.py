@@ -1,0 +1,203 @@
+"""Decides which errors count. `_RULES` has every rule that sets one aside, in order."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from ccutool.core.thresholds import NOISE_SHARE, SAME_FAILURE, SAME_WAVE
+from ccutool.diagnosis.identify.incident import Incident
+from ccutool.diagnosis.identify.process import Process
+from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.causes import cause_lines
+from ccutool.diagnosis.state.ranks import RankFacts, ranks_with_waits
+from ccutool.diagnosis.state.witnesses import reports_in
+from ccutool.logs.clock import stamp_seconds
+from ccutool.logs.events import (
+    CAUSES,
+    FAILURES,
+    LASTING,
+    OWN_ERRORS,
+    STANDING,
+    TIMEOUTS,
+    Event,
+    Fate,
+    Kind,
+    Stage,
+)
+from ccutool.logs.folding import shape_of
+
+_ERRORS = frozenset({*CAUSES, *OWN_ERRORS, Kind.ECHO})
+_NAME_THE_CALL = (Stage.COLLECTIVE, Stage.CCU, Stage.WATCHDOG, Stage.LINK)
+
+
+class IncidentLines:
+    """Every process's lines, and what the rules ask of all of them together.
+
+    Each property is worked out when a rule first needs it, from the lines that stand then.
+    """
+
+    def __init__(self, incident: Incident, is_moving: bool) -> None:
+        self.incident, self.is_moving = incident, is_moving
+        self.accounts = {p: Account(p, own) for p, own in incident.events.items()}
+
+    @cached_property
+    def ranks(self) -> dict[Process, RankFacts]:
+        """Each process's timeouts and waits."""
+        return ranks_with_waits(self.accounts, self.incident.roster)
+
+    @cached_property
+    def first_timeout(self) -> float:
+        firsts = (event for rank in self.ranks.values() for event in rank.timeouts[:1])
+        on_devices = (e for e in firsts if e.dated and e.known.stage != Stage.HOST)
+        return min((event.order[0] for event in on_devices), default=math.inf)
+
+    @cached_property
+    def noise(self) -> set[int]:
+        """The ids of errors that nearly all processes logged long before the first timeout."""
+        timeouts = [e for account in self.accounts.values() for e in account.of(*TIMEOUTS)[:1]]
+        first = min(timeouts, key=lambda event: event.order, default=None)
+        if first is None or first.order[0] == math.inf:
+            return set()
+        at_start = first.kind in (Kind.START_TIMEOUT, Kind.LINK_WAIT)
+        setting = "hccl_connect_timeout" if at_start else "hccl_exec_timeout"
+        before = first.order[0] - self.incident.timeout(setting)
+        early: dict[bytes, dict[int, Process]] = defaultdict(dict)
+        for process, account in self.accounts.items():
+            for event in account.events + account.set_aside:
+                # Console text has no time of its own, but those that timed out had outlived it.
+                undated = not event.dated and event.kind in OWN_ERRORS
+                if event.kind in _ERRORS and (undated or event.order[0] < before):
+                    early[shape_of(event.text)][id(event)] = process
+        enough = max(2, NOISE_SHARE * len(self.accounts))
+        return {key for same in early.values() if len(set(same.values())) >= enough for key in same}
+
+
+def _judged_by_the_reader(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    return (event for event in account.events if event.fate not in STANDING)
+
+
+def _before_joining(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    joined = [event.time for event in account.of(Kind.JOINED) if event.time is not None]
+    earlier = (event for event in account.events if event.order[0] < joined[-1]) if joined else ()
+    return (event for event in earlier if event.kind not in LASTING and event.kind != Kind.DUMP)
+
+
+def _retried(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    """An allocator's cancelling line speaks only of its own failure."""
+    retries = account.of(Kind.CANCELLED)
+    return (
+        error
+        for error in (account.of(*OWN_ERRORS, Kind.ECHO) if retries else ())
+        if any(
+            r.order[0] - SAME_FAILURE <= error.order[0] and error.order <= r.order for r in retries
+        )
+    )
+
+
+def _before_a_call(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    calls = [event.time for event in account.of(Kind.CALL) if event.time is not None]
+    stamps = filter(None, map(stamp_seconds, account.values("called")))
+    calls += [time - account.process.clock_offset for time in stamps]
+    before = max(calls, default=-math.inf) - SAME_FAILURE
+    return (event for event in account.events if event.kind in _ERRORS and event.order[0] < before)
+
+
+def _logged_by_all(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    return (event for event in account.events if id(event) in lines.noise)
+
+
+def _of_a_moving_job(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    errors = account.of(*FAILURES - {Kind.EXIT}) if lines.is_moving else ()
+    return (event for event in errors if event.fate != Fate.FATAL)
+
+
+def _is_before(event: Event, timeout: Event, by: float = SAME_FAILURE) -> bool:
+    return event.dated and event.order[0] < timeout.order[0] - by
+
+
+def _unwinding_a_timeout(account: Account, lines: IncidentLines) -> Iterator[Event]:
+    given_up = lines.ranks[account.process].given_up
+    for event in account.of(*OWN_ERRORS) if given_up else ():
+        is_later = event.order > given_up[0].order and not account.process.is_nameless
+        if event.fate != Fate.FATAL:
+            yield from () if _is_before(event, given_up[0]) else [event]
+        elif is_later or any(map(event.shares_message, given_up)):
+            yield event
+
+
+def _before_its_wait(account: Account, lines: IncidentLines) -> Iterator[Event]:
+    """A wait that names no call is no work, unless it must have begun after the error."""
+    rank, timeout = lines.ranks[account.process], lines.incident.timeout("hccl_exec_timeout")
+    in_a_call = any(wait.stage in _NAME_THE_CALL for wait in rank.waits)
+    for event in account.of(*OWN_ERRORS) if rank.given_up else ():
+        if event.fate != Fate.FATAL and (in_a_call or _is_before(event, rank.given_up[0], timeout)):
+            yield event
+
+
+def _causes_before_work(account: Account, lines: IncidentLines) -> Iterator[Event]:
+    rank = lines.ranks[account.process]
+    for event in account.of(Kind.CAUSE) if rank.gave_up_on_a_peer else ():
+        if event.fate != Fate.FATAL and (_is_before(event, rank.given_up[0]) or not event.dated):
+            yield event
+
+
+def _causes_after_its_timeout(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    rank = lines.ranks[account.process]
+    causes = cause_lines(account) if rank.gave_up_on_a_peer else ()
+    return (e for e in causes if e.dated and e.order[0] > rank.given_up[0].order[0] + SAME_FAILURE)
+
+
+def _after_the_first_timeout(account: Account, lines: IncidentLines) -> Iterator[Event]:
+    for event in account.of(*OWN_ERRORS):
+        margin = 0 if event.dated else SAME_WAVE
+        if event.time is not None and event.time > lines.first_timeout + margin:
+            yield event
+
+
+def _reports_of_a_timeout(account: Account, lines: IncidentLines) -> Iterator[Event]:
+    """The heartbeat also reports a rank that has timed out and left."""
+    for report in reports_in([account], lines.incident.roster):
+        timeouts = lines.ranks[report.party].timeouts if report.party else []
+        gone = timeouts[0].order[0] if timeouts else math.inf
+        if (
+            report.state != "stuck"
+            and (gone if report.party else lines.first_timeout) < report.time
+        ):
+            yield report.line
+
+
+class FateRule(NamedTuple):
+    """`finds` gives the lines of one process that get this fate. None leaves them their own."""
+
+    fate: Fate | None
+    finds: Callable[[Account, IncidentLines], Iterable[Event]]
+    keeps_codes: Callable[[Account], object] = lambda account: False  # those on the same lines
+
+
+_RULES = (
+    FateRule(None, _judged_by_the_reader),  # by the text after it: see logs/sequel.py
+    FateRule(Fate.OUTLIVED, _before_joining),
+    FateRule(Fate.OUTLIVED, _retried),
+    FateRule(Fate.OUTLIVED, _before_a_call),
+    FateRule(Fate.NOISE, _logged_by_all),
+    FateRule(Fate.OUTLIVED, _of_a_moving_job),
+    # The timeouts that stand here are those that count.
+    FateRule(Fate.ECHO, _unwinding_a_timeout, lambda account: True),
+    FateRule(Fate.OUTLIVED, _before_its_wait, cause_lines),
+    FateRule(Fate.OUTLIVED, _causes_before_work),
+    FateRule(Fate.AFTER_TIMEOUTS, _causes_after_its_timeout),
+    FateRule(Fate.AFTER_TIMEOUTS, _after_the_first_timeout),
+    FateRule(Fate.AFTER_TIMEOUTS, _reports_of_a_timeout),
+)
+
+
+def weighed_lines(incident: Incident, is_moving: bool) -> IncidentLines:
+    """Return the incident's lines, with every error set aside that a rule explains."""
+    lines = IncidentLines(incident, is_moving)
+    for rule in _RULES:
+        for account in lines.accounts.values():
+            if found := list(rule.finds(account, lines)):
+                account.drop(found, rule.fate, bool(rule.keeps_codes(account)))
+    return lines
