@@ -62,6 +62,7 @@ class ErrorCode(NamedTuple):
     meaning: str
     advice: str
     at_start: bool
+    follows_an_error: bool  # by itself it gives no reason
 
 
 def _advice(entry: Mapping[str, Any]) -> str:
@@ -78,6 +79,7 @@ def runtime_code(code: str) -> ErrorCode | None:
         entry["meaning"],
         _advice(entry),
         entry.get("at_start", False),
+        entry.get("family") == "first-error",
     )
 
 

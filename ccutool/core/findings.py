@@ -110,6 +110,7 @@ class Finding:
     remedy: Record | None = None  # the name, source and certainty of a known cure in `advice`
     mapped_ranks: list[int] | None = field(default=None, repr=False)
     places: list[str] | None = None  # FILE:LINE of each CCU instruction or statement that it names
+    suspects: list[int] = field(default_factory=list)  # job ranks, where a diagnosis is not sure
     likeness: Hashable = field(default=None, repr=False)  # text shows one of those that are equal
 
     @property

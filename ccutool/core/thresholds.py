@@ -25,6 +25,8 @@ NOISE_SHARE = 0.8
 DIRECT_WAITERS = 3
 # A remedy speaks of a failure if its line is this many lines from it, or in the same message.
 REMEDY_LINES = 30
+# CANN and HCCL take a few GiB beside a framework's pool. More than this share is another process's.
+MEMORY_OF_OTHERS = 1 / 3
 # HCCL's own defaults, for logs that do not state them.
 DEFAULT_TIMEOUTS = {"hccl_exec_timeout": 1836, "hccl_connect_timeout": 120}
 

@@ -5,13 +5,14 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ccutool.core.findings import Verdict
-from ccutool.diagnosis.follow.candidate import Candidate, Ground
+from ccutool.diagnosis.follow.candidate import Basis, Candidate, Ground, Observation
 from ccutool.diagnosis.follow.graph import WaitGraph
-from ccutool.diagnosis.identify.process import processes_in
+from ccutool.diagnosis.follow.suspects import best_guess
+from ccutool.diagnosis.identify.process import Party, processes_in
 from ccutool.diagnosis.state.case import Case
 
 
-class Outcome(Enum):
+class AnswerKind(Enum):
     """What a run's answer rests on."""
 
     DUMPS_FINISHED = auto()  # every queue and window had finished
@@ -24,20 +25,29 @@ class Outcome(Enum):
 class Decision(NamedTuple):
     """An incident's candidates, sorted into the lead, its rivals and the rest."""
 
-    outcome: Outcome
+    kind: AnswerKind
     lead: Candidate | None
     rivals: list[Candidate]  # as likely as the lead, which therefore is no verdict
     outranked: list[Candidate]  # they explain waiting too, and follow from the lead or go with it
     unrelated: list[Candidate]  # the waits do not lead to them
+    guess: Observation | None  # whom the evidence singles out, where the lead names nobody
 
     @property
     def is_fault(self) -> bool:
         is_proved = self.lead is not None and self.lead.doubt is None and not self.rivals
-        return is_proved and self.outcome == Outcome.CANDIDATE
+        return is_proved and self.kind == AnswerKind.CANDIDATE
+
+    @property
+    def suspects(self) -> Sequence[Party]:
+        """Whom the evidence singles out, if the verdict is `unknown`."""
+        if self.guess:
+            return self.guess.parties
+        is_in_doubt = self.kind == AnswerKind.CANDIDATE and not (self.is_fault or self.rivals)
+        return self.lead.suspects if self.lead and is_in_doubt else ()
 
     @property
     def verdict(self) -> Verdict:
-        if self.outcome in (Outcome.DUMPS_FINISHED, Outcome.RUNNING):
+        if self.kind in (AnswerKind.DUMPS_FINISHED, AnswerKind.RUNNING):
             return Verdict.OK
         return Verdict.FAULT if self.is_fault else Verdict.UNKNOWN
 
@@ -54,21 +64,21 @@ def _is_rival(lead: Candidate, other: Candidate, is_related: bool) -> bool:
 def _precedence(candidate: Candidate) -> tuple[float, ...]:
     """Order by ground, time and basis; then ranks with logs first, and the most awaited."""
     waiting = max((len(end.waiters) for end in candidate.explains), default=0)
-    is_absent = not processes_in(candidate.parties)
+    is_absent = candidate.basis == Basis.SILENCE and not processes_in(candidate.parties)
     return candidate.ground, candidate.time, candidate.basis, is_absent, -waiting
 
 
-def _outcome(
+def _answer_kind(
     case: Case, lead: Candidate | None, of_dumps: Collection[Verdict], is_whole: bool
-) -> Outcome:
+) -> AnswerKind:
     is_clean = not (case.has_errors or lead) and set(of_dumps) <= {Verdict.OK}
     if is_clean and of_dumps and is_whole:
-        return Outcome.DUMPS_FINISHED
+        return AnswerKind.DUMPS_FINISHED
     if is_clean and (case.is_idle or case.is_moving):
-        return Outcome.RUNNING
+        return AnswerKind.RUNNING
     if Verdict.UNKNOWN in of_dumps and (lead is None or lead.ground == Ground.SUSPICION):
-        return Outcome.DUMPS_UNDECIDED
-    return Outcome.CANDIDATE if lead else Outcome.NO_CANDIDATE
+        return AnswerKind.DUMPS_UNDECIDED
+    return AnswerKind.CANDIDATE if lead else AnswerKind.NO_CANDIDATE
 
 
 def decide(
@@ -82,5 +92,9 @@ def decide(
     rivals = {c: None for c in others if lead and _is_rival(lead, c, related[c])}
     outranked = [c for c in others if related[c] and c not in rivals]
     unrelated = [c for c in others if not related[c] and c not in rivals]
-    outcome = _outcome(graph.case, lead, of_dumps, is_whole)
-    return Decision(outcome, lead, list(rivals), outranked, unrelated)
+    kind = _answer_kind(graph.case, lead, of_dumps, is_whole)
+    is_open = kind in (AnswerKind.RUNNING, AnswerKind.NO_CANDIDATE)
+    names_nobody = lead is not None and lead.doubt is not None and not (lead.parties or rivals)
+    guess = best_guess(graph.case) if is_open or names_nobody else None
+    kind = AnswerKind.NO_CANDIDATE if guess and kind == AnswerKind.RUNNING else kind
+    return Decision(kind, lead, list(rivals), outranked, unrelated, guess)

@@ -9,7 +9,7 @@ from ccutool.diagnosis.decide import Decision, decide
 from ccutool.diagnosis.follow.candidates import candidates_of
 from ccutool.diagnosis.follow.dumps import dump_candidate, waits_of
 from ccutool.diagnosis.follow.graph import WaitGraph
-from ccutool.diagnosis.frozen.placing import place_snapshots
+from ccutool.diagnosis.frozen.placing import other_processes, place_snapshots
 from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.identify.joining import infer_missing_ranks
 from ccutool.diagnosis.identify.process import Process, processes_in
@@ -65,16 +65,16 @@ def judge_run(question: Question) -> RunVerdict:
     run, evidence, only_group = question.run, question.evidence, question.only_group
     infer_missing_ranks(run)
     moe = judge_moe(run, question.moe_dumps)
-    of_stacks = (
-        place_snapshots(run, evidence.snapshots.by_key.values()) if question.is_latest else []
-    )
+    snapshots = list(evidence.snapshots.by_key.values()) if question.is_latest else []
+    of_stacks = place_snapshots(run, snapshots)
     files = evidence.dump_files if question.is_latest else []
     groups, notes = judge_queues(run, question.all_runs, files, question.ranks)
     groups = [group for group in groups if only_group in (None, group.group.name)]
     faults = [queue_fault(group) for group in groups if group.verdict == Verdict.FAULT]
     faults = [moe.fault, *faults] if moe and moe.fault else faults
 
-    case = Case(run.incident, [wait for fault in faults for wait in waits_of(fault)])
+    waits = [wait for fault in faults for wait in waits_of(fault)]
+    case = Case(run.incident, waits, other_processes(run, snapshots), question.ranks)
     graph = WaitGraph(case)
     candidates = candidates_of(case, graph, [dump_candidate(fault, graph) for fault in faults])
     candidates = [

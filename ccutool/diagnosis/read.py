@@ -38,7 +38,8 @@ _OWN_OUTPUT = re.compile(
     r'\s*\{\s*"(?:schema": ?\d+,\s*"(?:verdict|kind)|kind": ?"\w+",\s*"file|'
     r'code": ?"[a-z-]+",\s*"severity|traceEvents)"'
     r'|schema = \d+\s+kind = "|\s*(?:<!DOCTYPE html>\s*)?<!-- ccutool report'
-    r"|(?:ccutool: [^\n]*\n)*(?:FAULT|UNKNOWN|OK|DEADLOCK): .*\n(?:Next\r?\n|  finding  |Timeline)"
+    r"|(?:ccutool: [^\n]*\n)*(?:FAULT|UNKNOWN|SUSPECT|OK|DEADLOCK): "
+    r".*\n(?:Next\r?\n|  finding  |Timeline)"
     r"|NO FAILURE: Nothing failed ",
     re.S,
 )
@@ -77,7 +78,7 @@ class Evidence:
                 evidence=[Quote(line.place, line.message) for line in lines],
             ).at(lines[0].place)
         if names := self.unrecognised:
-            text = f"Found no area and no log line in {counted(len(names), 'file')}"
+            text = f"Found no error, dump or sign of a job in {counted(len(names), 'file')}"
             yield note(Code.UNRECOGNISED_FILE, text, file=names[0], evidence=names[:3])
         if names := self.own_outputs:
             text = f"Passed over {counted(len(names), 'file')} that ccutool itself wrote"

@@ -16,7 +16,7 @@ from ccutool.core.errors import os_cause
 from ccutool.core.findings import SCHEMA, Record
 from ccutool.core.wording import counted
 from ccutool.live import job_files, sampling
-from ccutool.live.finding import JobProcess, find_processes
+from ccutool.live.finding import JobProcess
 from ccutool.live.node import node_facts
 
 _AT_ONCE, _MOST_NATIVE = 8, 4
@@ -119,11 +119,13 @@ class _Collection:
 
 
 def collect(
-    output: IO[bytes], pid: int | None, samples: int, interval: float, step: Callable[[str], None]
+    output: IO[bytes],
+    processes: list[JobProcess],
+    samples: int,
+    interval: float,
+    step: Callable[[str], None],
 ) -> Record:
     """Write the archive, and return its manifest. `step` is told what is being done."""
-    step("looking for the job")
-    processes = find_processes(pid)
     with tarfile.open(fileobj=output, mode="w:gz", compresslevel=3) as archive:
         collection, table, began = _Collection(archive, step), [], time.monotonic()
         if processes:

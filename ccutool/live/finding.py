@@ -13,6 +13,7 @@ from ccutool.core.launchers import RANK_VARIABLES
 
 _KEPT = re.compile(
     rf"(?:{'|'.join(RANK_VARIABLES)}|LOCAL_RANK|WORLD_SIZE|RANK_SIZE|OMPI_COMM_WORLD_SIZE"
+    r"|PMI_SIZE"
     r"|MASTER_ADDR|MASTER_PORT|(?:ASCEND|HCCL|TORCH_HCCL|TORCH_FR)_\w+)"
 )
 _SECRET = re.compile(r"TOKEN|SECRET|KEY|PASS|PWD|CRED|AUTH|CERT")

@@ -51,29 +51,35 @@ def _mtime(file: JobFile) -> float:
     return 0
 
 
+def is_canns_log(path: str) -> bool:
+    return _LOG_FOLDER.match(os.path.abspath(path)) is not None
+
+
+def _seen_from_here(pid: int, path: str) -> str:
+    through_proc = f"/proc/{pid}/root{path}" if os.path.isabs(path) else f"/proc/{pid}/cwd/{path}"
+    return through_proc if os.access(f"/proc/{pid}/root", os.R_OK) else path
+
+
+def _status_pattern(pid: int, environment: Mapping[str, str]) -> str:
+    folder = _seen_from_here(pid, environment.get("TORCH_HCCL_STATUS_SAVE_PATH", "/tmp"))
+    return f"{glob.escape(folder)}/torch_hccl_status-*.log"
+
+
 def _places(each: JobProcess, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Yield the folders and glob patterns that a process writes to, each with its archive name."""
     pid = each.process.pid
-
-    def seen_from_here(path: str) -> str:
-        through_proc = (
-            f"/proc/{pid}/root{path}" if os.path.isabs(path) else f"/proc/{pid}/cwd/{path}"
-        )
-        return through_proc if os.access(f"/proc/{pid}/root", os.R_OK) else path
-
     opened = open_paths(pid)
     folders = {match[1] for match in map(_LOG_FOLDER.match, opened.values()) if match}
     with suppress(psutil.Error):
         folders = folders or {_log_folder(environment, each.process.uids().real)}
-    yield from ((seen_from_here(folder), "ascend/log") for folder in sorted(folders))
+    yield from ((_seen_from_here(pid, folder), "ascend/log") for folder in sorted(folders))
     dumps = environment.get("ASCEND_DUMP_PATH") or environment.get("ASCEND_WORK_PATH") or "."
-    yield seen_from_here(f"{dumps}/extra-info/data-dump"), "extra-info/data-dump"
+    yield _seen_from_here(pid, f"{dumps}/extra-info/data-dump"), "extra-info/data-dump"
     for variable, default in _RECORDER_PREFIXES.items():
         if prefix := environment.get(variable, default):
             for ending in ("[0-9]*[0-9]", "[0-9]", "[0-9]*_py_traceback"):
-                yield glob.escape(seen_from_here(prefix)) + ending, "recorder"
-    status = seen_from_here(environment.get("TORCH_HCCL_STATUS_SAVE_PATH", "/tmp"))
-    yield f"{glob.escape(status)}/torch_hccl_status-*.log", "status"
+                yield glob.escape(_seen_from_here(pid, prefix)) + ending, "recorder"
+    yield _status_pattern(pid, environment), "status"
 
 
 def _consoles(each: JobProcess) -> Iterator[JobFile]:
@@ -100,6 +106,16 @@ def _deduplicated(files: Iterable[JobFile]) -> list[JobFile]:
         unique = os.path.join(folder, f"{number}-{name}") if file.name in by_name else file.name
         by_name[unique] = file._replace(name=unique)
     return list(by_name.values())
+
+
+def signs_of_progress(processes: list[JobProcess]) -> tuple[list[str], list[str]]:
+    """Return the paths of the job's consoles that are files, and of its status files."""
+    consoles = _deduplicated(file for each in processes for file in _consoles(each) if _mtime(file))
+    patterns = [_status_pattern(each.process.pid, each.environment) for each in processes]
+    distinct = {_identity(os.path.dirname(pattern)): pattern for pattern in patterns}
+    status = (JobFile(path, "") for pattern in distinct.values() for path in glob.glob(pattern))
+    began = min(each.started for each in processes) - 1
+    return [file.path for file in consoles], [file.path for file in status if _mtime(file) >= began]
 
 
 def files_of(processes: list[JobProcess]) -> list[JobFile]:

@@ -19,11 +19,20 @@ def _output(*command: str) -> str | None:
     return None
 
 
-def _oom_kills(pid: int) -> int | None:
-    group = proc_file(pid, "cgroup").decode(errors="replace").rpartition("0::")[2].strip()
-    with suppress(OSError, ValueError):
-        events = Path(f"/sys/fs/cgroup{group}/memory.events").read_text()
-        return int(dict(map(str.split, events.splitlines())).get("oom_kill", ""))
+def oom_kills(groups: str, root: str = "/sys/fs/cgroup") -> int | None:
+    """Return how many processes of a control group were killed for memory, or None.
+
+    `groups` is the text of /proc/PID/cgroup. In a container, the group itself is mounted at `root`.
+    """
+    paths = []
+    for _, controllers, group in (line.split(":", 2) for line in groups.splitlines()):
+        if "memory" in controllers.split(","):  # version 1
+            paths += [f"{root}/memory{each}/memory.oom_control" for each in (group, "")]
+        elif not controllers:
+            paths += [f"{root}{each}/memory.events" for each in (group, "")]
+    for path in paths:
+        with suppress(OSError, ValueError, KeyError):
+            return int(dict(map(str.split, Path(path).read_text().splitlines()))["oom_kill"])
     return None
 
 
@@ -32,5 +41,5 @@ def node_facts(pid: int) -> Record:
     return {
         "npu_smi": _output("npu-smi", "info"),
         "kernel_messages": _KERNEL_MESSAGE.findall(_output("dmesg") or "")[-20:],
-        "oom_kills": _oom_kills(pid),
+        "oom_kills": oom_kills(proc_file(pid, "cgroup").decode(errors="replace")),
     }

@@ -12,6 +12,7 @@ from ccutool.core import limits
 from ccutool.core.codes import Code
 from ccutool.core.findings import Place, Quote
 from ccutool.core.word import Word
+from ccutool.formats.frozen.stacks import Frame
 
 
 class Kind(Word):
@@ -174,6 +175,7 @@ class Event(NamedTuple):
     dated: bool = True  # false if the time is that of a line nearby
     message: int = 0  # in a console, the line at which its message begins
     fate: Fate = Fate.OPEN
+    stack: tuple[Frame, ...] = ()  # of the traceback that it ends, the innermost frame first
 
     @property
     def kind(self) -> Kind:

@@ -45,7 +45,7 @@ class Knowledge:
         self._unmarked = dict.fromkeys(known for known in self.lines if not known.markers)
         settings = read_toml(f"{DATA}/settings.toml")
         self.distinct = [re.compile(pattern.encode()) for pattern in settings["distinct"]]
-        self._communicating = re.compile(settings["communication_kernels"], re.I)
+        self.framework_signs: dict[str, str] = settings["frameworks"]
         owners: dict[str, list[KnownLine]] = defaultdict(list)
         for known in self.lines:
             for marker in dict.fromkeys(map(str.lower, known.markers)):
@@ -61,9 +61,6 @@ class Knowledge:
             one for one in wanted if not any(other in one for other in wanted if other != one)
         ]
         self.markers = Markers(tuple(needed), tuple(sampled))
-
-    def communicates(self, kernel: str) -> bool:
-        return self._communicating.search(kernel) is not None
 
     def candidates(self, lowered: str) -> dict[KnownLine, None]:
         """Return the entries whose marker is in the line, and those that have no marker."""

@@ -8,6 +8,7 @@ from ccutool.core.cleaning import clean
 from ccutool.core.findings import Place
 from ccutool.files.source import Source
 from ccutool.files.text import is_prompt
+from ccutool.formats.frozen.stacks import Frame
 from ccutool.logs.clock import STAMP
 from ccutool.logs.events import Fate
 from ccutool.logs.select import Markers, Selection
@@ -36,8 +37,11 @@ _WRAPPER = re.compile(
 )
 # vLLM prints the pid that CANN logs under; Ray prints another.
 _VLLM_ROLE = re.compile(r"worker|enginecore|vllmworker|apiserver", re.I)
-_CONSOLE_PID = re.compile(r"[\[(]PID: ?(\d{1,10})[\],]", re.I | re.A)
-_LEADING_PID = re.compile(r"\s{0,4}\[(\d{1,10})\] \[[\d :-]{19,23}\] torch", re.A)
+_CONSOLE_PID = re.compile(r"(?:[\[(]PID: ?|\] PID\[)(\d{1,10})[\],]", re.I | re.A)
+# torch_npu's records, and those of MindIE and ATB: `[pid] [thread] [module] [LEVEL]`.
+_LEADING_PID = re.compile(
+    r"\s{0,4}\[(\d{1,10})\] (?:\[[\d :-]{19,23}\] torch|\[\d{1,20}\] \[[\w-]{1,40}\] \[[A-Z])", re.A
+)
 _CONSOLE_STAMP = re.compile(STAMP, re.A)
 _LEVEL = re.compile(
     r"\s{0,40}\[(?i:(error|warning|info|debug))\]"
@@ -80,10 +84,12 @@ class LogLine:
     label: str | None = None  # a framework's name for the worker, such as `Worker_DP0_TP5`
     record: str = ""  # the logger's call, where its prefix is on every line of a record
     is_fatal: bool = False  # by its level
+    is_alone: bool = False  # it is all of its input, so its user takes it for an error
     # What its message shows; messages.py fills these in.
     message: int = 0
     fate: Fate = Fate.OPEN
     exception: dict[str, str] | None = None  # the values of an exception's line
+    stack: tuple[Frame, ...] = ()  # of the traceback before it
     detail: str = ""  # the text that it only announces
     continues: bool = False  # another line says what failed
     anonymous: bool = False  # it begins a message, and so is not of the process named before it

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from ccutool.core.errors import CcuToolError
+from ccutool.formats.frozen.stacks import Frame
 from ccutool.logs import tracebacks
 from ccutool.logs.events import Fate
 from ccutool.logs.line import LogLine
@@ -79,15 +80,19 @@ def _part_of(line: LogLine, after_frames: bool) -> _Part:
 class _Message:
     """The lines of one message so far."""
 
-    def __init__(self, line: LogLine, part: _Part) -> None:
+    def __init__(self, line: LogLine, part: _Part, earlier: "_Message | None") -> None:
         self.first, self.lines = line, list[LogLine]()
         self.opening = _Part.RECORD if line.record and part == _Part.PLAIN else part
         self.last = part
         self.pid = line.pid
         self.exceptions: list[LogLine] = []
         self.frames: list[str] = []
+        self.first_frame = 0  # of its last traceback
         self.unfinished = 0  # tracebacks that still lack their exception
         self.interleaved = False
+        self.is_shared = False  # by several writers, who may each sign it later
+        unsigned = earlier.exceptions[-1:] if earlier and earlier.pid is None else []
+        self._earlier_errors = [each.body for each in unsigned]
         self.strays = 0
 
     def takes(self, line: LogLine, part: _Part) -> bool:
@@ -100,6 +105,8 @@ class _Message:
             return False
         if self.opening == _Part.WARNING:
             return part in (_Part.VENDOR, _Part.INDENTED)
+        if part == _Part.HEADER and _SGLANG_ROLE.match(line.body):
+            return bool(self.unfinished)
         if part == _Part.HEADER:
             return bool(self.unfinished) or self.last in (_Part.LINK, _Part.INTRO, _Part.RECORD)
         if part == _Part.FRAME:
@@ -118,10 +125,12 @@ class _Message:
             return
         if part == _Part.HEADER:
             self.interleaved |= self.unfinished > 0
-            self.unfinished += 1
+            self.unfinished, self.first_frame = self.unfinished + 1, len(self.frames)
         elif part in (_Part.EXCEPTION, _Part.CRASH):
             self.unfinished = max(self.unfinished - 1, 0)
-            self.interleaved |= tracebacks.read_exception(line, self.frames[-1:])
+            line.stack = tracebacks.stack_of(self.frames[self.first_frame :])
+            self.interleaved |= tracebacks.read_exception(line, line.stack)
+            self.is_shared |= self.interleaved or line.body in self._earlier_errors
             self.exceptions.append(line)
         elif self.lines and line.body.lstrip().startswith("[FUNC:"):  # a terminal folded it
             self.lines[-1].body += line.body.lstrip()
@@ -155,19 +164,30 @@ class _Message:
             return Fate.FATAL
         is_signed = self.pid != self.first.pid
         is_mere_record = self.opening == _Part.RECORD and not (self.exceptions or is_signed)
-        return Fate.DOUBTFUL if is_mere_record or tracebacks.THREAD.match(head) else Fate.OPEN
+        # Ray tells the driver of a real failure. What a worker prints itself, it has caught.
+        is_of_ray = self.first.label is not None and self.pid is None and bool(self.frames)
+        is_caught = is_of_ray and not any(_VENDOR.match(line.body) for line in self.lines)
+        is_slight = is_mere_record or is_caught or tracebacks.THREAD.match(head)
+        return Fate.DOUBTFUL if is_slight else Fate.OPEN
 
     def finished(self) -> list[LogLine]:
         """Return the lines, each annotated with the message's start, fate and writer."""
         if self.opening == _Part.CRASH:  # a crash lists its frames after it, innermost first
-            tracebacks.read_exception(self.first, self.frames[:1])
+            tracebacks.read_exception(self.first, tracebacks.stack_of(self.frames)[::-1])
         tracebacks.add_details(self.lines, self.exceptions)
+        if reason := tracebacks.framework_reason(self.lines):
+            reason.level = "error"
         fate, is_relayed = self.fate, self.is_relayed
         # An engine's prefix is on a relayed error too; only a pid inside it is the worker's.
         pids = [line.pid for line in self.lines if line.pid not in (None, self.first.pid)]
+        stack: tuple[Frame, ...] = ()
         for line in self.lines:
+            # The lines under an exception tell of the same call. Mixed frames tell nothing.
+            line.stack = stack = () if self.interleaved else line.stack or stack
             line.message, line.fate = self.first.place.line or 0, fate
-            line.continues = line is not self.first or bool(self.exceptions)
+            line.continues = (
+                line is not self.first or bool(self.exceptions)
+            ) and line is not reason
             if is_relayed:
                 line.channel, line.label, line.pid = "", None, next(iter(pids), None)
             elif line.pid is None:
@@ -216,17 +236,20 @@ class MessageReader:
         part = _part_of(line, message is not None and message.last == _Part.FRAME)
         if part == _Part.ROUTINE:  # it may stand in the middle of another writer's traceback
             line.anonymous, line.fate = True, Fate.DOUBTFUL
+            if not line.names_its_writer and (role := _SGLANG_ROLE.match(line.body)):
+                line.channel += role[1]
             if message:
                 message.strays += 1
             yield line
             return
         if not (message and message.takes(line, part)):
             yield from self._release(output)
-            shared = message.exceptions[-1:] if message and message.interleaved else []
-            message, earlier = _Message(line, part), message
+            shared = message.exceptions[-1:] if message and message.is_shared else []
+            message, earlier = _Message(line, part, message), message
             self._open[output] = message
             if earlier and shared and part == _Part.VENDOR:  # one more worker signs the same error
-                message.frames, message.interleaved = earlier.frames, True
+                message.frames, message.first_frame = earlier.frames, earlier.first_frame
+                message.interleaved, message.is_shared = earlier.interleaved, True
                 message.add(shared[0].copy_for(line), _Part.EXCEPTION)
         message.add(line, part)
 

@@ -25,6 +25,7 @@ from ccutool.logs.select import Selection
 from ccutool.logs.sequel import Sequel
 
 _BURST_LINES = 4  # kept of one failure that no table knows
+_LONGEST_PASTE = 4096  # bytes of a line that is given by itself
 _MESSAGE_HEAD = 6  # lines from torch_npu's own to the first of CANN's
 _FIRST_STAMP = re.compile(STAMP.encode())
 _BEGINS_A_STACK = re.compile(r"^\s*(?:Process \d|(?:Current t|T)hread \w)|\.py:\d+\)$|Fatal Python")
@@ -122,11 +123,14 @@ class LogReader:
         self._quoted_files: set[str | None] = set()
 
     def read(self, source: Source) -> None:
+        head = source.peek(_LONGEST_PASTE)
+        is_one_line = len(head) < _LONGEST_PASTE and b"\n" not in head.strip()
         selection, parser = Selection(source, knowledge().markers), LineParser(source.name)
         worth_parsing = (raw for block in selection for raw in folded(block, self._policies))
         lines = (line for number, raw in worth_parsing for line in parser.parse(number, raw))
         try:
             for line in MessageReader().read(self._noting_stacks(lines, source.name)):
+                line.is_alone = is_one_line
                 self._line(line, source.name)
         finally:
             self._take_dumps(final=True)
@@ -183,9 +187,8 @@ class LogReader:
         number, dated, events = line.place.line or 0, time is not None, []
         for known, values in found:
             text = "" if known.kind in _UNQUOTED and "tls" not in values else line.body
-            event = Event(
-                known, time, file, number, text, values, line.tid, dated, line.message, line.fate
-            )
+            of_its_message = (line.message, line.fate, line.stack)
+            event = Event(known, time, file, number, text, values, line.tid, dated, *of_its_message)
             events.append(event)
             self._deduplicator.add(writer, event)
         if self._sequel:

@@ -11,6 +11,7 @@ from ccutool.logs import bodies, tracebacks
 from ccutool.logs.events import FAILURES, NO_VALUES, OWN_ERRORS, Kind, KnownLine
 from ccutool.logs.knowledge import knowledge, matches
 from ccutool.logs.line import LogLine
+from ccutool.rules.operators import operator_of
 
 ALIVE = KnownLine("alive", Kind.ALIVE)
 DUMPED = KnownLine("queue-dump", Kind.DUMP)
@@ -72,7 +73,7 @@ def _applies(known: KnownLine, line: LogLine, failing: bool) -> bool:
     if known.level == "output":
         return not line.from_cann
     if known.level == "plog":
-        return failing and line.from_cann
+        return failing and (line.from_cann or line.is_alone)
     if known.level == "console":
         return failing and (not line.from_cann or known.kind not in OWN_ERRORS)
     return failing or known.level == "info" or known.level == line.level
@@ -96,6 +97,8 @@ def _known_matches(line: LogLine, lowered: str, failing: bool) -> list[Match]:
                 return [(_UNKNOWN[Kind.ECHO], NO_VALUES)] if line.level == "error" else []
             if known.kind == Kind.REJECTED:
                 found += [(known, rejected) for rejected in _rejections(lowered)]
+            elif known.kind == Kind.KERNEL:
+                found.append((known, values | {"kernel": operator_of(values["kernel"])}))
             elif known.kind != Kind.CODE:
                 found.append((known, values or NO_VALUES))
             elif not _GENERIC_CODE.fullmatch(code := values["code"].upper()):
@@ -162,6 +165,7 @@ def _unknown(line: LogLine, kinds: set[Kind]) -> KnownLine | None:
     if line.level == "error" and not line.continues and tracebacks.HEADER in line.body:
         return _CUT_TRACEBACK
     is_error = Kind.CODE in kinds or (line.level == "error" and not line.continues)
+    is_error |= line.is_alone and Kind.REMEDY in kinds
     if Kind.KERNEL in kinds or not is_error:
         return None
     if not kinds.isdisjoint((Kind.HINT, Kind.CCU_MESSAGE, Kind.REJECTED, Kind.CANCELLED)):

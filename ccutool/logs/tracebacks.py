@@ -1,10 +1,12 @@
 """The lines of a Python traceback, and what its exception line says."""
 
-import os
 import re
+from itertools import pairwise
 
+from ccutool.formats.frozen.stacks import Frame, traceback_frame
 from ccutool.logs.folding import shape_of
 from ccutool.logs.line import LogLine
+from ccutool.rules.stacks import own_frames
 
 HEADER = "Traceback (most recent call last)"  # CANN's own, within a message, is "TraceBack"
 FRAME = re.compile(r'[\s|>]*File "[^"]*"|\s*[│╰]')  # the second is rich's box
@@ -24,8 +26,8 @@ _EXCEPTION = re.compile(
 )
 _EXCEPTION_NAME = re.compile(r"(?:Error|Exception|Interrupt)$")
 _CLASS_NAME = re.compile(r"(?:^|\.)_?[A-Z]\w*[a-z]\w*$|\.(?:\w*error|timeout)$", re.A)
+_SECTION = re.compile(r"\s*- (?:Framework|Kernel) [Ee]rror [Mm]essage:")
 _DOUBLED_NAME = re.compile(r"(\w+?(?:Error|Exception))\1+", re.A)
-_PLACE = re.compile(r'"([^"]*)", line (\d{1,7}),? in (\S+)')
 # The first frame of a process: its script, a module that is run, or a spawned child.
 _ENTRY = re.compile(
     r"runpy|multiprocessing/(?:process|spawn)\.py|__main__\.py"
@@ -49,7 +51,12 @@ def is_entry(frame: str) -> bool:
     return _ENTRY.search(frame) is not None
 
 
-def read_exception(line: LogLine, frames: list[str]) -> bool:
+def stack_of(frames: list[str]) -> tuple[Frame, ...]:
+    """Return the frames on these lines of a traceback, the innermost first."""
+    return tuple(filter(None, map(traceback_frame, reversed(frames))))
+
+
+def read_exception(line: LogLine, stack: tuple[Frame, ...]) -> bool:
     """Fill in `line.exception` with its name and frame. Return True if the line was garbled.
 
     Workers that fail together write `ValueErrorValueError: : badbad`, which is mended here.
@@ -63,11 +70,17 @@ def read_exception(line: LogLine, frames: list[str]) -> bool:
         line.body = f"{name}: {text}" if text else name
     elif match:
         line.body = line.body[match.start("name") :]
-    if frames and (place := _PLACE.search(frames[0])):
+    if stack:
         key = "frame" if len(text) < _SHORT_TEXT_LENGTH else "raised_in"
-        line.exception[key] = f"{place[3]} ({os.path.basename(place[1])}:{place[2]})"
+        line.exception[key] = str(own_frames(stack)[0])
     line.exception |= {"name": name} if text else {"name": name, "bare": "yes"}
     return doubled is not None
+
+
+def framework_reason(lines: list[LogLine]) -> LogLine | None:
+    """Return the first line of text under MindSpore's heading, which its exception points to."""
+    texts = [line for line in lines if line.body.strip("- ")]
+    return next((text for head, text in pairwise(texts) if _SECTION.match(head.body)), None)
 
 
 def add_details(lines: list[LogLine], exceptions: list[LogLine]) -> None:

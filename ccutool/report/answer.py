@@ -2,6 +2,7 @@
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Verdict
+from ccutool.core.wording import sentence
 from ccutool.diagnosis.judge import RunVerdict
 from ccutool.report.record import Diagnosis
 
@@ -12,6 +13,18 @@ def findings_of(diagnosis: Diagnosis, result: RunVerdict) -> list[Finding]:
         return diagnosis.findings
     runs = (result.run.number, *([None] if result is diagnosis.results[-1] else []))
     return [finding for finding in diagnosis.findings if finding.run in runs]
+
+
+def heading_of(result: RunVerdict) -> str:
+    """Return the word before the answer: the verdict, or `suspect` if it names one."""
+    if result.findings[0].code == Code.NO_FAILURE:
+        return "no failure"
+    return "suspect" if result.decision.suspects else result.verdict.value
+
+
+def answer_of(first: Finding) -> str:
+    """Return the first finding's message, less the word that its heading already says."""
+    return sentence(first.message.removeprefix("Suspect "))
 
 
 def next_step(findings: list[Finding], verdict: Verdict) -> str:

@@ -5,12 +5,11 @@ import re
 from itertools import islice
 
 from ccutool import __version__
-from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Place, Quote, Record, Verdict, worth_showing
 from ccutool.core.wording import on_one_line, ranges, sentence, shortened
 from ccutool.diagnosis.judge import RunVerdict
-from ccutool.report.answer import findings_of, next_step
+from ccutool.report.answer import answer_of, findings_of, heading_of, next_step
 from ccutool.report.chains import chain_lines
 from ccutool.report.code import code_sections
 from ccutool.report.grid import Grid, grid_of
@@ -107,8 +106,8 @@ def _section(diagnosis: Diagnosis, result: RunVerdict, quotes: _Quotes) -> Recor
     grids = (grid_of(group) for group in result.groups if group.verdict != Verdict.OK)
     return {
         "run": sentence(str(result.run)) if len(diagnosis.results) > 1 else None,
-        "verdict": "no failure" if lead.code == Code.NO_FAILURE else result.verdict.value,
-        "answer": lead.message,
+        "verdict": heading_of(result),
+        "answer": answer_of(lead),
         "next": next_step(findings, result.verdict),
         "code": lead.code.value,
         "group": lead.group,

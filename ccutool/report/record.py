@@ -8,7 +8,12 @@ from ccutool.diagnosis.queues.verdict import GroupVerdict
 from ccutool.logs.clock import stamp_text
 from ccutool.logs.events import FAILURES, Kind
 from ccutool.report.excerpts import code_excerpts
-from ccutool.report.signature import former_signature_of, signature_of, signature_parts
+from ccutool.report.signature import (
+    former_signature_of,
+    former_signatures_of,
+    signature_of,
+    signature_parts,
+)
 from ccutool.report.stacks import stack_groups
 from ccutool.report.timeline import timeline_of
 from ccutool.report.why import reasons_of
@@ -95,6 +100,7 @@ class Diagnosis(Judgement):
             "moe": self.results[0].moe and self.results[0].moe.record(),
             "signature": signature,
             "former_signature": former_signature_of(self.results[0]),
+            "former_signatures": former_signatures_of(self.results[0]),
             "signature_parts": signature and signature_parts(self.results[0]),
             "runs": self.runs,
             "timeline": self.timeline,

@@ -12,12 +12,14 @@ from ccutool.core.findings import Record, Verdict
 from ccutool.core.templates import places_in
 from ccutool.diagnosis.judge import RunVerdict
 from ccutool.diagnosis.state.accounts import Account
-from ccutool.diagnosis.state.causes import pc_offset
+from ccutool.diagnosis.state.cores import pc_offset
 from ccutool.diagnosis.state.facts import Failed
 from ccutool.diagnosis.statement import Statement, own_sentence
 from ccutool.logs.events import OWN_ERRORS, Kind
+from ccutool.rules.operators import communicates
 
 _VARYING_WORD = re.compile(r"\S*[\d/\\@]\S*")
+_KERNEL_OF_0_3 = re.compile(r"kernel_name ?= ?(?:-?\d+_){0,4}(?:trans_)?(aiv_[\w*]*|[a-zA-Z\d]+)")
 _DIGITS = 10
 _EXACT_VALUES = ("function", "hccl_result", "result", "operator", "variable", "resource", "what")
 _WORDED_VALUES = ("line", "first", "text", "site")
@@ -87,7 +89,11 @@ def _common_parts(result: RunVerdict) -> Record:
     accounts = accounts or [rank.account for rank in case.timed_out]
     is_unknown = failure is not None and failure.kind in OWN_ERRORS and not failure.known.message
     codes = (
-        " ".join(sorted({event.values["code"] for event in account.of(Kind.CODE)}))
+        " ".join(
+            sorted(
+                {event.values["code"] for event in account.of(Kind.CODE) if not event.known.is_new}
+            )
+        )
         for account in accounts
     )
     return {
@@ -104,9 +110,26 @@ def _common_parts(result: RunVerdict) -> Record:
     }
 
 
+def _sites(result: RunVerdict) -> str:
+    """Return the functions in which the suspects and the waiting ranks stood, if no rank leads."""
+    stacks, guess = result.case.stacks, result.decision.guess
+    if result.decision.lead:
+        return ""
+    suspects = [stacks[party] for party in guess.parties if party in stacks] if guess else []
+    suspects += result.case.engines if guess and result.case.workers_are_idle else []
+    sides = (suspects, [seen for seen in stacks.values() if seen not in suspects])
+    sites = (
+        _commonest(f"{s.site and s.site.function} {s.call or ''}" for s in side) for side in sides
+    )
+    return " / ".join(site.strip() for site in sites if site)
+
+
+def _with_detail(parts: Record, detail: str) -> Record:
+    return parts | ({"detail": detail} if detail else {})
+
+
 def signature_parts(result: RunVerdict) -> Record:
-    detail = _detail(result)
-    return _common_parts(result) | ({"detail": detail} if detail else {})
+    return _with_detail(_common_parts(result), _detail(result) or _sites(result))
 
 
 def _hashed(parts: Record) -> str:
@@ -119,12 +142,36 @@ def signature_of(result: RunVerdict) -> str | None:
     return _hashed(signature_parts(result))
 
 
-def former_signature_of(result: RunVerdict) -> str | None:
-    """Return the signature that release 0.2 gave this fault, or None if it has not changed."""
-    parts, current = _common_parts(result), signature_of(result)
+def _parts_of_0_3(result: RunVerdict) -> Record:
+    """Release 0.3 cut a kernel's name at its first `_`, and took an unlisted one to compute."""
+    parts = _common_parts(result)
+    lines = (e for _, e in result.case.lines(Kind.KERNEL) if e.get("kernel") == parts["operator"])
+    if name := next(filter(None, (_KERNEL_OF_0_3.search(event.text) for event in lines)), None):
+        parts["operator"] = name[1]
+        if parts["cause"] == Code.CORE_EXCEPTION and not communicates(parts["operator"]):
+            parts["cause"] = Code.NOT_COMMUNICATION.value
+    return parts
+
+
+def _parts_of_0_2(result: RunVerdict) -> Record | None:
+    parts = _parts_of_0_3(result)
     for failure in _failures(result)[:1]:
         if failure.first.known.is_new:  # it was an error that no table knew
             error = _without_varying_words(own_sentence(failure.first))
             parts |= {"cause": Code.OWN_ERROR.value, "error": error}
-    is_new = bool(result.case.sightings) and not result.case.has_errors  # 0.2 read no stacks
-    return None if is_new or current in (None, _hashed(parts)) else _hashed(parts)
+    return (
+        None if result.case.sightings and not result.case.has_errors else parts
+    )  # it read no stacks
+
+
+def former_signatures_of(result: RunVerdict) -> list[str]:
+    """Return the other signatures that earlier releases gave this fault, the latest first."""
+    if (current := signature_of(result)) is None:
+        return []
+    earlier = (_with_detail(_parts_of_0_3(result), _detail(result)), _parts_of_0_2(result))
+    hashes = dict.fromkeys(_hashed(parts) for parts in earlier if parts)
+    return [each for each in hashes if each != current]
+
+
+def former_signature_of(result: RunVerdict) -> str | None:
+    return next(iter(former_signatures_of(result)), None)

@@ -12,6 +12,7 @@ from ccutool.diagnosis.statement import own_sentence
 from ccutool.diagnosis.word.findings import finding_of
 from ccutool.logs.events import Event, Fate
 from ccutool.logs.folding import shape_of
+from ccutool.report.stacks import other_stacks
 
 _RULES = {
     Fate.OUTLIVED: "work was done after it",
@@ -107,10 +108,20 @@ def _set_aside(result: RunVerdict) -> Iterator[Record]:
         yield _who(result, list(writers)) | rule
 
 
+def _suspects(result: RunVerdict) -> Iterator[Record]:
+    decision = result.decision
+    seen = decision.guess or decision.lead
+    if seen and decision.suspects:
+        message = finding_of(result.case, seen).message
+        yield _who(result, list(decision.suspects)) | {"message": message}
+
+
 def reasons_of(result: RunVerdict) -> Record:
     """Return the keys that `--why` adds to a diagnosis's record."""
     return {
         "states": list(_states(result)),
         "candidates": list(_candidates(result)),
+        "suspects": list(_suspects(result)),
         "set_aside": list(_set_aside(result)),
+        "other_stacks": other_stacks(result),
     }

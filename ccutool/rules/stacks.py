@@ -14,6 +14,7 @@ Frames = tuple[Frame, ...]  # the innermost first
 class Activity(Word):
     """What a thread is doing."""
 
+    DEBUGGER = "debugger"
     EXITING = "exiting"
     STORE = "store"
     COLLECTIVE = "collective"
@@ -32,6 +33,7 @@ WAITS = (Activity.COLLECTIVE, Activity.DEVICE)
 # frame, at the native frames inside the leaf, or at the leaf's source line. A frame is `FILE NAME`.
 _MEGATRON_WAITS = "_communicate(_shapes)?|finish_(grad|param)_sync|_maybe_dtoh_and_synchronize"
 _ROWS = [
+    (Activity.DEBUGGER, "any", r"\b[pb]db\.py "),
     (Activity.EXITING, "any", r"threading\.py _shutdown$"),
     (Activity.STORE, "native", r"c10d::\w*Store::(wait|get|doWait)"),
     (
@@ -42,6 +44,7 @@ _ROWS = [
     (Activity.COLLECTIVE, "leaf", r"distributed_c10d\.py "),
     (Activity.DEVICE, "native", r"c10d\w*::.*Work\w*::wait|rt\w*Synchronize|npuSynchronizeDevice"),
     (Activity.DEVICE, "native", r"MakeSureQueueEmpty"),
+    (Activity.DEVICE, "any", r"_functional_collectives\w*\.py _?wait_tensor$"),
     (Activity.DEVICE, "leaf", r"(npu|cuda)/(utils|streams|__init__)\.py synchronize$"),
     (Activity.DEVICE, "leaf", rf" ({_MEGATRON_WAITS})$"),
     (
@@ -73,7 +76,13 @@ _PATTERNS = [(activity, where, re.compile(pattern, re.M)) for activity, where, p
 _LIBRARY = re.compile(
     r"(^|/)torch(_npu)?/|/python3[\d.]*/(?!site-|dist-)|^<|^(multiprocessing|concurrent|asyncio)/"
     r"|^(threading|queue|selectors|socket|ssl|subprocess|contextlib|runpy|dataloader|fetch)\.py$"
+    r"|^(pdb|bdb|cmd)\.py$"
 )
+_GETS_A_REQUEST = re.compile(
+    r"queues?\.py get$|connection\.py (recv|poll|wait)$|selectors\.py select$"
+    r"|zmq/\S* (poll|recv\w*)$"
+)
+_AWAITS_WORKERS = re.compile(r"shm_broadcast\.py | (collective_rpc|get_response|execute_model)$")
 
 
 def python_frames(frames: Sequence[Frame]) -> Frames:
@@ -98,6 +107,20 @@ def working_thread(dump: StackDump) -> ThreadStack | None:
     return next(filter(runs_torch, threads), main) if serves else main
 
 
+def awaits_requests(frames: Frames) -> bool:
+    """True if an engine with these Python frames waits at a queue or socket, and for no worker."""
+    calls = [f"{frame.file} {frame.function}" for frame in frames]
+    return any(map(_GETS_A_REQUEST.search, calls[:6])) and not any(
+        map(_AWAITS_WORKERS.search, calls)
+    )
+
+
+@lru_cache(maxsize=4096)
+def own_frames(frames: Frames) -> Frames:
+    """Return the frames outside torch and the standard library, or all if there is none."""
+    return tuple(frame for frame in frames if not _LIBRARY.search(frame.file)) or frames
+
+
 @lru_cache(maxsize=4096)
 def activity_of(frames: Frames, source_line: str = "") -> Activity:
     """Classify what a thread is doing from its frames, which may include native ones."""
@@ -120,5 +143,4 @@ def site_of(samples: tuple[Frames, ...]) -> Frame | None:
     """The innermost frame outside torch and the standard library that all samples share."""
     functions = [{(frame.file, frame.function) for frame in frames} for frames in samples]
     shared = [f for f in samples[-1] if all((f.file, f.function) in each for each in functions)]
-    own = [frame for frame in shared if not _LIBRARY.search(frame.file)]
-    return next(iter(own or shared), None)
+    return next(iter(own_frames(tuple(shared))), None)

@@ -13,8 +13,13 @@ def check(cli, folder, case, row):
     (record,) = cli("diagnose", path, "--json").records
     first = record["findings"][0]
     found = {"verdict": record["verdict"], "code": first["code"], "ranks": first["job_ranks"]}
+    accused = found["ranks"] if found["verdict"] == "fault" else first["suspects"]
+    assert accused == row.get("points_at", accused)
+    assert found["verdict"] != row.get("not_verdict")
+    assert not (row.get("accuses_nobody") and (accused or found["verdict"] == "fault"))
     if row.get("or_unknown"):
-        assert found["verdict"] == "unknown" or set(row["ranks"]) <= set(found["ranks"])
+        assert not accused or set(row["ranks"]) <= set(accused)
+        assert found["verdict"] == "unknown" or accused
     else:
         assert found == found | {key: row[key] for key in found if key in row}
     said = f"{first['message']} {first['advice']}".lower()
@@ -25,6 +30,11 @@ def check(cli, folder, case, row):
 @each_case("incidents/expected.json")
 def test_incidents(cli, case, row):
     check(cli, "incidents", case, row)
+
+
+@each_case("claims/expected.json")
+def test_claims(cli, case, row):
+    check(cli, "claims", case, row)
 
 
 @each_case("doubts/expected.json")

@@ -19,6 +19,11 @@ def answer(diagnosis):
     return Answer(diagnosis.verdict, first.code, first.job_ranks)
 
 
+def suspected(diagnosis):
+    assert diagnosis.verdict == "unknown"
+    return diagnosis.findings[0].suspects
+
+
 def said(diagnosis):
     first = diagnosis.findings[0]
     return f"{first.message} {first.next_step}"

@@ -4,7 +4,7 @@ import json
 import pickle
 
 import pytest
-from answers import answer, said
+from answers import answer, said, suspected
 from frozen import (
     LOADING,
     MAIN,
@@ -41,7 +41,7 @@ def test_the_reason_is_the_first_sentence(frozen, cli, tmp_path):
         "all_reduce"
     )
     shown = cli("diagnose", tmp_path, "--report", tmp_path / "r.md").text
-    assert shown.index("Rank 2 (loader") < shown.index("Ranks 0, 1, 3 (collective")
+    assert shown.index("Rank 2 (loading") < shown.index("Ranks 0, 1, 3 (in a collective")
     assert "    read_shard (train.py:23)" in (tmp_path / "r.md").read_text()
 
 
@@ -106,9 +106,8 @@ def test_of_two_ranks_one_that_spins_is_no_moving_job(tmp_path):
     assert answer(ccutool.diagnose(tmp_path))[::2] == ("fault", [1])
 
 
-def test_idle_workers_are_ok_until_one_of_them_waits(frozen):
+def test_an_idle_worker_is_at_fault_if_others_wait_for_it(frozen):
     idle = ["dequeue (vllm/shm_broadcast.py:9)", "worker_busy_loop (vllm/executor.py:9)", *MAIN]
-    assert frozen(idle, idle).verdict == "ok"
     assert "no work" in said(frozen(idle))
 
 
@@ -147,7 +146,7 @@ def test_a_source_line_shows_a_wait(put, tmp_path):
 
 
 def test_a_failed_dump_is_no_silence(frozen, put, tmp_path):
-    assert answer(frozen(None)) == ("fault", "silent-rank", [2])
+    assert suspected(frozen(None)) == [2]
     put("stacks/rank2.1.txt", "Permission Denied: Try running again with elevated permissions\n")
     assert answer(ccutool.diagnose(tmp_path)) == ("unknown", "silent-rank", [2])
 

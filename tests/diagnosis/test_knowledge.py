@@ -45,7 +45,9 @@ def test_there_are_fifty_remedies_each_with_its_source():
 
 @pytest.mark.parametrize("known", REMEDIES, ids=lambda known: known.name)
 def test_each_remedy_is_given_for_its_example(cli, known):
-    advice = cli("explain", known.example, "--json").records[0]["advice"]
+    advice = cli("explain", f"{known.example} {known.framework}".strip(), "--json").records[0][
+        "advice"
+    ]
     assert known.advice in advice or known.name in ("moe-buffer-too-small", "hccl-variable-invalid")
     assert ("one report only" in advice) == (known.certainty == "report")
 

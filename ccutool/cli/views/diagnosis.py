@@ -9,7 +9,7 @@ from ccutool.core.codes import Code
 from ccutool.core.findings import Severity, Verdict
 from ccutool.core.wording import ranges, sentence
 from ccutool.diagnosis.judge import RunVerdict
-from ccutool.report.answer import findings_of, next_step
+from ccutool.report.answer import answer_of, findings_of, heading_of, next_step
 from ccutool.report.chains import chain_lines
 from ccutool.report.code import code_sections
 from ccutool.report.grid import Grid, grid_of
@@ -72,8 +72,8 @@ def _add_answer(page: Page, diagnosis: Diagnosis, result: RunVerdict, limit: int
         page.line(first.next_step)
         add_others(page, [each for each in others if each.severity != Severity.NOTE], limit)
         return
-    verdict = styled(f"{result.verdict.upper()}: ", _VERDICTS[result.verdict])
-    page.line(verdict, styled(f"{first.message}.", "bold"))
+    heading = styled(f"{heading_of(result).upper()}: ", _VERDICTS[result.verdict])
+    page.line(heading, styled(f"{answer_of(first)}.", "bold"))
     _add_evidence(page, result, spans_dates(diagnosis))
     if result.verdict != Verdict.OK:
         signatures = {"signature": signature_of(result), "formerly": former_signature_of(result)}

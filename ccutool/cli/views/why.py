@@ -30,7 +30,13 @@ def add_why(page: Page, result: RunVerdict, limit: int | None) -> None:
         explains = f" It explains the waiting of {waiting}." if waiting else ""
         label = styled(f"{each['outcome']} [{each['code']}]", "bold")
         page.line(label, f" {each['message']}.{explains}", indent=2, hang=2)
+    for each in _shown(page, "Suspects", reasons["suspects"], limit):
+        page.line(styled(each["who"], "bold"), f": {each['message']}.", indent=2, hang=2)
     for each in _shown(page, "Set aside", reasons["set_aside"], limit):
         label = styled(each["rule"], "bold")
         page.line(label, f", on {each['who']}: {each['reason']}", indent=2, hang=2)
         page.line(styled(each["line"], QUIET), indent=4)
+    for each in _shown(page, "Stacks of other processes", reasons["other_stacks"], limit):
+        page.line(sentence(each["who"]), indent=2, hang=2)
+        for frame in each["frames"]:
+            page.line(styled(frame, QUIET), indent=4, hang=2)

@@ -107,7 +107,9 @@ def _late(case: Case, waits: list[Blocked], setting: str) -> Candidate | None:
 
 
 def late_ranks(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    if _ends_at_non_waiter(case, graph):
+    # A late call is shown by a line, and so outranks the absence of somebody's logs.
+    states = {case.state_of(end.parties[0]) for end in graph.ends}
+    if states - {RankState.WAITING, RankState.NO_EVIDENCE}:
         return
     compared = [
         (waits, "hccl_exec_timeout")

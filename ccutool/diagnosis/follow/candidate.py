@@ -56,6 +56,7 @@ class Candidate(Observation):
     is_loop: bool = False
     is_a_warning: bool = False  # the job is slow, and has not failed
     doubt: Statement | None = None  # why it cannot be the verdict, and what would decide
+    suspects: Sequence[Party] = ()  # whom it singles out in spite of that doubt
     # candidates.py fills these in.
     basis: Basis = Basis.DUMP
     explains: list[End] = field(default_factory=list)

@@ -8,6 +8,7 @@ from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.graph import CollectiveNode, End, Node, WaitGraph
 from ccutool.diagnosis.follow.sightings import is_seen_elsewhere, seen_elsewhere
+from ccutool.diagnosis.follow.suspects import are_few
 from ccutool.diagnosis.identify.process import GroupRank, Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import Blocked
@@ -45,7 +46,9 @@ def _state_and_doubt(
     if any(wait.local for wait in rank.waits):
         return say("end-own-streams"), None
     if rank.waits:
-        return say("end-timed-out" if rank.timeouts else "end-in-a-call"), say("doubt-waits-too")
+        return say("end-timed-out" if rank.timeouts else "end-in-a-call", verb=rank.verb), say(
+            "doubt-waits-too"
+        )
     doubt = say("doubt-gap", gap=rank.gap) if rank.gap else None
     if rank.sighting and rank.sighting.is_waiting:
         return say("end-blocked", site=rank.sighting.site), doubt
@@ -128,16 +131,20 @@ def _silent_members(case: Case, graph: WaitGraph, ends: list[End]) -> Candidate:
     standing, doubt = _state_and_doubt(case, parties[0], [])
     if len(parties) > 1:
         doubt = say("doubt-several-silent")
+    suspects = parties if len(parties) > 1 and are_few(parties, graph.waiting) else []
+    ground = Ground.POSITION
     if wait.stage == Stage.STACK:
         statement = say("stackless-members", waiters=ends[0].waiters, call=wait.operator)
+        suspects = parties if are_few(parties, graph.waiting) else []
+        doubt, ground = doubt or say("doubt-stack-lost"), Ground.SUSPICION
     elif not processes_in(parties):
         statement = say("absent-members", absent=parties)
     else:
         waiters = processes_in(waiter for end in ends[:8] for waiter in end.waiters)
         own = standing if len(parties) == 1 else None
-        statement = say("silent-members", waiters=waiters, standing=own)
+        statement = say("silent-members", rest=case.how_they_waited(waiters), standing=own)
     group = None if processes_in(parties) else wait.group
-    return Candidate(statement, parties, [wait.line], group, Ground.POSITION, doubt=doubt)
+    return Candidate(statement, parties, [wait.line], group, ground, doubt=doubt, suspects=suspects)
 
 
 def _crossed_groups(graph: WaitGraph, end: End) -> Candidate:
@@ -177,7 +184,7 @@ def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     unnamed: dict[Node, list[End]] = defaultdict(list)
     has_loop = any(end.is_loop for end in graph.ends)
     elsewhere = dict.fromkeys(end for end in graph.ends if is_seen_elsewhere(case, end.parties[0]))
-    candidates = list(seen_elsewhere(case, list(elsewhere)))
+    candidates = list(seen_elsewhere(case, graph, list(elsewhere)))
     for end in graph.ends:
         if end in elsewhere:
             continue
@@ -192,5 +199,5 @@ def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
         if has_loop and not processes_in(candidate.parties):
             candidate.ground = Ground.SUSPICION
         if candidate.doubt is None and not (elsewhere or graph.is_lasting):
-            candidate.doubt = say("doubt-one-sample")
+            candidate.doubt, candidate.suspects = say("doubt-one-sample"), candidate.parties
         yield candidate

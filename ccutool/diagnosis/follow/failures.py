@@ -48,7 +48,9 @@ def _doubt(case: Case, failure: Failed, others_wait: bool) -> Statement | None:
     known = failure.line.known
     is_grave = known.at_start or known.code == Code.PROCESS_DIED
     is_slight = failure.line.fate == Fate.DOUBTFUL and not is_grave
-    is_harmless = (is_slight and not case.exits) or _looks_harmless(case, failure)
+    is_harmless = (is_slight and not (case.exits or case.has_a_wrapper)) or _looks_harmless(
+        case, failure
+    )
     return say("doubt-may-be-harmless") if is_harmless else None
 
 
@@ -65,9 +67,10 @@ def _failure(case: Case, failures: list[Failed], others_wait: bool) -> Candidate
         ground = Ground.POSITION if case.is_stale(first) else Ground.ERROR
     accused = writers if first.blames is None else first.blames
     accused = () if first.peer_can_cause and not first.has_reason else accused
-    before = "before the others timed out" if case.timed_out and not doubt else None
-    values = {**first.statement.values, "writers": writers, "before": before}
-    values["waiters"] = [rank.process for rank in case.timed_out if not rank.failures]
+    waiters = [rank.process for rank in case.timed_out if not rank.failures]
+    verbs = " or ".join(dict.fromkeys(case.ranks[waiter].verb for waiter in waiters))
+    values = {**first.statement.values, "writers": writers, "waiters": waiters}
+    values["before"] = f"before the others {verbs}" if waiters and not doubt else None
     statement, support = first.statement._replace(values=values), [first.line, *first.also]
     if (seen := case.sightings.get(first.who)) and seen.activity == Activity.EXITING:
         threads, line = other_threads(seen), own_sentence(first.line)
@@ -80,11 +83,24 @@ def own_failures(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     """Yield one candidate for each distinct failure. Ranks that failed alike share one."""
     alike: dict[Hashable, list[Failed]] = defaultdict(list)
     for failure in case.failures:
-        # An error that may be harmless says nothing of a rank that nobody waits for.
-        is_awaited = not failure.fatal and failure.who in graph.waiters
+        # An old error, or one that its rank waited after, says nothing of the incident.
+        is_old = case.is_stale(failure) and failure.who not in graph.waiters
+        is_past = is_old or (not failure.fatal and bool(case.ranks[failure.who].timeouts))
         if not failure.is_joint:
-            alike[failure.alike, is_awaited].append(failure)
+            alike[failure.alike, is_past].append(failure)
     yield from (_failure(case, each, bool(graph.waiting)) for each in alike.values())
+
+
+def _came_before(failure: Failed, fact: Exited) -> bool:
+    """True if the failure is the ended process's own, or that of a worker of a killed launcher."""
+    line, seen_by_a_shell = failure.line, fact.party is None and "signal" in fact.line.values
+    is_earlier = line.file == fact.line.file and line.line < fact.line.line
+    is_own_error = failure.has_reason and not failure.peer_can_cause
+    return failure.who is fact.party or (seen_by_a_shell and is_earlier and is_own_error)
+
+
+def _victims_end_so(fact: Exited) -> bool:
+    return fact.status > 0 or fact.status == _SIGABRT
 
 
 def _exit(case: Case, fact: Exited) -> Candidate:
@@ -98,19 +114,27 @@ def _exit(case: Case, fact: Exited) -> Candidate:
         pid=fact.pid,
         found=fact.status,
         signal=_SIGNALS.get(-fact.status, f"signal {-fact.status}"),
-        waiters=[rank.process for rank in case.timed_out],
+        waiters=case.how_they_waited(rank.process for rank in case.timed_out),
     )
-    if fact.status > 0 or fact.status == _SIGABRT:  # victims end in these ways too
+    if fact.line.get("reporter"):
+        statement = say("tool-reports", line=own_sentence(fact.line).strip("= "))
+    if _victims_end_so(fact):
         doubt = say("doubt-only-a-status")
-        return Candidate(statement, parties, [fact.line], None, Ground.SUSPICION, doubt=doubt)
+        candidate = Candidate(statement, parties, [fact.line], None, Ground.SUSPICION, doubt=doubt)
+        candidate.suspects = parties if case.timed_out else ()
+        return candidate
     # The OOM killer strikes with no warning; any other signal may follow an error.
-    died_of_error = any(f.fatal and f.who is fact.party for f in case.failures)
+    died_of_error = any(f.fatal and _came_before(f, fact) for f in case.failures)
     time = -math.inf if fact.status == _SIGKILL and not died_of_error else math.inf
     return Candidate(statement, parties, [fact.line], time=time, whole_job=True)
 
 
 def exits(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    yield from (_exit(case, fact) for fact in case.exits)
+    # A bare status may be that of a process which waited, unless each of those is known.
+    waiters_are_known = all(rank.process.rank is not None for rank in case.timed_out)
+    for fact in case.exits:
+        if not (case.timed_out and _victims_end_so(fact)) or (fact.party and waiters_are_known):
+            yield _exit(case, fact)
     event = next((event for _, event in case.lines(Kind.STOP) if event.get("signal")), None)
     if event and not graph.waiting:  # else the job had hung before
         name = _SIGNALS.get(event.number("signal") or 0, event.values["signal"])
@@ -133,6 +157,7 @@ def _first_reports(reports: list[Reported]) -> list[Reported]:
 def reports(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     named_by = {(report.suspect, report.line.get("reporter")) for report in case.reports}
     began = min((report.time for report in case.reports), default=math.inf)
+    ground = Ground.PROOF
     for report in _first_reports(case.reports):
         reporter, parties = report.line.get("reporter"), list(filter(None, [report.party]))
         is_mutual = reporter != report.suspect and (reporter, report.suspect) in named_by
@@ -143,9 +168,9 @@ def reports(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
             state=say(f"reported-{report.state}"),
             mutual=reporter if is_mutual else None,
         )
-        candidate = Candidate(statement, parties, [report.line], time=began, whole_job=True)
+        # A stranger may be any rank here, whose own error says more. No later report does.
+        ground = ground if parties else Ground.ERROR
+        candidate = Candidate(statement, parties, [report.line], None, ground, began, True)
         if report.state == "stuck" and report.party and graph.is_held_up(report.party):
             candidate.ground, candidate.doubt = Ground.SUSPICION, say("doubt-waits-too")
-        elif not parties:  # it may be any of the ranks here, whose own error then says more
-            candidate.ground = Ground.ERROR
         yield candidate

@@ -11,14 +11,15 @@ from ccutool.diagnosis.identify.process import Party
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.recorded import GroupKey, group_key, recorded_line, records_in
 from ccutool.diagnosis.statement import say
-from ccutool.formats.frozen.recorders import CallRecord, RecordedCall
+from ccutool.formats.frozen.recorders import BATCH, CallRecord, RecordedCall
 
 _Calls = dict[Party, tuple[CallRecord, RecordedCall]]  # one call, as each member recorded it
 
 
 def _mismatch(case: Case, calls: _Calls) -> Candidate | None:
     compared = {party: {"name": c.name, "size": c.inputs} for party, (_, c) in calls.items()}
-    if (found := first_difference(compared)) is None:
+    is_batched = any(call.name == BATCH for _, call in calls.values())
+    if is_batched or (found := first_difference(compared)) is None:
         return None
     record, call = calls[found.odd[0]]
     name = "recorded-call" if found.field == "name" else "recorded-size"

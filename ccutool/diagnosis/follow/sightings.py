@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ccutool.core import thresholds
 from ccutool.core.wording import byte_size, joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.graph import End, WaitGraph
+from ccutool.diagnosis.follow.suspects import are_few
 from ccutool.diagnosis.identify.process import Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import is_pairwise
@@ -21,6 +23,7 @@ from ccutool.rules.stacks import Activity, python_frames, site_of
 
 _BY_KERNEL_STATE = {"T": "is-stopped", "Z": "is-a-zombie", "D": "is-in-the-kernel"}
 _BY_ACTIVITY = {
+    Activity.DEBUGGER: "is-in-a-debugger",
     Activity.EXITING: "is-exiting",
     Activity.STORE: "is-at-the-store",
     Activity.DEVICE: "is-at-its-device",
@@ -74,15 +77,19 @@ def _statement(case: Case, name: str, seen: Sighting, waiters: Sequence[Process]
     )
 
 
-def _doubt(case: Case, seen: Sighting) -> Statement | None:
-    if case.timed_out:
-        return None
-    if len(seen.samples) < 2:
+def _doubt(case: Case, seen: Sighting, is_named: bool = False) -> Statement | None:
+    """Return why stacks do not prove the fault. `is_named`: other evidence leads to it too."""
+    if len(seen.samples) < 2 and not case.timed_out:
         return say("doubt-one-sample")
-    with_stacks = sum(bool(each.samples) for each in case.sightings.values())
-    if 2 * with_stacks <= case.job_size:
-        return say("doubt-few-stacks", count=with_stacks, size=case.job_size)
+    if case.unheard and not (is_named and (case.timed_out or are_few(case.unheard, case.stacks))):
+        return say("doubt-missing-stacks", unheard=case.unheard)
     return None
+
+
+def _with_doubt(case: Case, candidate: Candidate, doubt: Statement | None) -> Candidate:
+    """Return the candidate with its suspects: the accused, and a few ranks that gave no stack."""
+    unheard = case.unheard if are_few(case.unheard, case.stacks) else []
+    return replace(candidate, doubt=doubt, suspects=[*candidate.parties, *unheard])
 
 
 def is_seen_elsewhere(case: Case, party: Party) -> bool:
@@ -92,7 +99,7 @@ def is_seen_elsewhere(case: Case, party: Party) -> bool:
     )
 
 
-def seen_elsewhere(case: Case, ends: list[End]) -> Iterator[Candidate]:
+def seen_elsewhere(case: Case, graph: WaitGraph, ends: list[End]) -> Iterator[Candidate]:
     """Yield one candidate for all the ends seen at other work, with a reason from their stacks."""
     alike: dict[tuple[str, object], list[Sighting]] = defaultdict(list)
     for seen in (case.sightings[p] for end in ends for p in processes_in(end.parties)):
@@ -101,14 +108,18 @@ def seen_elsewhere(case: Case, ends: list[End]) -> Iterator[Candidate]:
     everyone = [seen.who for _, group in groups for seen in group]
     waiters = processes_in(waiter for end in ends[:8] for waiter in end.waiters)
     for (name, _), group in groups[:1]:
-        statement, doubt = _statement(case, name, group[0], waiters), _doubt(case, group[0])
-        values = {"writers": [seen.who for seen in group], "rest": everyone[len(group) :]}
+        statement = _statement(case, name, group[0], waiters)
+        doubt = _doubt(case, group[0], is_named=bool(graph.named_by(group[0].who)))
+        values: dict[str, object] = {
+            "writers": [seen.who for seen in group],
+            "rest": everyone[len(group) :],
+        }
+        values["normal"] = None if case.timed_out or doubt else say("can-be-normal")
         statement = statement._replace(values={**statement.values, **values})
         candidate = Candidate(statement, everyone, [group[0].line], None, Ground.POSITION)
         if name == "is-slow" and not case.timed_out:
             doubt, candidate.is_a_warning = say("doubt-suspicion"), True
-        candidate.doubt = doubt
-        yield candidate
+        yield _with_doubt(case, candidate, doubt)
 
 
 def kernel_states(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
@@ -149,16 +160,18 @@ def odd_stacks(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
         [e.who for e in rest],
         [odd[0].line, rest[0].line],
     )
+    waits = (wait for rank in graph.waiting for wait in rank.waits if wait.stage != Stage.STACK)
+    waits_say_more = any(wait.on for wait in waits)  # for whom they wait, beside where
     if all(each.call for each in seen):
         calls = {"found": odd[0].call, "expected": rest[0].call}
         statement = say("odd-stack", site=odd[0].site, usual=rest[0].site, others=others, **calls)
         doubt = say("doubt-subgroups") if _has_subgroups(case, seen) else _doubt(case, odd[0])
-        if any(w.on for rank in graph.waiting for w in rank.waits if w.stage != Stage.STACK):
-            doubt = say("doubt-waits-too")  # whom they wait for says more than where
+        doubt = say("doubt-waits-too") if waits_say_more else doubt
     elif not seen[0].is_waiting:
         statement = _statement(case, _reason(odd[0], False), odd[0], [])
         doubt = say("doubt-none-waits", others=others, usual=rest[0].site)
     else:
         return
     ground = Ground.SUSPICION if doubt else Ground.PROOF
-    yield Candidate(statement, parties, support, None, ground, whole_job=True, doubt=doubt)
+    candidate = Candidate(statement, parties, support, None, ground, whole_job=True, doubt=doubt)
+    yield candidate if waits_say_more else _with_doubt(case, candidate, doubt)

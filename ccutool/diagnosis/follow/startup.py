@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
 from ccutool.diagnosis.follow.graph import WaitGraph
+from ccutool.diagnosis.follow.suspects import are_few
 from ccutool.diagnosis.identify.joining import Attempt, attempts_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.statement import say
@@ -31,6 +32,7 @@ def _accuse(
         candidate.ground, candidate.doubt = Ground.SUSPICION, say("doubt-no-error")
     elif ground == Ground.POSITION and len(ranks) > 1:
         candidate.doubt = say("doubt-several-silent")
+        candidate.suspects = parties if are_few(parties, attempt.timeouts) else ()
     return candidate
 
 

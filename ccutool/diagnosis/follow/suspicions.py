@@ -13,7 +13,7 @@ from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import is_pairwise
 from ccutool.diagnosis.statement import Statement, as_known, say
 from ccutool.logs.events import Event, Kind
-from ccutool.logs.knowledge import knowledge
+from ccutool.rules.operators import communicates
 
 _MOST_KERNELS = 6
 _OVERRUNS = (Kind.CORE_EXCEPTION, Kind.COPY_ERROR, Kind.WRAPPER)
@@ -52,7 +52,7 @@ def stopped_kernels(case: Case) -> tuple[list[tuple[Process, Event]], str]:
 
 def competing_kernels(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     lines, where = stopped_kernels(case)
-    kernels = set(filter(knowledge().communicates, (event.values["kernel"] for _, event in lines)))
+    kernels = set(filter(communicates, (event.values["kernel"] for _, event in lines)))
     if len(kernels) > 1 and any(kernel.lower().startswith("aiv_") for kernel in kernels):
         processes = processes_in(process for process, _ in lines)
         yield _suspicion(say("competing-kernels", where=where), processes, [lines[0][1]])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ccutool.core.templates import filled
 from ccutool.diagnosis.follow.candidate import Candidate
 from ccutool.diagnosis.follow.graph import WaitGraph
-from ccutool.diagnosis.identify.process import Party, job_rank_of
+from ccutool.diagnosis.identify.process import Party, Process, job_rank_of
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.echoes import other_end
 from ccutool.diagnosis.state.facts import Failed
@@ -55,4 +55,11 @@ def error_cqes(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
         codes=case.codes([first.who]),
     )
     parties, support = [p.party for p in blamed if p.party], [f.line for f in failures[:3]]
-    yield Candidate(statement, parties, support, time=first.time, whole_job=True)
+    candidate = Candidate(statement, parties, support, time=first.time, whole_job=True)
+    ends = (port.party for port in blamed[1:] if port.party)
+    unheard = [
+        p for p in ends if not (isinstance(p, Process) and p.fact("address") and not p.incomplete)
+    ]
+    if unheard:
+        candidate.doubt, candidate.suspects = say("doubt-peer-unheard", peer=unheard), unheard
+    yield candidate

@@ -3,17 +3,19 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 
 from ccutool.core import limits
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, note
 from ccutool.core.values import first_known
+from ccutool.core.wording import shortened
 from ccutool.diagnosis.frozen.snapshots import Snapshot
 from ccutool.diagnosis.identify.choosing import JobRun
 from ccutool.diagnosis.identify.process import Process
+from ccutool.formats.frozen.stacks import Frame
 from ccutool.logs.attribution import Writer
 from ccutool.logs.origin import host_label, origin_of
+from ccutool.rules.stacks import WAITS, activity_of, working_thread
 
 _WORKER_TITLE = re.compile(r"VLLM::Worker|sglang::scheduler")
 _AXES = ("DP", "PP", "PCP", "TP")  # the slowest first
@@ -39,9 +41,29 @@ def _ranks_by_title(snapshots: list[Snapshot]) -> dict[Snapshot, int]:
     return {each: rank for each, rank in ranks.items() if rank < limits.LOG_RANKS}
 
 
-def _is_loader_worker(snapshot: Snapshot) -> bool:
+def _frames(snapshot: Snapshot) -> tuple[Frame, ...]:
+    thread = working_thread(snapshot.dumps[-1]) if snapshot.dumps else None
+    return tuple(thread.frames) if thread else ()
+
+
+def _is_assistant(snapshot: Snapshot) -> bool:
+    """True for a DataLoader's worker, and for multiprocessing's resource tracker."""
     threads = (thread for dump in snapshot.dumps[:1] for thread in dump.threads)
-    return any(frame.function == "_worker_loop" for thread in threads for frame in thread.frames)
+    frames = (frame for thread in threads for frame in thread.frames)
+    return any(f.name == "_worker_loop" or f.file.endswith("resource_tracker.py") for f in frames)
+
+
+def _forget_inherited_ranks(snapshots: list[Snapshot]) -> None:
+    """Take the rank from a family in which several children have it and wait in a collective."""
+    families: dict[tuple[str, int | None, int], list[Snapshot]] = defaultdict(list)
+    for each in snapshots:
+        if each.rank is not None and each.parent is not None:
+            families[each.folder, each.parent, each.rank].append(each)
+    for (folder, _, rank), children in families.items():
+        if len(children) > 1 and sum(activity_of(_frames(c)) in WAITS for c in children) > 1:
+            for each in snapshots:
+                if (each.folder, each.rank) == (folder, rank):
+                    each.rank = each.path_rank = None
 
 
 def _without_helpers(snapshots: list[Snapshot]) -> list[Snapshot]:
@@ -53,9 +75,7 @@ def _without_helpers(snapshots: list[Snapshot]) -> list[Snapshot]:
             children[parent].append(each)
 
     def is_launcher(each: Snapshot) -> bool:
-        workers = [
-            c for c in children[each] if not (_is_loader_worker(c) or _NO_RANK.search(c.title))
-        ]
+        workers = [c for c in children[each] if not (_is_assistant(c) or _NO_RANK.search(c.title))]
         if each.rank is None and not _WORKER_TITLE.match(each.title):
             spawns = len(workers) > 1 or any(child.rank is not None for child in workers)
         else:
@@ -66,7 +86,7 @@ def _without_helpers(snapshots: list[Snapshot]) -> list[Snapshot]:
     for each in workers:
         each.helpers = [child for child in children[each] if child in workers]
     helpers = {helper for each in workers for helper in each.helpers}
-    return [each for each in workers if each not in helpers and not _is_loader_worker(each)]
+    return [each for each in workers if each not in helpers and not _is_assistant(each)]
 
 
 def _one_job(snapshots: list[Snapshot], notes: list[Finding]) -> list[Snapshot]:
@@ -104,10 +124,11 @@ def _new_process(snapshot: Snapshot, rank: int | None) -> Process:
     return Process(writer, [])
 
 
-def place_snapshots(run: JobRun, taken: Iterable[Snapshot]) -> list[Finding]:
+def place_snapshots(run: JobRun, taken: list[Snapshot]) -> list[Finding]:
     """Attach each snapshot to its process, creating one if needed. Return notes on assumptions."""
     notes: list[Finding] = []
-    snapshots = _one_job(_without_helpers(list(taken)), notes)
+    _forget_inherited_ranks(taken)
+    snapshots = _one_job(_without_helpers(taken), notes)
     by_pid: dict[int | None, list[Process]] = defaultdict(list)
     for logged in run.roster.processes:
         if logged.pid is not None:
@@ -137,3 +158,14 @@ def place_snapshots(run: JobRun, taken: Iterable[Snapshot]) -> list[Finding]:
         known = set(run.roster.processes)
         run.regroup([process for process in held if process not in known])
     return notes
+
+
+def other_processes(run: JobRun, taken: list[Snapshot]) -> list[Process]:
+    """Return a process for each snapshot with a stack that is no rank's, such as a launcher's."""
+    placed = {process.snapshot for process in run.roster.processes}
+    others = []
+    for each in taken:
+        if each.dumps and each.pid is not None and each not in placed:
+            others.append(process := _new_process(each, None))
+            process.snapshot, process.label = each, shortened(each.title, 40) or None
+    return others

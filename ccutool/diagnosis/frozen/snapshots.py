@@ -14,6 +14,7 @@ from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Place, note
 from ccutool.core.launchers import RANK_VARIABLES
+from ccutool.core.wording import counted
 from ccutool.files.source import Source
 from ccutool.files.text import as_utf8, encoding_of
 from ccutool.formats.frozen import recorders, stacks
@@ -22,7 +23,7 @@ from ccutool.formats.frozen.stacks import StackDump, StackReader
 from ccutool.logs.origin import origin_of
 from ccutool.rules.stacks import working_thread
 
-_SIZE_VARIABLES = ("WORLD_SIZE", "RANK_SIZE", "OMPI_COMM_WORLD_SIZE")
+_SIZE_VARIABLES = ("WORLD_SIZE", "RANK_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 _KIND_FOLDER = re.compile(r"(?:^|/)(?:stacks|native|recorder|status)$")
 _LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,5})(?:_py_traceback|\.\w{1,6})?$", re.A)
 _STACK_TEXT = re.compile(
@@ -221,6 +222,13 @@ class Snapshots:
         for problem in manifest["problems"][:3]:
             text, remedy = f"On {manifest['host']}: {problem['what']}", str(problem["remedy"])
             self.notes.append(note(Code.NOT_COLLECTED, text, advice=remedy).at(place))
+        if kills := manifest["node"].get("oom_kills"):
+            text = (
+                f"On {manifest['host']}, the OOM killer has ended "
+                f"{counted(int(kills), 'process', 'processes')} of the job's control group, "
+                f"perhaps before this run"
+            )
+            self.notes.append(note(Code.KERNEL_MESSAGE, text).at(place))
         for line in manifest["node"].get("kernel_messages", [])[-3:]:
             text = f"The kernel of {manifest['host']} logged, perhaps of another job: {line}"
             self.notes.append(note(Code.KERNEL_MESSAGE, text).at(place))

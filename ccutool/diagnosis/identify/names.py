@@ -38,6 +38,8 @@ def _name_unranked(processes: list[Process]) -> str:
         return numbered("rank", sorted(shown)) + " (as printed)"
     if len(processes) > 1:
         return f"{len(processes)} processes"
+    if processes[0].is_several:
+        return "several processes"
     return "a process" if processes[0].pid is None else f"pid {processes[0].pid}"
 
 

@@ -10,7 +10,7 @@ from ccutool.core import limits
 from ccutool.core.values import first_known
 from ccutool.diagnosis.frozen.snapshots import Snapshot
 from ccutool.logs.attribution import Writer
-from ccutool.logs.events import Event, Kind
+from ccutool.logs.events import Event, Fate, Kind
 
 WORLD = "hccl_world_group"  # the name of the group that a rank table makes
 # The first value that any line gives for one of these stands.
@@ -119,6 +119,12 @@ class Process:
     def is_nameless(self) -> bool:
         names = (self.pid, self.rank, self.device, self.label, self.number("shown_rank"))
         return not self.groups and all(name is None for name in names)
+
+    @property
+    def is_several(self) -> bool:
+        """True if its lines name no writer, and the same uncaught error ends more than one."""
+        fatal = {(e.message, e.text) for e in self.of(Kind.EXCEPTION) if e.fate == Fate.FATAL}
+        return self.is_nameless and len({text for _, text in fatal}) < len(fatal)
 
     @property
     def unfinished_groups(self) -> list[str]:

@@ -149,6 +149,26 @@ class Roster:
         """Return the process at `host/device`, or with that device address."""
         return self._by_place.get(place) if place else None
 
+    def owner_of(self, place: str | None) -> Party | None:
+        """Return `at(place)` or, for a place that nobody claims, the one rank that has none."""
+        if not place or place in self._by_place:
+            return self.at(place)
+        return self._only_unplaced["location" if "/" in place else "address"]
+
+    @cached_property
+    def _only_unplaced(self) -> dict[str, Party | None]:
+        size = self.sizes[self.job_wide[0]] if self.job_wide else 0
+        places = {
+            "location": {rank for rank, p in self.by_rank.items() if p.location},
+            "address": {rank for rank, p in self.by_rank.items() if p.fact("address")},
+        }
+        return {
+            kind: self.party(None, min(set(range(size)) - placed))
+            if len(placed) == size - 1 > max(placed, default=size) - 1
+            else None
+            for kind, placed in places.items()
+        }
+
     def beside(self, process: Process, physical_device: int) -> Process | None:
         return self._by_place.get((process.host, process.server, physical_device))
 

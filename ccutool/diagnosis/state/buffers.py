@@ -1,15 +1,18 @@
-"""Computes advice from a line that says HCCL_BUFFSIZE is too small."""
+"""Computes advice from the sizes in a line: of HCCL_BUFFSIZE, or of a device's memory."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 from ccutool.core.errors import CcuToolError
 from ccutool.core.limits import MIB
+from ccutool.core.thresholds import MEMORY_OF_OTHERS
 from ccutool.formats.dumps.window import SharedExperts
 from ccutool.logs.events import Event
 from ccutool.rules.buffsize import MoeShape, setting_on_950
 
 _ARGUMENT = re.compile(r"(\w+) ?= ?(\d{1,7}),", re.A)
+_SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?) ([bkmg])\w+")
 _OF_A_950 = re.compile(r"\+ ?ep_?worldsize ?\* ?1024|aivnum ?\* ?status_size|count_offset")
 
 
@@ -32,6 +35,18 @@ def _shape(text: str, chip: str, printed: int) -> MoeShape | None:
             if shape.needed_mb == printed:
                 return shape
     return None
+
+
+def is_held_by_others(values: Mapping[str, str]) -> bool:
+    """True if much of a full device's memory is neither free nor in the framework's pool."""
+    sizes = [_SIZE.fullmatch(values.get(key, "").lower()) for key in ("capacity", "held", "free")]
+    in_bytes: list[float] = [
+        float(size[1]) * 1024 ** "bkmg".index(size[2]) for size in sizes if size
+    ]
+    if len(in_bytes) < len(sizes):
+        return False
+    capacity, held, free = in_bytes
+    return capacity - held - free > MEMORY_OF_OTHERS * capacity
 
 
 def buffer_advice(event: Event) -> dict[str, str]:

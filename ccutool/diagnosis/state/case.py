@@ -1,7 +1,7 @@
 """Works out the states of all ranks of an incident, from the lines that count."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -11,16 +11,15 @@ from ccutool.diagnosis.identify.names import Names
 from ccutool.diagnosis.identify.process import Party, Process, processes_in
 from ccutool.diagnosis.identify.roster import Roster
 from ccutool.diagnosis.state.causes import cause_lines, stated_failures
+from ccutool.diagnosis.state.cores import stopped_computing
 from ccutool.diagnosis.state.echoes import echoes_among
-from ccutool.diagnosis.state.errors import own_error, stopped_computing
+from ccutool.diagnosis.state.errors import own_error
 from ccutool.diagnosis.state.facts import Blocked, Exited, Fact, Failed
 from ccutool.diagnosis.state.fates import weighed_lines
-from ccutool.diagnosis.state.ranks import (
-    RankFacts,
-    RankState,
-)
+from ccutool.diagnosis.state.launcher import LauncherSummary, launcher_summary
+from ccutool.diagnosis.state.ranks import RankFacts, RankState
 from ccutool.diagnosis.state.recorded import seen_waits
-from ccutool.diagnosis.state.sightings import Sighting, is_moving, sightings_of
+from ccutool.diagnosis.state.sightings import Sighting, is_moving, sightings_of, traceback_sighting
 from ccutool.diagnosis.state.witnesses import exits_in, reports_in
 from ccutool.logs.events import FAILURES, Event, Fate, Kind, Stage
 from ccutool.rules.stacks import Activity
@@ -66,15 +65,26 @@ def _gaps(
 
 
 class Case:
-    """Each process's facts and state. `dump_waits` are those that queues and windows show."""
+    """Each process's facts and state.
 
-    def __init__(self, incident: Incident, dump_waits: Iterable[Blocked] = ()) -> None:
+    `dump_waits` are those that queues and windows show, `others` are collected processes that are
+    no ranks, and `size` is the user's count of ranks.
+    """
+
+    def __init__(
+        self,
+        incident: Incident,
+        dump_waits: Iterable[Blocked] = (),
+        others: Iterable[Process] = (),
+        size: int | None = None,
+    ) -> None:
         self.incident, self.roster, self.names = incident, incident.roster, Names(incident.roster)
         self.sightings = sightings_of(incident.events)
+        self.others, self._given_size = list(sightings_of(others).values()), size
         self.is_moving = is_moving(self.sightings.values())
-        lines = weighed_lines(incident, self.is_moving)
+        lines = weighed_lines(incident, self.sightings, self.is_moving)
         self.accounts, self.ranks = lines.accounts, lines.ranks
-        self.first_timeout = lines.first_timeout
+        self.first_timeout, self.has_a_wrapper = lines.first_timeout, lines.has_a_wrapper
         self.reports = list(reports_in(self.accounts.values(), self.roster))
         self.exits = list(filter(self._is_own_exit, exits_in(self.accounts, self.roster)))
 
@@ -108,11 +118,50 @@ class Case:
         return not (isinstance(fact.party, Process) and self.ranks[fact.party].timeouts)
 
     @cached_property
+    def launcher(self) -> LauncherSummary:
+        return launcher_summary(self.accounts.values())
+
+    @cached_property
+    def stated_size(self) -> int:
+        """The largest rank count that the user, a launcher, a variable or a group gives, or 0."""
+        stated = [seen.snapshot.world_size or 0 for seen in self.sightings.values()]
+        stated += [self._given_size or 0, max(self.launcher.ranks, default=-1) + 1]
+        return max([*stated, *self.roster.sizes.values()])
+
+    @cached_property
     def job_size(self) -> int:
         """The largest rank count that any evidence states or implies."""
-        stated = (seen.snapshot.world_size or 0 for seen in self.sightings.values())
-        highest = max(self.roster.by_rank, default=-1)
-        return max([highest + 1, len(self.sightings), *stated, *self.roster.sizes.values()])
+        return max(self.stated_size, max(self.roster.by_rank, default=-1) + 1, len(self.sightings))
+
+    @cached_property
+    def unheard(self) -> list[Party]:
+        """The ranks of which nothing shows a stack, a wait or an end.
+
+        Where the input is one node's console, only that node's ranks are counted.
+        """
+        by_rank = self.roster.by_rank
+        ranks: Iterable[int] = range(self.job_size if by_rank else 0)
+        if not self.sightings and min(by_rank, default=0) > len(by_rank) // 2:
+            ranks = sorted(self.launcher.ranks) or range(min(by_rank), max(by_rank))
+        parties = (self.roster.party(None, rank) for rank in ranks)
+        heard = (RankState.WAITING, RankState.STOPPED)
+        return [p for p in parties if p not in self.stacks and self.state_of(p) not in heard]
+
+    @cached_property
+    def stacks(self) -> dict[Party, Sighting]:
+        """Each process's stack: the one that was taken, or else the traceback of its timeout."""
+        stacks: dict[Party, Sighting] = {p: s for p, s in self.sightings.items() if s.samples}
+        for rank in self.timed_out:
+            if not rank.process.is_nameless and (lines := [e for e in rank.timeouts if e.stack]):
+                stacks.setdefault(rank.process, traceback_sighting(rank.process, lines[0]))
+        return stacks
+
+    def how_they_waited(self, processes: Iterable[Process]) -> str:
+        """Return text such as `rank 0 timed out and ranks 1, 2 lost a peer`."""
+        by_verb: dict[str, list[Process]] = defaultdict(list)
+        for process in processes:
+            by_verb[self.ranks[process].verb].append(process)
+        return " and ".join(f"{self.names.brief(own)} {verb}" for verb, own in by_verb.items())
 
     def is_stale(self, failure: Failed) -> bool:
         """True if the error is not fatal, and is cut off or came well before the stuck call."""
@@ -128,10 +177,22 @@ class Case:
         return noticed - timeout if noticed < math.inf else -math.inf
 
     @property
+    def workers_are_idle(self) -> bool:
+        return {seen.activity for seen in self.sightings.values()} == {Activity.IDLE}
+
+    @cached_property
+    def engines(self) -> list[Sighting]:
+        """The processes that hand out work: those so titled, or else the workers' parents."""
+        others = [seen for seen in self.others if seen.samples]
+        parents = {(s.snapshot.folder, s.snapshot.parent) for s in self.sightings.values()}
+        titled = [seen for seen in others if "EngineCore" in seen.snapshot.title]
+        return titled or [s for s in others if (s.snapshot.folder, s.snapshot.pid) in parents]
+
+    @property
     def is_idle(self) -> bool:
-        """True if the workers have no work."""
-        activities = {seen.activity for seen in self.sightings.values()}
-        return activities == {Activity.IDLE}
+        """True if the workers have no work, and their engine is seen to wait for a request."""
+        awaiting = {engine.awaits_requests for engine in self.engines}
+        return self.workers_are_idle and awaiting == {True}
 
     def state_of(self, party: Party) -> RankState:
         return self.ranks[party].state if isinstance(party, Process) else RankState.NO_EVIDENCE

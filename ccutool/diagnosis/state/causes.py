@@ -9,24 +9,19 @@ from ccutool.core.thresholds import SAME_FAILURE
 from ccutool.core.wording import joined
 from ccutool.diagnosis.identify.roster import Roster
 from ccutool.diagnosis.state.accounts import Account
-from ccutool.diagnosis.state.buffers import buffer_advice
+from ccutool.diagnosis.state.buffers import buffer_advice, is_held_by_others
+from ccutool.diagnosis.state.cores import core_exception
 from ccutool.diagnosis.state.errors import most_specific
 from ccutool.diagnosis.state.facts import Failed
 from ccutool.diagnosis.state.waits import KILLED, ccu_status_of
 from ccutool.diagnosis.statement import as_known, own_sentence, say
 from ccutool.logs.events import CAUSES, Event, Kind, pooled_values
-from ccutool.logs.knowledge import knowledge
+from ccutool.rules.operators import communicates
 
 DEVICE_FAULTS = (Kind.CORE_EXCEPTION, Kind.COPY_ERROR, Kind.CCU_STATUS)
-_OF_EACH_RANK = (
-    "ip",
-    "link_rank",
-    "size_wanted",
-    "said",
-    "at_stream",
-)  # these alone do not make another fault
+# These values alone do not make another fault.
+_OF_EACH_RANK = ("ip", "link_rank", "size_wanted", "said", "at_stream", "capacity", "held", "free")
 _TRANSFER_STATUSES = range(3, 7)  # of a CCU: the other end did not answer, or refused
-_ADDRESS_BITS = (1 << 48) - 1  # above them, a program counter may carry a tag
 
 
 def _is_cause(event: Event) -> bool:
@@ -41,10 +36,11 @@ def cause_lines(account: Account) -> list[Event]:
     if not causes:
         return causes
     timed_out = bool(account.of(Kind.CORE_TIMEOUT))
-    if timed_out or any(map(knowledge().communicates, account.values("kernel"))):
+    if timed_out or any(map(communicates, account.values("kernel"))):
         # On a timeout every core reports an "exception", with error code 0.
         exceptions = [event for event in causes if event.kind == Kind.CORE_EXCEPTION]
-        if not any(e.bits("error_code") or (e.get("code") and not timed_out) for e in exceptions):
+        is_real = any(e.bits("error_code") or e.get("assertion") for e in exceptions)
+        if not (is_real or any(e.get("code") and not timed_out for e in exceptions)):
             causes = [event for event in causes if event.kind != Kind.CORE_EXCEPTION]
     if account.of(Kind.CCU_STATUS) or account.values("ccu"):
         causes = [e for e in causes if e.kind != Kind.CQE and e.get("code") != "EI0018"]
@@ -75,6 +71,8 @@ def _from_table(account: Account, roster: Roster, first: Event, best: Event) -> 
     if known.code == Code.BUFFER_TOO_SMALL:
         values |= buffer_advice(best)
     statement = as_known(best, codes=account.codes, **values)
+    if is_held_by_others(values):
+        statement = statement._replace(advice=say("advice-held-by-others").message)
     blames = None if known.blames == "writer" else tuple(named)
     return Failed(account.process, best, statement, first, alike, fatal=True, blames=blames)
 
@@ -90,29 +88,6 @@ def _stated(account: Account, roster: Roster, events: list[Event]) -> Iterator[F
             yield _from_code(account, best)
         elif best.known.follows not in by_code:
             yield _from_table(account, roster, first, best)
-
-
-def pc_offset(event: Event) -> int:
-    """Return the offset in its kernel at which a core stopped."""
-    return (event.bits("pc") & _ADDRESS_BITS) - (event.bits("pc_start") & _ADDRESS_BITS)
-
-
-def _core_exception(account: Account, events: list[Event]) -> Failed:
-    values, kernels = pooled_values(events), account.values("kernel")
-    computes = kernels and not any(map(knowledge().communicates, kernels))
-    number = next((event.values["error_code"] for event in events if event.bits("error_code")), "")
-    statement = say(
-        "computing-core-exception" if computes else "core-exception",
-        core="a vector core" if "vec" in values.get("core", "").lower() else "an AI core",
-        exception=f"exception {number}" if number else "an exception",
-        kernels=joined(kernels),
-        offset=next((hex(pc_offset(event)) for event in events if "pc" in event.values), None),
-        reason=values.get("reason"),
-        codes=account.codes,
-        advice=Code.CORE_EXCEPTION.advice,
-    )
-    first, also = events[0], tuple(account.of(Kind.KERNEL)[:1])
-    return Failed(account.process, first, statement, first, (*kernels, number), True, also=also)
 
 
 def _failed_transfer(steps: list[Event], status: Event) -> Event | None:
@@ -176,7 +151,7 @@ def stated_failures(account: Account, roster: Roster, causes: list[Event]) -> li
         if kind == Kind.CAUSE:
             failures += _stated(account, roster, events)
         elif kind == Kind.CORE_EXCEPTION:
-            failures.append(_core_exception(account, events))
+            failures.append(core_exception(account, events))
         elif kind == Kind.CCU_STATUS:
             failures.append(_ccu_fault(account, roster, events))
         else:

@@ -16,7 +16,7 @@ def other_end(failure: Failed, roster: Roster) -> Party | None:
     location = f"{line.get('peer_server')}/{line.get('peer_device')}"
     named: list[Party] = failure.statement.values.get("peer", [])
     by_place = roster.at(line.get("peer_address")) or roster.at(location)
-    return by_place or next(iter(named), None)
+    return by_place or next(iter(named), None) or roster.owner_of(line.get("peer_address"))
 
 
 def _peer_that_ended_first(failure: Failed, ends: list[Fact], roster: Roster) -> Party | None:

@@ -1,5 +1,6 @@
 """Builds the failure of a process whose lines state no cause, by choosing an error to quote."""
 
+import re
 from itertools import pairwise
 
 from ccutool.core.catalog import hccl_result_name, runtime_code
@@ -10,15 +11,22 @@ from ccutool.diagnosis.state.facts import Failed
 from ccutool.diagnosis.statement import Statement, as_known, own_sentence, say
 from ccutool.logs.events import OWN_ERRORS, Event, Fate, Kind
 from ccutool.logs.folding import shape_of
-from ccutool.logs.knowledge import knowledge
 
 _LONGEST_DETAIL = 240
+_BARE_CODE = re.compile(r"(?:result|code(?: is)?|failed|ret(?:urn)?) ?[=:]? ?(\d{6})\b", re.I)
 _NO_REMEDY = "No remedy is on record for this error: search the framework's tracker for its text."
+
+
+def _has_reason(event: Event) -> bool:
+    """False for a pointer to another error, and for a bare code that needs an earlier line."""
+    bare = None if event.known.message else _BARE_CODE.search(event.text, 0, 2000)
+    entry = runtime_code(bare[1]) if bare else None
+    return event.known.has_reason and not (entry and entry.follows_an_error)
 
 
 def _specificity(event: Event) -> tuple[bool, int, bool]:
     """Return a sort key that puts the most informative error line first."""
-    return not event.known.has_reason, OWN_ERRORS.index(event.kind), not event.known.message
+    return not _has_reason(event), OWN_ERRORS.index(event.kind), not event.known.message
 
 
 def most_specific(errors: list[Event]) -> Event | None:
@@ -94,16 +102,5 @@ def own_error(account: Account) -> Failed | None:
         statement = _quoting(account, event, lines)
     alike = event.known.message or shape_of(own_sentence(event))
     fatal = any(each.fate == Fate.FATAL and each.known.has_reason for each in errors)
-    has_reason, by_peer = event.known.has_reason, "peer_can_cause" in event.values
+    has_reason, by_peer = _has_reason(event), "peer_can_cause" in event.values
     return Failed(account.process, event, statement, event, alike, fatal, has_reason, by_peer)
-
-
-def stopped_computing(account: Account) -> Failed | None:
-    """Return a failure if the process stopped only in compute kernels, which wait for no peer."""
-    kernels = account.of(Kind.KERNEL)
-    if not kernels or any(map(knowledge().communicates, account.values("kernel"))):
-        return None
-    event, kernel = kernels[0], kernels[0].values["kernel"]
-    reason = next(iter(account.values("reason")), None)
-    statement = say("computing-kernel", kernel=kernel, reason=reason, codes=account.codes)
-    return Failed(account.process, event, statement, event, kernel, fatal=True)

@@ -101,7 +101,7 @@ class Reported(Fact):
     """The heartbeat of `who` reported a suspect device."""
 
     suspect: str  # host/device
-    party: Process | None
+    party: Party | None
     state: str  # cqe, stuck, lost, inconsistent or abnormal
     arrived: float
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,9 @@ from ccutool.diagnosis.identify.incident import Incident
 from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.causes import cause_lines
+from ccutool.diagnosis.state.cores import place_assertions
 from ccutool.diagnosis.state.ranks import RankFacts, ranks_with_waits
+from ccutool.diagnosis.state.sightings import Sighting
 from ccutool.diagnosis.state.witnesses import reports_in
 from ccutool.logs.clock import stamp_seconds
 from ccutool.logs.events import (
@@ -38,14 +40,34 @@ class IncidentLines:
     Each property is worked out when a rule first needs it, from the lines that stand then.
     """
 
-    def __init__(self, incident: Incident, is_moving: bool) -> None:
-        self.incident, self.is_moving = incident, is_moving
+    def __init__(
+        self, incident: Incident, sightings: Mapping[Process, Sighting], is_moving: bool
+    ) -> None:
+        self.incident, self.sightings, self.is_moving = incident, sightings, is_moving
         self.accounts = {p: Account(p, own) for p, own in incident.events.items()}
+        place_assertions(self.accounts)
 
     @cached_property
     def ranks(self) -> dict[Process, RankFacts]:
         """Each process's timeouts and waits."""
         return ranks_with_waits(self.accounts, self.incident.roster)
+
+    @cached_property
+    def timeouts(self) -> list[Event]:
+        """Each process's first timeout."""
+        return [event for rank in self.ranks.values() for event in rank.given_up[:1]]
+
+    @cached_property
+    def last_ranked_traceback(self) -> dict[str, int]:
+        """For each file, the last line at which a known rank's traceback ends in a timeout."""
+        ranked = (rank for process, rank in self.ranks.items() if process.rank is not None)
+        return dict(sorted((e.file, e.line) for rank in ranked for e in rank.given_up if e.stack))
+
+    @property
+    def has_a_wrapper(self) -> bool:
+        """True if a line says that another process failed, whatever became of that line."""
+        lines = self.incident.events.values() if Kind.WRAPPER in self.incident.kinds else ()
+        return any("wraps" in e.values and e.fate in STANDING for own in lines for e in own)
 
     @cached_property
     def first_timeout(self) -> float:
@@ -113,6 +135,14 @@ def _of_a_moving_job(account: Account, lines: IncidentLines) -> Iterable[Event]:
     return (event for event in errors if event.fate != Fate.FATAL)
 
 
+def _after_its_stack(account: Account, lines: IncidentLines) -> Iterable[Event]:
+    """A rank that was seen at other work comes to the call in the end, and finds its peers gone."""
+    seen = lines.sightings.get(account.process)
+    timeouts = account.of(Kind.TIMEOUT) if seen and seen.never_waits else ()
+    others_waited = bool(timeouts) and any(each.is_waiting for each in lines.sightings.values())
+    return (event for event in timeouts if others_waited and event.known.stage == Stage.HOST)
+
+
 def _is_before(event: Event, timeout: Event, by: float = SAME_FAILURE) -> bool:
     return event.dated and event.order[0] < timeout.order[0] - by
 
@@ -133,6 +163,24 @@ def _before_its_wait(account: Account, lines: IncidentLines) -> Iterator[Event]:
     in_a_call = any(wait.stage in _NAME_THE_CALL for wait in rank.waits)
     for event in account.of(*OWN_ERRORS) if rank.given_up else ():
         if event.fate != Fate.FATAL and (in_a_call or _is_before(event, rank.given_up[0], timeout)):
+            yield event
+
+
+def _caught_by_nobody_known(account: Account, lines: IncidentLines) -> Iterator[Event]:
+    """Where uncaught tracebacks come with their rank, an earlier one with none was caught."""
+    for event in account.of(Kind.EXCEPTION) if account.process.is_nameless else ():
+        is_earlier = event.line < lines.last_ranked_traceback.get(event.file, 0)
+        if event.stack and event.fate != Fate.FATAL and is_earlier:
+            yield event
+
+
+def _wrapping_a_wait(account: Account, lines: IncidentLines) -> Iterator[Event]:
+    """A dead worker explains its peers' lost connections, and timeouts after it."""
+    for event in account.of(Kind.WRAPPER):
+        waits = lines.timeouts if "wraps" in event.values else []
+        if event.get("wraps") == "a death":
+            waits = [wait for wait in waits if wait.order < event.order and not wait.get("verb")]
+        if waits:
             yield event
 
 
@@ -159,12 +207,10 @@ def _after_the_first_timeout(account: Account, lines: IncidentLines) -> Iterator
 def _reports_of_a_timeout(account: Account, lines: IncidentLines) -> Iterator[Event]:
     """The heartbeat also reports a rank that has timed out and left."""
     for report in reports_in([account], lines.incident.roster):
-        timeouts = lines.ranks[report.party].timeouts if report.party else []
+        is_here = isinstance(report.party, Process)
+        timeouts = lines.ranks[report.party].timeouts if isinstance(report.party, Process) else []
         gone = timeouts[0].order[0] if timeouts else math.inf
-        if (
-            report.state != "stuck"
-            and (gone if report.party else lines.first_timeout) < report.time
-        ):
+        if report.state != "stuck" and (gone if is_here else lines.first_timeout) < report.time:
             yield report.line
 
 
@@ -183,9 +229,12 @@ _RULES = (
     FateRule(Fate.OUTLIVED, _before_a_call),
     FateRule(Fate.NOISE, _logged_by_all),
     FateRule(Fate.OUTLIVED, _of_a_moving_job),
+    FateRule(Fate.ECHO, _after_its_stack),
     # The timeouts that stand here are those that count.
     FateRule(Fate.ECHO, _unwinding_a_timeout, lambda account: True),
     FateRule(Fate.OUTLIVED, _before_its_wait, cause_lines),
+    FateRule(Fate.OUTLIVED, _caught_by_nobody_known),
+    FateRule(Fate.ECHO, _wrapping_a_wait),
     FateRule(Fate.OUTLIVED, _causes_before_work),
     FateRule(Fate.AFTER_TIMEOUTS, _causes_after_its_timeout),
     FateRule(Fate.AFTER_TIMEOUTS, _after_the_first_timeout),
@@ -193,9 +242,11 @@ _RULES = (
 )
 
 
-def weighed_lines(incident: Incident, is_moving: bool) -> IncidentLines:
+def weighed_lines(
+    incident: Incident, sightings: Mapping[Process, Sighting], is_moving: bool
+) -> IncidentLines:
     """Return the incident's lines, with every error set aside that a rule explains."""
-    lines = IncidentLines(incident, is_moving)
+    lines = IncidentLines(incident, sightings, is_moving)
     for rule in _RULES:
         for account in lines.accounts.values():
             if found := list(rule.finds(account, lines)):

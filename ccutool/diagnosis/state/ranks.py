@@ -8,7 +8,7 @@ from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.identify.roster import Roster
 from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.causes import DEVICE_FAULTS, cause_lines
-from ccutool.diagnosis.state.errors import stopped_computing
+from ccutool.diagnosis.state.cores import stopped_computing
 from ccutool.diagnosis.state.facts import Blocked, Exited, Failed
 from ccutool.diagnosis.state.sightings import Sighting
 from ccutool.diagnosis.state.waits import is_timeout, placed, waits_in
@@ -51,6 +51,15 @@ class RankFacts:
         return [event for event in self.timeouts if event.fate != Fate.DOUBTFUL]
 
     @property
+    def verb(self) -> str:
+        """How its wait ended, in words. It `timed out` only if a line says so."""
+        verbs = [
+            "stopped" if event.kind in (Kind.KERNEL, Kind.CODE) else event.get("verb")
+            for event in self.timeouts
+        ]
+        return next(filter(None, verbs if all(verbs) else ()), "timed out" if verbs else "waited")
+
+    @property
     def gave_up_on_a_peer(self) -> bool:
         """True if it timed out in a call whose peer is known, which shows that it was working."""
         return bool(self.given_up) and any(w.on and w.stage != Stage.LINK for w in self.waits)
@@ -84,7 +93,8 @@ def _rank_with_waits(account: Account) -> RankFacts:
     """Return a process's timeouts and waits, ignoring lines that describe its own failed task."""
     timeouts = list(filter(is_timeout, account.events))
     if any(event.kind in DEVICE_FAULTS for event in cause_lines(account)):
-        described = (Kind.TASK, Kind.CCU_STEP, Kind.KERNEL)
+        described = [Kind.TASK, Kind.CCU_STEP, Kind.KERNEL]
+        described += [Kind.CORE_TIMEOUT] if account.value("assertion") else []
         timeouts = [event for event in timeouts if event.kind not in described]
     if all(event.kind == Kind.CORE_TIMEOUT for event in timeouts) and stopped_computing(account):
         timeouts = []

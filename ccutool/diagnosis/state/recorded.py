@@ -8,7 +8,7 @@ from ccutool.diagnosis.identify.roster import Roster
 from ccutool.diagnosis.state.facts import Blocked, quotable
 from ccutool.diagnosis.state.ranks import RankFacts
 from ccutool.diagnosis.state.sightings import Sighting
-from ccutool.formats.frozen.recorders import CallRecord, RecordedCall
+from ccutool.formats.frozen.recorders import BATCH, CallRecord, RecordedCall
 from ccutool.logs.events import Event, Stage
 
 GroupKey = tuple[str, int | None]  # a group's name and its first member: names repeat across groups
@@ -35,12 +35,18 @@ class _Progress:
     def __init__(self, sightings: Mapping[Process, Sighting], roster: Roster) -> None:
         self._reached: dict[GroupKey, dict[Party, int]] = defaultdict(dict)
         self._behind: dict[tuple[GroupKey, int], tuple[Party, ...]] = {}
+        self._at_end: dict[GroupKey, list[Party]] = defaultdict(list)
+        self._batched: set[GroupKey] = set()  # their numbers count sends and receives too
         members: dict[GroupKey, tuple[int, ...]] = {}
         records = records_in(sightings)
         for process, record in records.items():
             for call in record.calls:
                 self._reached[group_key(record, call)][process] = call.number
                 members[group_key(record, call)] = record.members.get(call.group, ())
+                if record.is_last_only and call.finished:
+                    self._at_end[group_key(record, call)].append(process)
+                if call.name == BATCH:
+                    self._batched.add(group_key(record, call))
         for key, ranks in members.items():
             reached = self._reached[key]
             most_are_here = 2 * len(reached) > len(ranks)
@@ -53,6 +59,8 @@ class _Progress:
                     reached.setdefault(party, -1)
 
     def behind(self, key: GroupKey, number: int) -> tuple[Party, ...]:
+        if key in self._batched:
+            return tuple(self._at_end[key])
         if (key, number) not in self._behind:
             reached = self._reached[key].items()
             self._behind[key, number] = tuple(party for party, last in reached if last < number)

@@ -8,11 +8,14 @@ from ccutool.diagnosis.frozen.snapshots import Snapshot
 from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.state.facts import Fact, quotable
 from ccutool.formats.frozen.stacks import Frame, StackDump, ThreadStack
+from ccutool.logs.events import Event
 from ccutool.rules.stacks import (
     WAITS,
     Activity,
     Frames,
     activity_of,
+    awaits_requests,
+    own_frames,
     python_frames,
     site_of,
     working_thread,
@@ -29,6 +32,7 @@ class Sighting(Fact):
     snapshot: Snapshot
     samples: tuple[Frames, ...] = ()  # of its working thread's Python frames
     activity: Activity | None = None  # None with no stack
+    waits: tuple[bool, ...] = ()  # for each sample
     is_waiting: bool = False
 
     @property
@@ -39,6 +43,19 @@ class Sighting(Fact):
     def path(self) -> tuple[tuple[str, int], ...]:
         """Its frames in a form that is equal whichever tool printed them."""
         return _path(self.frames)
+
+    @property
+    def own_path(self) -> tuple[tuple[str, int], ...]:
+        """Its `path` without the frames of torch and the standard library."""
+        return _path(own_frames(self.frames))
+
+    @property
+    def never_waits(self) -> bool:
+        return bool(self.samples) and not any(self.waits)
+
+    @property
+    def awaits_requests(self) -> bool:
+        return awaits_requests(self.frames)
 
     @property
     def site(self) -> Frame | None:
@@ -99,9 +116,16 @@ def _sighting(process: Process, snapshot: Snapshot, natives: Mapping[object, Fra
     ]
     activity = max(reversed(activities), key=activities.count)
     line = quotable(snapshot.place, " < ".join(map(str, samples[-1][:4])))
-    waits = all(each in WAITS for each in activities)
-    activity = Activity.OWN if activity in WAITS and not waits else activity
-    return Sighting(process, line, snapshot, samples, activity, waits)
+    waits = tuple(each in WAITS for each in activities)
+    return Sighting(process, line, snapshot, samples, activity, waits, all(waits))
+
+
+def traceback_sighting(process: Process, timeout: Event) -> Sighting:
+    """Return the sighting that a traceback gives, which ends in a timeout or a lost peer."""
+    activity = activity_of(timeout.stack)
+    activity = activity if activity in (*WAITS, Activity.STORE) else Activity.DEVICE
+    snapshot = Snapshot(process.host, timeout.place)
+    return Sighting(process, timeout, snapshot, (timeout.stack,), activity, (True,), True)
 
 
 def sightings_of(processes: Iterable[Process]) -> dict[Process, Sighting]:
@@ -118,10 +142,16 @@ def sightings_of(processes: Iterable[Process]) -> dict[Process, Sighting]:
     }
     seen = {process: _sighting(process, each, natives) for process, each in snapshots.items()}
     on_the_host = any(f.function == _HOST_SIDE_WAIT for each in seen.values() for f in each.frames)
+    one_never_waits = any(each.never_waits for each in seen.values())
     for process, each in seen.items():
         is_awaited = on_the_host and each.activity == Activity.DEVICE
         if is_awaited or each.kernel_state in ("T", "Z"):
             seen[process] = replace(each, is_waiting=False)
+        elif any(each.waits) and not each.is_waiting:
+            has_arrived = one_never_waits and each.waits[-1]  # it only passed through its own code
+            activity = activity_of(each.frames) if has_arrived else each.activity
+            activity = Activity.OWN if activity in WAITS and not has_arrived else activity
+            seen[process] = replace(each, activity=activity, is_waiting=has_arrived)
     return seen
 
 

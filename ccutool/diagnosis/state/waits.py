@@ -13,7 +13,7 @@ from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.facts import Blocked
 from ccutool.logs.clock import stamp_seconds
 from ccutool.logs.events import TIMEOUTS, Event, Kind, Stage, pooled_values
-from ccutool.logs.knowledge import knowledge
+from ccutool.rules.operators import communicates
 
 KILLED = (0x09, 0x02)  # a CCU's status after a timeout
 _FAILED_READ = 0xFFFF
@@ -28,7 +28,7 @@ def ccu_status_of(event: Event) -> tuple[int, int]:
 def is_timeout(event: Event) -> bool:
     """True if this line is one that a rank prints when it has waited too long."""
     if event.kind == Kind.KERNEL:
-        return knowledge().communicates(event.values["kernel"])
+        return communicates(event.values["kernel"])
     if event.kind == Kind.CCU_STATUS:
         return ccu_status_of(event) == KILLED
     return event.kind in TIMEOUTS or event.kind == Kind.CCU_STEP

@@ -70,4 +70,4 @@ def reports_in(accounts: Iterable[Account], roster: Roster) -> Iterator[Reported
             state = next((word for word in REPORTED_STATES if word in words), "abnormal")
             arrival = ctime_seconds(event.get("arrival") or "")
             time = event.order[0] if arrival is None else arrival - process.clock_offset
-            yield Reported(process, event, suspect, roster.at(suspect), state, time)
+            yield Reported(process, event, suspect, roster.owner_of(suspect), state, time)

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity, Verdict
 from ccutool.core.wording import counted
-from ccutool.diagnosis.decide import Decision, Outcome
+from ccutool.diagnosis.decide import AnswerKind, Decision
 from ccutool.diagnosis.follow.candidate import Candidate, Ground, Observation
 from ccutool.diagnosis.identify.choosing import JobRun
+from ccutool.diagnosis.identify.process import job_ranks_of
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.statement import Statement, say
 from ccutool.diagnosis.word.findings import finding_of, words
@@ -87,6 +89,8 @@ def _what_stacks_lack(case: Case) -> Statement:
     if not seen:
         has_calls = any(each.snapshot.record for each in case.sightings.values())
         return say("lacks-an-odd-call" if has_calls else "lacks-stacks")
+    if case.workers_are_idle:
+        return say("lacks-the-engine", ranks=[each.who for each in seen])
     if len({each.path for each in seen}) > 1:
         return say("lacks-a-majority")
     name = "lacks-the-other-stacks" if len(seen) < max(case.job_size, 2) else "lacks-an-odd-stack"
@@ -130,29 +134,45 @@ def _without_a_candidate(case: Case, setting: Setting, of_dumps: list[Finding]) 
 
 def _main_findings(case: Case, decision: Decision, setting: Setting) -> list[Finding]:
     of_dumps = sorted(setting.of_dumps, key=lambda finding: not finding.is_error)
-    match decision.outcome:
-        case Outcome.DUMPS_FINISHED:
+    match decision.kind:
+        case AnswerKind.DUMPS_FINISHED:
             return setting.of_dumps
-        case Outcome.RUNNING:
+        case AnswerKind.RUNNING:
             running = say("job-idle" if case.is_idle else "job-moving", ranks=list(case.sightings))
             return [finding_of(case, Observation(running), Severity.NOTE)]
-        case Outcome.NO_CANDIDATE:
+        case AnswerKind.NO_CANDIDATE:
             return _without_a_candidate(case, setting, of_dumps)
     accusing = list(_of_candidates(case, decision, decision.lead)) if decision.lead else []
     observed = [
         replace(finding_of(case, each), consequence=decision.is_fault) for each in symptoms(case)
     ]
-    if decision.outcome == Outcome.DUMPS_UNDECIDED:
+    if decision.kind == AnswerKind.DUMPS_UNDECIDED:
         return [*of_dumps, *accusing, *observed]
     return [*accusing, *of_dumps, *observed]
+
+
+def _with_suspects(case: Case, decision: Decision, first: Finding) -> Finding:
+    """Return the first finding with its suspects, led by the sentence that names them."""
+    if decision.guess:
+        guess = finding_of(case, decision.guess)
+        if first.code == Code.INSUFFICIENT_EVIDENCE:  # it has no more to say
+            first = replace(guess, ranks=[], group=None, mapped_ranks=None)
+        elif first.code == Code.PEER_GONE:  # it calls every rank a victim, the suspect too
+            first = replace(first, message=guess.message, advice=guess.advice)
+        else:
+            advice = f"{guess.advice} {first.advice}" if first.remedy else guess.advice
+            first = replace(first, message=f"{guess.message}. {first.message}", advice=advice)
+    return replace(first, suspects=job_ranks_of(decision.suspects)) if decision.suspects else first
 
 
 def answer(case: Case, decision: Decision, setting: Setting) -> list[Finding]:
     """Return the findings, the likely root cause first."""
     lead_code = decision.lead.statement.code if decision.lead else None
     notes = (each for each in hints(case) if each.statement.code != lead_code)
+    first, *others = _main_findings(case, decision, setting)
     return [
-        *_main_findings(case, decision, setting),
+        _with_suspects(case, decision, first),
+        *others,
         *(_unrelated(case, candidate) for candidate in decision.unrelated),
         *(finding_of(case, each, Severity.NOTE) for each in notes),
     ]

@@ -1,5 +1,7 @@
 """Adds a known remedy to a finding, chosen by the lines around its evidence."""
 
+import re
+
 from ccutool.core.findings import Finding
 from ccutool.core.templates import filled, places_in
 from ccutool.core.thresholds import REMEDY_LINES, SAME_FAILURE
@@ -7,6 +9,7 @@ from ccutool.diagnosis.follow.candidate import Observation
 from ccutool.diagnosis.identify.process import processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.logs.events import Event, Kind, KnownLine
+from ccutool.logs.knowledge import knowledge
 
 _COMPUTED_VALUES = {
     "found",
@@ -34,15 +37,32 @@ def _is_near(line: Event, evidence: Event) -> bool:
     return line.file == evidence.file and abs(line.line - evidence.line) <= REMEDY_LINES
 
 
+def _shows(case: Case, framework: str) -> bool:
+    """True if a line, a frame or a process's name is a sign of this framework."""
+    sign = re.compile(knowledge().framework_signs[framework], re.I)
+    texts = {process.label or "" for process in case.ranks}
+    for event in (event for process in case.ranks for event in process.events):
+        texts.update((event.text, *(frame.file for frame in event.stack)))
+    return any(map(sign.search, texts))
+
+
+def _applies(case: Case, remedy: Event, seen: Observation) -> bool:
+    """True unless the remedy is for another framework, or the evidence says more than its line."""
+    evidence, known = seen.support[0], remedy.known
+    is_same_line = remedy.place == evidence.place
+    says_more = evidence.known.has_reason and bool(evidence.known.advice or not known.has_reason)
+    is_a_teams = known.priority < 0  # their own tables know best
+    if not _is_near(remedy, evidence) or (says_more and not (is_same_line or is_a_teams)):
+        return False
+    return not known.framework or _shows(case, known.framework)
+
+
 def _remedy_for(case: Case, seen: Observation) -> Event | None:
     """Return the highest-priority remedy line that the same process logged near the evidence."""
-    lines = list(case.lines(Kind.REMEDY))
+    lines = sorted(case.lines(Kind.REMEDY), key=lambda line: line[1].known.priority)
     writers = {p for p, _ in lines if seen.support[0] in case.accounts[p].events}
     writers.update(processes_in(seen.parties))
-    near = (
-        line for process, line in lines if process in writers and _is_near(line, seen.support[0])
-    )
-    return min(near, key=lambda line: line.known.priority, default=None)
+    return next((line for p, line in lines if p in writers and _applies(case, line, seen)), None)
 
 
 def _credit(finding: Finding, known: KnownLine) -> None:
@@ -57,6 +77,8 @@ def add_remedy(case: Case, seen: Observation, finding: Finding) -> None:
     if not seen.support or isinstance(seen.statement, Finding):
         return
     own = seen.support[0].known
+    if "held" in places_in(seen.statement.advice):  # no cure for a job's own use applies
+        return
     if own.source and own.advice:
         _credit(finding, own)
     elif remedy := _remedy_for(case, seen):

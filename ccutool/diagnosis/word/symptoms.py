@@ -11,11 +11,13 @@ from ccutool.diagnosis.follow.candidate import Observation
 from ccutool.diagnosis.follow.suspicions import stopped_kernels
 from ccutool.diagnosis.identify.process import Process, processes_in
 from ccutool.diagnosis.state.case import Case
+from ccutool.diagnosis.state.cores import first_offset
 from ccutool.diagnosis.state.facts import Blocked
 from ccutool.diagnosis.state.waits import awaited_bits, stuck_step
 from ccutool.diagnosis.statement import as_known, say
 from ccutool.logs.clock import duration_text, time_text
 from ccutool.logs.events import FAILURES, Event, Fate, Kind, Stage, pooled_values
+from ccutool.rules.operators import communicates
 
 _Line = tuple[Process, Event]
 _STAGES_WITH_CALLS = (Stage.COLLECTIVE, Stage.CCU, Stage.WATCHDOG, Stage.LINK)
@@ -45,13 +47,27 @@ def _idle_servers(case: Case) -> Iterator[Observation]:
 
 def _kernels(case: Case) -> Iterator[Observation]:
     lines, where = stopped_kernels(case)
+    has_peers = case.job_size > 1 or len(case.timed_out) > 1 or any(p.groups for p in case.ranks)
     if processes := processes_in(process for process, _ in lines):
         accounts = [case.accounts[process] for process in processes]
         tasks = {(*each.values("stream")[:1], *each.values("task")[:1]) for each in accounts}
         is_shared = len(tasks) == 1 and len(processes) > 1
         task = dict(zip(("stream", "task"), tasks.pop() if is_shared else (), strict=False))
-        statement = say("kernels-stopped", where=where, codes=case.codes(processes), **task)
+        kernels = [event.values["kernel"] for _, event in lines]
+        if all(map(communicates, kernels)):
+            name = "kernels-stopped"
+        else:
+            name = "unlisted-kernels-stopped" if has_peers else "lone-kernel-stopped"
+        offsets = set(map(first_offset, accounts))
+        offset = offsets.pop() if len(offsets) == 1 else None
+        statement = say(name, where=where, offset=offset, codes=case.codes(processes), **task)
         yield Observation(statement, processes, [lines[0][1]])
+    elif not has_peers:
+        for rank in case.timed_out:  # no line names the kernel
+            if offset := first_offset(rank.account):
+                values = {"where": f"{case.names.brief([rank.process])} stopped", "offset": offset}
+                statement = say("lone-kernel-stopped", codes=rank.account.codes, **values)
+                yield Observation(statement, [rank.process], rank.timeouts[:1])
 
 
 def _call_text(wait: Blocked) -> str:
@@ -96,7 +112,8 @@ def _from_known_messages(case: Case, lines: Iterable[_Line]) -> Iterator[Observa
     for processes, event in _folded(keyed):
         codes = None if event.kind == Kind.HINT else case.codes(processes)
         of_start = case.accounts[processes[0]].of(Kind.START_TIMEOUT, Kind.JOINING)
-        more = pooled_values(of_start[::-1]) if event.kind == Kind.START_TIMEOUT else {}
+        is_at_start = event.kind == Kind.START_TIMEOUT or processes[0].unfinished_groups
+        more = pooled_values(of_start[::-1]) if is_at_start else {}
         yield Observation(as_known(event, codes=codes, **more), processes, [event])
 
 

@@ -6,7 +6,16 @@ from typing import Any
 from ccutool.core import limits
 from ccutool.core.errors import CcuToolError
 
-_VALUES = {"BININT", "BININT1", "BININT2", "LONG1", "BINFLOAT", "BINUNICODE"}
+_VALUES = {
+    "BININT",
+    "BININT1",
+    "BININT2",
+    "LONG1",
+    "BINFLOAT",
+    "BINUNICODE",
+    "SHORT_BINUNICODE",
+    "BINUNICODE8",
+}
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
 _EMPTY = {"EMPTY_LIST": list, "EMPTY_TUPLE": list, "EMPTY_DICT": dict}
 _TAKEN = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3, "APPEND": 1, "SETITEM": 2}
@@ -36,8 +45,8 @@ def _interpret(data: bytes) -> Any:
             stack.append(_CONSTANTS.get(name, value))
         elif name in _EMPTY:
             stack.append(_EMPTY[name]())
-        elif name in ("BINPUT", "LONG_BINPUT"):
-            memo[value] = stack[-1]
+        elif name in ("BINPUT", "LONG_BINPUT", "MEMOIZE"):
+            memo[len(memo) if name == "MEMOIZE" else value] = stack[-1]
         elif name in ("BINGET", "LONG_BINGET"):
             stack.append(memo[value])
         elif name == "MARK":
@@ -46,7 +55,7 @@ def _interpret(data: bytes) -> Any:
             start = len(stack) - _TAKEN[name] if name in _TAKEN else marks.pop()
             items, stack[start:] = stack[start:], []
             _put(name, items, stack)
-        elif name not in ("PROTO", "STOP"):
+        elif name not in ("PROTO", "FRAME", "STOP"):
             raise ValueError(f"it has the opcode {name}, which is not plain data")
     return stack[-1]
 

@@ -11,8 +11,9 @@ from ccutool.core.findings import Place
 
 T = TypeVar("T")
 STATUS_NAME = re.compile(r"torch_hccl_status-(\d{1,5})_.*_\d+_(\d{1,5})_(\d{1,10})_\d+\.log", re.A)
-_STATUS_ITEM = re.compile(r'\{[^{}]*"seq"[^{}]*\}')
-_STATUS_FIELD = re.compile(r'"(\w+)" ?: ?"?([^",}]*)')
+BATCH = "a batch of sends and receives"  # a status file calls it UNKNOWN
+_STATUS_ITEM = re.compile(r"\{[^{}]*\}")
+_STATUS_FIELD = re.compile(r'"(\w{1,40})" ?: ?"?([^",}]*)')
 _PAIRWISE = re.compile(r"send|recv|coalesced", re.I)
 _MOST_CALLS, _MOST_TENSORS, _MOST_DIMENSIONS, _LONGEST_NAME = 4096, 8, 8, 200
 
@@ -93,11 +94,11 @@ def from_status(text: str, world_size: int, place: Place) -> CallRecord:
     if "last_comm_op" not in text or not text.rstrip().endswith("}"):
         raise CcuToolError("the status file is cut off")
     record = CallRecord(place, is_last_only=True)
-    for item in _STATUS_ITEM.findall(text)[:_MOST_CALLS]:
+    for item in [item for item in _STATUS_ITEM.findall(text) if '"seq"' in item][:_MOST_CALLS]:
         values = dict(_STATUS_FIELD.findall(item))
         group, name = values.get("pg_id", ""), values.get("op_type", "").lower()
         if re.fullmatch(r"\d{1,19}", values.get("seq", ""), re.A) and not _PAIRWISE.search(name):
-            finished = values.get("status") == "end"
+            name, finished = BATCH if name == "unknown" else name, values.get("status") == "end"
             record.calls.append(RecordedCall(group, int(values["seq"]), name, "", finished))
             record.members[group] = _ranks_in(values.get("comm_ids", "")) or _world(world_size)
     return record

@@ -17,8 +17,9 @@ _FAULTHANDLER_THREAD = re.compile(
     r"(?:Current t|T)hread (0x\w{1,16})(?: \[.*\])? \(most recent", re.A
 )
 _TORCH_NPU_THREAD = re.compile(r"thread <\w+\((.*), \w+ (?:daemon )?(\d{1,20})\)>:", re.A)
-_FILE_FRAME = re.compile(r'File "(.*)", line (\d{1,9})(,?) in (.+)', re.A)
+_FILE_FRAME = re.compile(r'File "([^"]*)", line (\d{1,9})(,?) in (.+)', re.A)
 _FILE_AND_LINE = re.compile(r"(.+?)(?::(\d{1,9}))?\)", re.A)
+_LOCAL = re.compile(r"[\w.]+: ")  # a variable of `py-spy dump --locals`
 _FAILURE = re.compile(r"Error: |Permission Denied")
 _FEWEST_BARE_FRAMES = 3  # for lines with no heading to be taken for a stack
 _MOST_FRAMES, _MOST_THREADS, _MOST_DUMPS = 2000, 2000, 50_000
@@ -86,6 +87,7 @@ class StackReader:
         self._dumps: list[StackDump] = []
         self._thread: ThreadStack | None = None
         self._outer_first = False
+        self._lists_locals = False
         self._is_crash = False  # a fatal error's own dump shows a death, not a frozen process
         self.is_open = False  # the next line may belong to a dump
 
@@ -130,7 +132,9 @@ class StackReader:
     def feed(self, line: str, number: int) -> None:
         text = line.strip()
         self._is_crash |= "Fatal Python error" in text
-        if not text or self._heading(text, number):
+        is_local = self._lists_locals and _LOCAL.match(text) is not None
+        self._lists_locals = is_local or text in ("Arguments:", "Locals:")
+        if self._lists_locals or not text or self._heading(text, number):
             return
         frame = self._frame(text)
         if frame and self._thread is None and frame.is_python and frame.line:
@@ -147,6 +151,13 @@ class StackReader:
         for dump in self._dumps:
             dump.threads = [t for t in dump.threads if t.id or len(t.frames) >= _FEWEST_BARE_FRAMES]
         return [dump for dump in self._dumps if dump.threads]
+
+
+@lru_cache(maxsize=16_384)
+def traceback_frame(text: str) -> Frame | None:
+    """Return the frame on a traceback's `File "...", line N, in NAME`, or None."""
+    match = _FILE_FRAME.search(text, 0, 1000)
+    return shared_frame(match[4].strip(), match[1], int(match[2])) if match else None
 
 
 def is_failed_dump(text: str) -> bool:
