@@ -8,6 +8,7 @@ import typer
 from ccutool.cli import terminal
 from ccutool.cli.options import completing, number_option, pairs
 from ccutool.codec.items import Found, Item, MessageRun
+from ccutool.codec.kinds.instructions import KernelEntry
 from ccutool.codec.registry import KINDS
 from ccutool.codec.verify import BULK
 from ccutool.core.errors import CcuToolError
@@ -45,6 +46,14 @@ def for_each(files: list[str], handle: Callable[[str], None]) -> bool:
     return readable
 
 
+def _warn_of_a_later_chip(item: Found | MessageRun) -> None:
+    """Warn once for a kernel that may not be CCU v1's, since its operands would be wrong."""
+    if isinstance(item, Found) and isinstance(entry := item.value, KernelEntry):
+        if entry.is_first and entry.kernel.may_be_second_version:
+            text = "These may be CCU v2 instructions, whose operands are shown wrongly as v1's"
+            terminal.complain(f"{item.place}: {text}", "warning")
+
+
 class Printer:
     """Shows decoded items, as JSON while they are read or as tables afterwards."""
 
@@ -59,6 +68,7 @@ class Printer:
         for item in items:
             if not isinstance(item, Finding):
                 self.count += 1
+                _warn_of_a_later_chip(item)
                 yield item
             elif (notices := notices + 1) <= _MOST_NOTICES:
                 terminal.complain(f"{item.place}: {item.message}", "warning")

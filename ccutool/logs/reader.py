@@ -22,7 +22,7 @@ from ccutool.logs.listings import ListingReader
 from ccutool.logs.messages import MessageReader
 from ccutool.logs.recognise import ALIVE, DUMPED, LISTED, recognise
 from ccutool.logs.select import Selection
-from ccutool.logs.sequel import Sequel
+from ccutool.logs.timeline import ConsoleTimeline
 
 _BURST_LINES = 4  # kept of one failure that no table knows
 _LONGEST_PASTE = 4096  # bytes of a line that is given by itself
@@ -113,7 +113,7 @@ class LogReader:
         self.shows_a_job = self.recognised  # something in it can only come from a running job
         self._dumps, self._deduplicator = DumpReader(), _EventDeduplicator()
         # CANN's own files hold one launch, and no sign of work but their calls.
-        self._sequel = None if attribution.owner else Sequel()
+        self._timeline = None if attribution.owner else ConsoleTimeline()
         self._dump_writers: dict[tuple[object, ...], Writer] = {}
         self._listings = ListingReader()
         self._listing_writers: dict[tuple[object, ...], Writer] = {}
@@ -140,8 +140,8 @@ class LogReader:
             self._attribution.finish()
             self._note_lifetime(selection, source.name)
             self._note_cut(selection, source.name)
-            if self._sequel:
-                self._split_launches(self._sequel, source.name)
+            if self._timeline:
+                self._split_launches(self._timeline, source.name)
             if self._undated:
                 _borrow_times(self._attribution.writers, source.name)
 
@@ -191,8 +191,8 @@ class LogReader:
             event = Event(known, time, file, number, text, values, line.tid, dated, *of_its_message)
             events.append(event)
             self._deduplicator.add(writer, event)
-        if self._sequel:
-            self._sequel.note(line, events)
+        if self._timeline:
+            self._timeline.note(line, events)
             self._note_signs(events)
 
     def _note_signs(self, events: list[Event]) -> None:
@@ -202,14 +202,16 @@ class LogReader:
                 self._deduplicator.finish()
                 self._attribution.forget_outputs()
 
-    def _split_launches(self, sequel: Sequel, file: str) -> None:
+    def _split_launches(self, timeline: ConsoleTimeline, file: str) -> None:
         """Set each error's fate, and move each earlier launch's events to writers of their own."""
-        starts = sequel.launches()
+        starts = timeline.launches()
         dumps = (dump for reader in self._stack_readers.values() for dump in reader.dumps())
-        self.stacks = [dump for dump in dumps if sequel.is_last_word(dump.place.line or 0, starts)]
+        self.stacks = [
+            dump for dump in dumps if timeline.is_last_word(dump.place.line or 0, starts)
+        ]
         for writer in self._attribution.writers:
             own = [event for event in writer.events if event.file == file]
-            *earlier, latest = sequel.judged(own, starts)
+            *earlier, latest = timeline.judged(own, starts)
             writer.events = [event for event in writer.events if event.file != file] + latest
             for age, events in enumerate(reversed(earlier), 1):
                 if events:

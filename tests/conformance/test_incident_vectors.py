@@ -56,6 +56,7 @@ def test_the_audits_bytes(cli, tmp_path):
     folder = VECTORS / "lines" / "bytes"
     assert cli("verify", folder / "xn-half-alltoallv.bin", "--as", "ccu").status == 0
     assert "v2" in cli("verify", folder / "v2-short.bin", "--as", "instr").text
+    assert "v2" in cli("decode", folder / "v2-short.bin", "--as", "instr").err
     for name in ("xn-allreduce-18-words.bin", "xn-finalize-stale.bin", "xn-half-alltoallv.bin"):
         (tmp_path / "r.json").write_bytes(cli("decode", folder / name, "--json").stdout)
         assert cli("encode", "--from", tmp_path / "r.json").stdout == (folder / name).read_bytes()

@@ -79,3 +79,36 @@ def recorder(calls, members="[0, 1, 2, 3]", group="group_name_0"):
     ]
     data = {"version": "2.4", "pg_config": {group: {"ranks": members}}, "entries": entries}
     return pickle.dumps(data, 2)
+
+
+TIMED_OUT = "RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 25000ms"
+PEER_LOST = "RuntimeError: [gloo/transport/tcp/pair.cc:553] Connection closed by peer [::1]:9"
+
+
+def traceback(rank, frames, error=TIMED_OUT):
+    """What a rank prints when it gives up with these frames."""
+    listed = ['  File "{1}", line {2}, in {0}'.format(*parts(frame)) for frame in reversed(frames)]
+    lines = ["Traceback (most recent call last):", *listed, error]
+    return "".join(f"[rank{rank}]: {line}\n" for line in lines)
+
+
+def torchrun_ends(size, failed, first_rank=0):
+    """torchrun's last lines, once these ranks have exited. It ends the others with SIGTERM."""
+    prefix, first = "0314 09:10:00.000000 99 api.py:1]", failed[0]
+    others = [rank for rank in range(first_rank, first_rank + size) if rank not in failed]
+
+    def entry(rank):
+        own = f"  rank      : {rank} (local_rank: {rank - first_rank})\n"
+        return f"[1]:\n{own}  exitcode  : 1 (pid: {100 + rank})\n"
+
+    return "".join(
+        [
+            *(f"W{prefix} Sending process {100 + r} closing signal SIGTERM\n" for r in others),
+            f"E{prefix} failed (exitcode: 1) local_rank: {first - first_rank} ",
+            f"(pid: {100 + first}) of binary: python\n",
+            'Traceback (most recent call last):\n  File "/bin/torchrun", line 8, in <module>\n',
+            "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: \nFailures:\n",
+            *map(entry, failed[1:]),
+            f"Root Cause (first observed failure):\n{entry(first)}",
+        ]
+    )

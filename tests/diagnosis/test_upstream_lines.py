@@ -174,6 +174,12 @@ def test_bytes_that_may_be_v2_do_not_pass(cli, put, tmp_path):
     assert "version-unknown" not in verified("x1 = 7", "g2 = 4096")
 
 
+def test_decode_warns_once_of_bytes_that_may_be_v2(cli, put, tmp_path):
+    listing, binary = put("k.ccu", "x1 = arg0\ng2 = 4096"), tmp_path / "k.bin"
+    cli("encode", "--as", "instr", "--from", listing, "-o", binary)
+    assert cli("decode", "--as", "instr", binary).err.count("may be CCU v2") == 1
+
+
 def test_the_ccu_algorithms_buffer(cli):
     shape = "--chip 950 --max-bs 512 --hidden 7168 --ep 8 --experts 64 --top-k 8 --algorithm ccu"
     (record,) = cli("buffsize", *shape.split(), "--json").records

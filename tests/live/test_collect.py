@@ -105,6 +105,7 @@ def test_without_ptrace_the_rest_is_taken(job, cli, put, tmp_path, monkeypatch):
 
 def test_a_process_that_ends_meanwhile(tmp_path):
     from ccutool.live.collect import collect
+    from ccutool.live.finding import find_processes
 
     process = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
 
@@ -113,13 +114,13 @@ def test_a_process_that_ends_meanwhile(tmp_path):
             process.communicate(b"\n")
 
     with open(tmp_path / "a.tgz", "wb") as output:
-        collect(output, process.pid, 2, 0, end_it)
+        collect(output, find_processes(process.pid), 2, 0, end_it)
     samples = json.loads(members(tmp_path / "a.tgz")["processes.json"])
     assert [len(sample["processes"]) for sample in samples] == [1, 0]
 
 
 def test_with_no_job_the_latest_runs_logs(cli, put, tmp_path, monkeypatch):
-    monkeypatch.setattr("ccutool.live.collect.find_processes", lambda pid: [])
+    monkeypatch.setattr("ccutool.live.finding.find_processes", lambda pid: [])
     monkeypatch.setenv("ASCEND_PROCESS_LOG_PATH", str(tmp_path / "log"))
     monkeypatch.chdir(tmp_path)
     assert (cli("collect").status, list(tmp_path.iterdir())) == (1, [])

@@ -37,6 +37,10 @@ class KernelEntry:
     id: int
     findings: Callable[[], dict[int, list[Finding]]]  # of the whole kernel, worked out once
 
+    @property
+    def is_first(self) -> bool:
+        return self.id == next(iter(self.kernel.places))
+
     def record(self) -> Record:
         instruction = self.kernel.code[self.id]
         return {

@@ -108,9 +108,11 @@ def _late(case: Case, waits: list[Blocked], setting: str) -> Candidate | None:
 
 def late_ranks(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     # A late call is shown by a line, and so outranks the absence of somebody's logs.
-    states = {case.state_of(end.parties[0]) for end in graph.ends}
-    if states - {RankState.WAITING, RankState.NO_EVIDENCE}:
-        return
+    for party in (end.parties[0] for end in graph.ends):
+        state = case.state_of(party)
+        is_unnamed = state == RankState.QUIET and not graph.named_by(party)
+        if not is_unnamed and state not in (RankState.WAITING, RankState.NO_EVIDENCE):
+            return
     compared = [
         (waits, "hccl_exec_timeout")
         for (_, stage), waits in _first_calls(graph).items()

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from ccutool.core.thresholds import DIRECT_WAITERS
 from ccutool.core.wording import joined
 from ccutool.diagnosis.follow.candidate import Candidate, Ground
-from ccutool.diagnosis.follow.graph import CollectiveNode, End, Node, WaitGraph
+from ccutool.diagnosis.follow.graph import WHOLE_JOB, CollectiveNode, End, Node, WaitGraph
 from ccutool.diagnosis.follow.sightings import is_seen_elsewhere, seen_elsewhere
-from ccutool.diagnosis.follow.suspects import are_few
+from ccutool.diagnosis.follow.suspects import are_few, standing_apart
 from ccutool.diagnosis.identify.process import GroupRank, Party, Process, processes_in
 from ccutool.diagnosis.state.case import Case
 from ccutool.diagnosis.state.facts import Blocked
@@ -195,7 +195,11 @@ def ends_and_loops(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
                 candidates.append(_chain_candidate(case, graph, end, is_first=not candidates))
         else:
             unnamed[graph.waiters[end.inside[0]][0]].append(end)
-    for candidate in candidates + [_silent_members(case, graph, e) for e in unnamed.values()]:
+    # The guess about ranks that stand apart names those without a stack too.
+    is_left_to_the_guess = CollectiveNode(WHOLE_JOB) in unnamed and standing_apart(case)
+    if not is_left_to_the_guess:
+        candidates += [_silent_members(case, graph, ends) for ends in unnamed.values()]
+    for candidate in candidates:
         if has_loop and not processes_in(candidate.parties):
             candidate.ground = Ground.SUSPICION
         if candidate.doubt is None and not (elsewhere or graph.is_lasting):

@@ -15,7 +15,7 @@ from ccutool.logs.events import Stage
 
 _COUNTED_ENDS = 64
 _OUTSIDE_GROUPS = (Stage.HOST, Stage.START, Stage.STORE, Stage.DUMP, Stage.RECORDER)
-_WHOLE_JOB = ""  # the group of a wait that only a stack shows
+WHOLE_JOB = ""  # the group of a wait that only a stack shows
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class WaitGraph:
                 for group, wait in self.groups_of(rank).items():
                     by_group[group].append(wait)
                 if not self.groups_of(rank):
-                    by_group[_WHOLE_JOB] += [w for w in rank.waits if w.stage == Stage.STACK]
+                    by_group[WHOLE_JOB] += [w for w in rank.waits if w.stage == Stage.STACK]
         return {group: waits for group, waits in by_group.items() if waits}
 
     def _is_in_call(self, rank: RankFacts, group: str) -> bool:

@@ -58,7 +58,8 @@ def _silent(case: Case) -> Observation | None:
     return Observation(statement, silent, case.timed_out[0].timeouts[:1])
 
 
-def _apart(case: Case) -> Observation | None:
+def standing_apart(case: Case) -> Observation | None:
+    """Return the few whose stacks differ from all the rest, and any few that gave no stack."""
     alike: dict[object, list[Sighting]] = defaultdict(list)
     for seen in () if case.is_moving else case.stacks.values():
         alike[seen.own_path, seen.is_waiting].append(seen)
@@ -82,5 +83,5 @@ def _apart(case: Case) -> Observation | None:
 
 def best_guess(case: Case) -> Observation | None:
     """Return the first guess that applies. Its parties are the suspects."""
-    guesses = (rule(case) for rule in (_engine, _straggler, _silent, _apart))
+    guesses = (rule(case) for rule in (_engine, _straggler, _silent, standing_apart))
     return next(filter(None, guesses), None)

@@ -37,6 +37,13 @@ def _port_text(case: Case, port: _Port) -> str:
     return case.names.who([port.party]) + (f" at {port.address}" if port.address else "")
 
 
+def _is_unheard(case: Case, peer: _Port, failure: Failed) -> bool:
+    """True if the peer's logs are cut, or missing among a job's. It may have died first."""
+    if isinstance(peer.party, Process):
+        return peer.party.incomplete or not peer.party.fact("address")
+    return peer.party is not None or (failure.who.has_own_files and len(case.roster.by_rank) > 1)
+
+
 def error_cqes(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     failures = [failure for failure in case.failures if failure.line.kind == Kind.CQE]
     failures = [failure for failure in failures if failure.line.get("peer_address")] or failures
@@ -56,10 +63,7 @@ def error_cqes(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     )
     parties, support = [p.party for p in blamed if p.party], [f.line for f in failures[:3]]
     candidate = Candidate(statement, parties, support, time=first.time, whole_job=True)
-    ends = (port.party for port in blamed[1:] if port.party)
-    unheard = [
-        p for p in ends if not (isinstance(p, Process) and p.fact("address") and not p.incomplete)
-    ]
-    if unheard:
-        candidate.doubt, candidate.suspects = say("doubt-peer-unheard", peer=unheard), unheard
+    for peer in (port for port in blamed[1:] if _is_unheard(case, port, first)):
+        candidate.doubt = say("doubt-peer-unheard", peer=_port_text(case, peer))
+        candidate.suspects = [peer.party] if peer.party else []
     yield candidate

@@ -223,7 +223,7 @@ class FateRule(NamedTuple):
 
 
 _RULES = (
-    FateRule(None, _judged_by_the_reader),  # by the text after it: see logs/sequel.py
+    FateRule(None, _judged_by_the_reader),  # by the text after it: see logs/timeline.py
     FateRule(Fate.OUTLIVED, _before_joining),
     FateRule(Fate.OUTLIVED, _retried),
     FateRule(Fate.OUTLIVED, _before_a_call),

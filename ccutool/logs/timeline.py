@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from itertools import pairwise
 
 from ccutool.core import thresholds
@@ -27,11 +28,20 @@ def _next(lines: list[int], after: int, before: float) -> int | None:
     return lines[at] if at < len(lines) and lines[at] <= before else None
 
 
-class Sequel:
+def _gives_a_reason(event: Event) -> bool:
+    if event.kind == Kind.EXIT:
+        return "signal" in event.values or (event.get("status") or "").startswith("-")
+    return event.kind in FAILURES and event.kind != Kind.ECHO and event.known.has_reason
+
+
+class ConsoleTimeline:
     """Records the lines of one file that show work, stops, errors, exits and launches."""
 
     def __init__(self) -> None:
         self._work: list[int] = []
+        self._answers: dict[str, list[int]] = defaultdict(list)  # a web server's work, by writer
+        self._writers: dict[int, str] = {}  # of the errors that name theirs
+        self._reasons: list[int] = []  # errors that say more than that something ended
         self._output: list[int] = []  # ordinary lines, unlike any since the last error
         self._stops: list[int] = []
         self._results: list[int] = []
@@ -48,6 +58,12 @@ class Sequel:
         is_result = any(event.kind == Kind.STOP and event.get("result") for event in events)
         if Kind.WORK in kinds or is_result:
             self._work.append(number)
+        if any(event.kind == Kind.WORK and event.get("request") for event in events):
+            self._answers[line.channel].append(number)
+        if line.names_its_writer and not kinds.isdisjoint(FAILURES):
+            self._writers[number] = line.channel
+        if any(map(_gives_a_reason, events)):
+            self._reasons.append(number)
         if Kind.STOP in kinds:
             (self._results if is_result else self._stops).append(number)
         if Kind.LAUNCH in kinds:
@@ -81,7 +97,8 @@ class Sequel:
         Call this once, at the file's end: it also sorts the line numbers that `fate` searches.
         """
         signs = (self._work, self._output, self._stops, self._errors, self._deaths, self._exits)
-        for lines in (*signs, self._results, self._banners, *self._openings.values()):
+        keyed = (*self._openings.values(), *self._answers.values())
+        for lines in (*signs, self._results, self._banners, self._reasons, *keyed):
             lines.sort()
         # A program's first lines are banners too, if deaths part their copies and not workers.
         banners = list(self._banners)
@@ -130,8 +147,12 @@ class Sequel:
         is_fatal = event.fate == Fate.FATAL or event.kind in (Kind.EXIT, Kind.STOP)
         # Until the launcher has ended the job, a dead worker's peers may go on.
         since = exit_line or death if event.fate == Fate.FATAL else None
-        needed = thresholds.WORK_AFTER_A_DEATH if is_fatal or death else 1
-        if _between(self._work, since or event.line, end) >= needed:
+        work = self._work_after(event, since or event.line, end)
+        # A dying job prints a step or two from its buffers. But an error before the first step is
+        # no reason for a death that has another.
+        first_work = _next(self._work, start, end) or 0
+        is_early = event.line < first_work and _next(self._reasons, first_work, end)
+        if work >= (thresholds.WORK_AFTER_A_DEATH if is_fatal or (death and not is_early) else 1):
             return Fate.OUTLIVED
         output = _between(self._output, event.line, death or end)
         if event.fate == Fate.DOUBTFUL and not is_fatal and event.kind != Kind.CAUSE:
@@ -142,6 +163,14 @@ class Sequel:
         if is_python and not is_fatal and output >= thresholds.OUTPUT_AFTER_A_TRACEBACK:
             return Fate.RAN_ON
         return event.fate
+
+    def _work_after(self, event: Event, since: int, end: float) -> int:
+        """Count the lines of work. A web server may answer on after its workers have failed."""
+        work, writer = _between(self._work, since, end), self._writers.get(event.line)
+        if writer and (event.fate == Fate.FATAL or event.kind not in _UNKNOWN_ERRORS):
+            others = (lines for channel, lines in self._answers.items() if channel != writer)
+            work -= sum(_between(lines, since, end) for lines in others)
+        return work
 
     def _is_teardown(self, event: Event, start: int) -> bool:
         """True if the error follows a requested stop, or is a minor one after the final result."""
