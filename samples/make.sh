@@ -13,3 +13,5 @@ ccutool encode --as sqe dieId=1 instStartId=100 instCnt=20 args=0x1000,0x2000 -o
 ccutool simulate "$here/matmul-allreduce-broken.toml" --out hang --logs --json >/dev/null || [ $? = 1 ]
 gzip -n <hang/rank2.bin >area.bin.gz
 rm hang/*.bin
+
+python3 "$here/../tests/diagnosis/dumps.py" moe

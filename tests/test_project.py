@@ -24,10 +24,10 @@ SOURCES = sorted((ROOT / "ccutool").rglob("*.py"))
 LAYERS = [
     "core",
     "files",
-    "live",
     "formats",
     "rules",
     "logs",
+    "live",
     "codec",
     "sim",
     "source",
@@ -106,7 +106,7 @@ def test_man_pages_are_current():
 def test_generated_samples_are_current(tmp_path):
     subprocess.run(["sh", SAMPLES / "make.sh", tmp_path], env=WITH_CCUTOOL, check=True)
     made = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert len(made) == 8
+    assert len(made) == 11
     for path in made:
         read = gzip.decompress if path.suffix == ".gz" else bytes
         assert read(path.read_bytes()) == read((SAMPLES / path.relative_to(tmp_path)).read_bytes())

@@ -35,3 +35,29 @@ jobs:
           .venv/bin/ruff format --check .
           .venv/bin/mypy --python-version ${{ matrix.python }}
           .venv/bin/python .ci/check_cpp.py
+
+  wheel:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: .ci/check_wheel
+
+  lowest-versions:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.10"
+      - name: Let py-spy trace the tests' processes
+        run: sudo sysctl kernel.yama.ptrace_scope=0
+      - name: Tests, with the oldest packages that pyproject.toml allows
+        run: |
+          python3 -m venv .venv && .venv/bin/pip install -q uv
+          .venv/bin/uv pip install -q --resolution lowest-direct -e '.[test]'
+          .venv/bin/pytest

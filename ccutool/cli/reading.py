@@ -48,10 +48,10 @@ def for_each(files: list[str], handle: Callable[[str], None]) -> bool:
 
 def _warn_of_a_later_chip(item: Found | MessageRun) -> None:
     """Warn once for a kernel that may not be CCU v1's, since its operands would be wrong."""
-    if isinstance(item, Found) and isinstance(entry := item.value, KernelEntry):
-        if entry.is_first and entry.kernel.may_be_second_version:
-            text = "These may be CCU v2 instructions, whose operands are shown wrongly as v1's"
-            terminal.complain(f"{item.place}: {text}", "warning")
+    entry = item.value if isinstance(item, Found) else None
+    if isinstance(entry, KernelEntry) and entry.is_first and entry.kernel.may_be_second_version:
+        text = "These may be CCU v2 instructions, whose operands are shown wrongly as v1's"
+        terminal.complain(f"{item.place}: {text}", "warning")
 
 
 class Printer:

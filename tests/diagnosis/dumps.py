@@ -1,6 +1,9 @@
-"""Writes exception dumps and MoE windows, for the tests and the benchmark."""
+"""Writes exception dumps and MoE windows, for the tests, the benchmark and a sample."""
 
+import gzip
 import struct
+import sys
+from pathlib import Path
 
 MIB = 1 << 20
 
@@ -53,3 +56,16 @@ def a3_context(rank, ranks, workspace, status):
         176, b"\0"
     ) + struct.pack("<Q", MIB)
     return start.ljust(2122640, b"\0") + workspace + status
+
+
+def write_sample(folder):
+    """Two hosts of two ranks. Rank 2 never reaches the dispatch, and so leaves no dump."""
+    for rank in (0, 1, 3):
+        device = Path(folder, f"node{rank // 2}", "extra-info", "data-dump", str(rank % 2))
+        device.mkdir(parents=True, exist_ok=True)
+        name = "mc2_exception_info_MoeDistributeDispatchV2.1.2.20260314091500000.gz"
+        (device / name).write_bytes(gzip.compress(window(rank, 4, absent=[2]), mtime=0))
+
+
+if __name__ == "__main__":
+    write_sample(sys.argv[1])
