@@ -16,7 +16,7 @@ from ccutool.files.source import Input, Source
 from ccutool.files.text import encoding_of
 from ccutool.formats.ccu.kernel import CcuKernel
 
-_JSON_START = re.compile(r'^\s*\[?\s*\{\s*"', re.M)
+_JSON_START = re.compile(r'^[^\S\n]*(?:\[\s*)?\{\s*"', re.M)
 
 
 def read_kernels(item: Input, start: int | None = None) -> list[CcuKernel]:

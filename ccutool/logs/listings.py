@@ -33,7 +33,9 @@ _WHOLE_FORM = re.compile(
     r"\s*(\d{1,5}): ?(?=wait cke|load |loop|when cond|unsupported instr|nop)", re.A
 )
 _STATEMENT_FORM = re.compile(r"microcode\[(\d{1,5})\]: ?", re.A)
-_SETTINGS = re.compile(r"transdep info:.*?dieid ?= ?(\d),(?:.*?interdiechannelid ?= ?(\d+))?", re.A)
+_SETTINGS = re.compile(
+    r"transdep info:.{0,400}?dieid ?= ?(\d),(?:.*?interdiechannelid ?= ?(\d+))?", re.A
+)
 
 
 @dataclass(eq=False)

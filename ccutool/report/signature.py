@@ -18,7 +18,7 @@ from ccutool.diagnosis.statement import Statement, own_sentence
 from ccutool.logs.events import OWN_ERRORS, Kind
 from ccutool.rules.operators import communicates
 
-_VARYING_WORD = re.compile(r"\S*[\d/\\@]\S*")
+_VARYING_WORD = re.compile(r"(?<!\S)\S*[\d/\\@]\S*")
 _KERNEL_OF_0_3 = re.compile(r"kernel_name ?= ?(?:-?\d+_){0,4}(?:trans_)?(aiv_[\w*]*|[a-zA-Z\d]+)")
 _DIGITS = 10
 _EXACT_VALUES = ("function", "hccl_result", "result", "operator", "variable", "resource", "what")

@@ -18,7 +18,7 @@ from ccutool.rules.compare import vote
 
 _REDUCE_OPS = {"0": "sum", "1": "product", "2": "max", "3": "min", "255": "none"}
 _TLS_STATES = {"1": "on", "enable": "on", "0": "off", "disable": "off"}
-_TLS_ENTRY = re.compile(r"\[([^\]/]+)/([^\]]*)\]")
+_TLS_ENTRY = re.compile(r"\[([^\[\]/]+)/([^\[\]]*)\]")
 
 
 def _shown(field: str, value: str) -> str:

@@ -11,7 +11,7 @@ from ccutool.formats.dumps.window import SharedExperts
 from ccutool.logs.events import Event
 from ccutool.rules.buffsize import MoeShape, setting_on_950
 
-_ARGUMENT = re.compile(r"(\w+) ?= ?(\d{1,7}),", re.A)
+_ARGUMENT = re.compile(r"\b(\w+) ?= ?(\d{1,7}),", re.A)
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?) ([bkmg])\w+")
 _OF_A_950 = re.compile(r"\+ ?ep_?worldsize ?\* ?1024|aivnum ?\* ?status_size|count_offset")
 

@@ -21,7 +21,8 @@ _STATED_ID = re.compile(r"(?:\[instrdata\] ?\[ *(\d{1,9})\]|(\d{1,9}) ?:)\s*", r
 _LABEL = re.compile(r"([a-z_]\w{0,63}) ?:\s*", re.I | re.A)
 _DIRECTIVE = re.compile(r"\.(\w+)\s*(.*)")
 _LIKELY_LINE = re.compile(
-    r"^\s*(?:\[ *\d+\]|\[instrdata\] ?\[ *\d+\]|\w+:)?\s*(?:[xg]\d+ ?= ?\w|\.(?:start|entry) \w|"
+    r"^[^\S\n]*(?:(?:\[ *\d+\]|\[instrdata\] ?\[ *\d+\]|\w+:)\s*)?"
+    r"(?:[xg]\d+ ?= ?\w|\.(?:start|entry) \w|"
     r"(?:wait|set|clear) cke"
     r"|(?:copy|send|notify) .*<-|load (?:sqearg|immediate|gsa|xn)\[|raw [0-9a-f]{64}|"
     r"loop(?:group)? from|when conditionxn"
@@ -29,7 +30,8 @@ _LIKELY_LINE = re.compile(
     re.I | re.M,
 )
 _SCENARIO_KIND = re.compile(
-    r"""(?:^|[{,])\s*"?kind"?\s*[=:]\s*["'](?:ccu|hccl|cores|threads|memory)["']""", re.I | re.M
+    r"""(?:^|[{,])[^\S\n]*"?kind"?\s*[=:]\s*["'](?:ccu|hccl|cores|threads|memory)["']""",
+    re.I | re.M,
 )
 _TARGET_FIELDS = ("startInstrId", "endInstrId", "startLoopInstrId")
 
