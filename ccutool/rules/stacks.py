@@ -10,6 +10,8 @@ from ccutool.formats.frozen.stacks import Frame, StackDump, ThreadStack
 
 Frames = tuple[Frame, ...]  # the innermost first
 
+FILE_LOCK = r"filelock|\b(?:flock|lockf)\("
+
 
 class Activity(Word):
     """What a thread is doing."""
@@ -68,6 +70,7 @@ _ROWS = [
         r"(threading|queue)\.py (acquire|wait|join|get|_wait_for_tstate_lock)$",
     ),
     (Activity.LOCK, "any", r"filelock"),
+    (Activity.LOCK, "line", FILE_LOCK),
     (Activity.IO, "native", r"libc[.-].* _*(open\w*|read|write|fsync|recv|connect)$"),
     (Activity.IO, "leaf", r"\b(socket|ssl|subprocess|serialization)\.py "),
 ]

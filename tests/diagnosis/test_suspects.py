@@ -159,3 +159,21 @@ def test_in_a_batch_of_sends_only_who_has_ended_counts(put, tmp_path):
             json.dumps({"last_comm_op": [call]}),
         )
     assert suspected(ccutool.diagnose(tmp_path)) == [1]
+
+
+@pytest.mark.parametrize(
+    "leaf",
+    [
+        "_store_based_barrier (torch/distributed/distributed_c10d.py:9)",
+        "acquire (filelock/_api.py:9)",
+    ],
+)
+def test_a_majority_that_waits_for_another_process_is_not_accused(tmp_path, leaf):
+    held = [leaf, "refresh (train.py:32)", *MAIN]
+    assert suspected(ccutool.diagnose(write_job(tmp_path, [held, BARRIER, held, held]))) == [1]
+
+
+def test_a_majority_in_its_loaders_is_accused(tmp_path):
+    diagnosis = ccutool.diagnose(write_job(tmp_path, [LOADING, BARRIER, LOADING, LOADING]))
+    assert (diagnosis.verdict, answer(diagnosis).ranks) == ("fault", [0, 2, 3])
+    assert "rank 1 waits for them" in diagnosis.findings[0].message

@@ -19,7 +19,7 @@ from ccutool.diagnosis.statement import Statement, say
 from ccutool.formats.frozen.stacks import ThreadStack
 from ccutool.logs.events import Stage
 from ccutool.rules.compare import vote
-from ccutool.rules.stacks import Activity, python_frames, site_of
+from ccutool.rules.stacks import FILE_LOCK, Activity, python_frames, site_of
 
 _BY_KERNEL_STATE = {"T": "is-stopped", "Z": "is-a-zombie", "D": "is-in-the-kernel"}
 _BY_ACTIVITY = {
@@ -63,17 +63,21 @@ def _reason(seen: Sighting, others_wait: bool) -> str:
     return "is-at-a-lock" if "futex" in wchan and others_wait else "is-elsewhere"
 
 
-def _statement(case: Case, name: str, seen: Sighting, waiters: Sequence[Process]) -> Statement:
+def _statement(
+    case: Case, name: str, group: Sequence[Sighting], waiters: Sequence[Process]
+) -> Statement:
+    seen = group[0]
     waits = (wait for waiter in waiters for wait in case.ranks[waiter].waits)
     calls = joined(filter(None, (wait.operator for wait in waits)), 3)
     helpers = [t for helper in seen.snapshot.helpers for t in working_threads(helper)[-1:]]
+    awaited = say("awaited-by", waiters=list(waiters), call=calls, awaited=[e.who for e in group])
     return say(
         name,
         site=seen.site,
         workers=joined((str(site_of((python_frames(t.frames),))) for t in helpers), 2),
         threads=other_threads(seen),
         rate=byte_size(int(seen.rate("transferred"))),
-        awaited=say("awaited-by", waiters=list(waiters), call=calls) if waiters else None,
+        awaited=awaited if waiters else None,
     )
 
 
@@ -99,6 +103,13 @@ def is_seen_elsewhere(case: Case, party: Party) -> bool:
     )
 
 
+def _waits_for_a_process(seen: Sighting) -> bool:
+    """True at the store or at a file's lock, where another rank may well hold it up."""
+    texts = [thread.source_line for thread in working_threads(seen.snapshot)]
+    texts += [frame.file for frame in seen.frames]
+    return seen.activity == Activity.STORE or any(re.search(FILE_LOCK, text) for text in texts)
+
+
 def seen_elsewhere(case: Case, graph: WaitGraph, ends: list[End]) -> Iterator[Candidate]:
     """Yield one candidate for all the ends seen at other work, with a reason from their stacks."""
     alike: dict[tuple[str, object], list[Sighting]] = defaultdict(list)
@@ -108,7 +119,7 @@ def seen_elsewhere(case: Case, graph: WaitGraph, ends: list[End]) -> Iterator[Ca
     everyone = [seen.who for _, group in groups for seen in group]
     waiters = processes_in(waiter for end in ends[:8] for waiter in end.waiters)
     for (name, _), group in groups[:1]:
-        statement = _statement(case, name, group[0], waiters)
+        statement = _statement(case, name, group, waiters)
         doubt = _doubt(case, group[0], is_named=bool(graph.named_by(group[0].who)))
         values: dict[str, object] = {
             "writers": [seen.who for seen in group],
@@ -119,6 +130,10 @@ def seen_elsewhere(case: Case, graph: WaitGraph, ends: list[End]) -> Iterator[Ca
         candidate = Candidate(statement, everyone, [group[0].line], None, Ground.POSITION)
         if name == "is-slow" and not case.timed_out:
             doubt, candidate.is_a_warning = say("doubt-suspicion"), True
+        if are_few(waiters, everyone) and len(groups) == 1 and _waits_for_a_process(group[0]):
+            # Each side may wait for the other, so the few that stand apart are the suspects.
+            candidate = replace(candidate, parties=[], whole_job=True)
+            doubt = say("doubt-suspicion")
         yield _with_doubt(case, candidate, doubt)
 
 
@@ -132,7 +147,7 @@ def kernel_states(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
             by_state[seen.kernel_state].append(seen)
     for state, group in by_state.items():
         waiters = [rank.process for rank in graph.waiting]
-        statement = _statement(case, _BY_KERNEL_STATE[state], group[0], waiters)
+        statement = _statement(case, _BY_KERNEL_STATE[state], group, waiters)
         yield Candidate(statement, [seen.who for seen in group], [group[0].line], whole_job=True)
 
 
@@ -168,7 +183,7 @@ def odd_stacks(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
         doubt = say("doubt-subgroups") if _has_subgroups(case, seen) else _doubt(case, odd[0])
         doubt = say("doubt-waits-too") if waits_say_more else doubt
     elif not seen[0].is_waiting:
-        statement = _statement(case, _reason(odd[0], False), odd[0], [])
+        statement = _statement(case, _reason(odd[0], False), odd, [])
         doubt = say("doubt-none-waits", others=others, usual=rest[0].site)
     else:
         return
