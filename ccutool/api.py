@@ -204,6 +204,7 @@ def run(
     jobs: int | None = None,
     arch: int = 2201,
     auto_sync: bool | None = None,
+    allow: Sequence[str] = (),
     strict: bool = False,
     steps: bool = False,
 ) -> Simulation:
@@ -224,6 +225,7 @@ def run(
         jobs=jobs,
         arch=arch,
         auto_sync=auto_sync,
+        allow=list(map(str, _listed(allow))),
         steps=steps,
     )
     return result.runs[0].result
@@ -250,6 +252,7 @@ def sweep(
     jobs: int | None = None,
     arch: int = 2201,
     auto_sync: bool | None = None,
+    allow: Sequence[str] = (),
     strict: bool = False,
 ) -> Sweep:
     """Build C++ files once, and `run` them with every combination of `ranks` and `params`."""
@@ -269,4 +272,5 @@ def sweep(
         jobs=jobs,
         arch=arch,
         auto_sync=auto_sync,
+        allow=list(map(str, _listed(allow))),
     )

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from ccutool.core.errors import CcuToolError
 from ccutool.files.output import refuse_to_replace
 from ccutool.files.source import size_on_disk
-
-_KERNEL_SUFFIXES = (".cc", ".cpp", ".cxx", ".asc", ".h", ".hpp")
+from ccutool.files.source_text import CPP_SUFFIXES
 
 
 def _is_scenario(path: str) -> bool:
@@ -16,32 +15,36 @@ def _is_scenario(path: str) -> bool:
     return is_scenario(os.path.abspath(path))
 
 
-def _is_xml(path: str) -> bool:
+def _head(path: str) -> bytes:
     with open(path, "rb") as file:
-        return file.read(4096).lstrip().startswith(b"<")
+        return file.read(4096).lstrip()
+
+
+def _is_xml(path: str) -> bool:
+    return _head(path).startswith(b"<")
+
+
+def _is_sarif(path: str) -> bool:
+    head = _head(path)
+    return path.endswith(".sarif") or (
+        head.startswith(b"{") and b'"runs"' in head and b'"2.1.0"' in head
+    )
 
 
 def _is_no_kernel(path: str) -> bool:
-    return not (path.endswith(_KERNEL_SUFFIXES) or _is_scenario(path))
+    return not (path.endswith(CPP_SUFFIXES) or _is_scenario(path))
 
 
 def _is_no_log(path: str, inputs: Sequence[str]) -> bool:
     """Whether it is an earlier report, or else lies in no folder that is read."""
     from ccutool.diagnosis.read import is_own_output
     from ccutool.files.packing import open_source
+    from ccutool.files.walk import is_found_in
 
     with open_source(os.path.abspath(path)) as source:
         if is_own_output(source):
             return True
-    seen = set()
-    for folder, below, names in (step for top in inputs for step in os.walk(top, followlinks=True)):
-        if os.path.realpath(folder) in seen:
-            below.clear()
-        seen.add(os.path.realpath(folder))
-        files = [os.path.join(folder, name) for name in names]
-        if any(os.path.exists(file) and os.path.samefile(file, path) for file in files):
-            return False
-    return True
+    return not is_found_in(inputs, path)
 
 
 def guard_outputs(paths: Mapping[str, str | None], inputs: Sequence[str]) -> None:
@@ -52,6 +55,7 @@ def guard_outputs(paths: Mapping[str, str | None], inputs: Sequence[str]) -> Non
     """
     rules: dict[str, tuple[Callable[[str], bool], str]] = {
         "--junit": (_is_xml, "this file, which is not XML"),
+        "--sarif": (_is_sarif, "this file, which is not SARIF"),
         "--trace": (_is_no_kernel, "this scenario or kernel"),
         "--replay": (_is_scenario, "this file, which is not a scenario"),
         "--emit": (_is_scenario, "this file, which is not a scenario"),

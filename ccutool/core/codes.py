@@ -339,6 +339,12 @@ class Code(Word):
         Trait.QUALIFIES,
     )
 
+    UNUSED_ALLOWANCE = (
+        "unused-allowance",
+        "An `--allow`, or a `ccutool: allow` comment, has allowed nothing.",
+        "Remove it, or check its code and that it stands on one of the finding's lines.",
+    )
+
     # Outputs
     NOT_LISTED = (
         "not-listed",

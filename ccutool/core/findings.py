@@ -86,6 +86,43 @@ class CodePlace(str):
         return self
 
 
+class Allowance(NamedTuple):
+    """A team's word that findings of one code, at one place or at any, are harmless."""
+
+    code: str
+    file: str | None = None
+    line: int | None = None
+    is_comment: bool = False  # otherwise it is from `--allow`
+    reason: str = ""  # what follows the code in a comment
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        if self.is_comment:
+            return f"the comment at {place}"
+        return f"--allow {self.code}" + (f"@{place}" if place else "")
+
+
+class Side(NamedTuple):
+    """One end of a missing edge: a pipe, core or rank, and what it does there."""
+
+    who: str
+    does: str
+    place: str | None = None  # FILE:LINE
+
+
+class MissingEdge(NamedTuple):
+    """The ordering that a race lacks, or the signal that a hang waits for."""
+
+    source: Side
+    target: Side
+    name: str
+    is_directed: bool = True  # false where either order would do
+
+    @property
+    def places(self) -> list[str]:
+        return [side.place for side in (self.source, self.target) if side.place]
+
+
 @dataclass
 class Finding:
     """One thing that is wrong or worth knowing. `ccutool explain CODE` describes each code."""
@@ -112,6 +149,9 @@ class Finding:
     places: list[str] | None = None  # FILE:LINE of each CCU instruction or statement that it names
     suspects: list[int] = field(default_factory=list)  # job ranks, where a diagnosis is not sure
     likeness: Hashable = field(default=None, repr=False)  # text shows one of those that are equal
+    edge: MissingEdge | None = field(default=None, repr=False)
+    is_fatal: bool = field(default=False, repr=False)  # the kernel cannot go on from it
+    allowance: Allowance | None = None  # which has made it a note
 
     @property
     def job_ranks(self) -> list[int]:
@@ -130,6 +170,18 @@ class Finding:
     @property
     def is_error(self) -> bool:
         return self.severity == Severity.ERROR
+
+    @property
+    def identity(self) -> Hashable:
+        """Its code and its lines, which are equal when it recurs in another run."""
+        return self.code, frozenset(self.places or ())
+
+    @property
+    def label(self) -> str:
+        """The word before its code in a list: its severity, unless more can be said."""
+        if self.allowance:
+            return f"{self.severity} (allowed)"
+        return "consequence" if self.consequence else str(self.severity)
 
     def at(self, place: Place) -> "Finding":
         self.file, self.offset, self.line = place
@@ -152,7 +204,10 @@ class Finding:
 
     def record(self) -> Record:
         values = {item.name: getattr(self, item.name) for item in fields(self)}
-        del values["mapped_ranks"], values["likeness"]
+        for internal in ("mapped_ranks", "likeness", "edge", "is_fatal", "allowance"):
+            del values[internal]
+        if self.allowance:
+            values["allowed_by"] = str(self.allowance)
         if self.places is None:
             del values["places"]
         else:

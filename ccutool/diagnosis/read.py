@@ -36,7 +36,7 @@ from ccutool.logs.reader import LogReader, Skipped
 # How ccutool's own outputs begin. They quote log lines, and must not be read as logs.
 _OWN_OUTPUT = re.compile(
     r'\s*\{\s*"(?:schema": ?\d+,\s*"(?:verdict|kind)|kind": ?"\w+",\s*"file|'
-    r'code": ?"[a-z-]+",\s*"severity|traceEvents)"'
+    r'\$schema": "[^"]*sarif-schema-2\.1\.0\.json|code": ?"[a-z-]+",\s*"severity|traceEvents)"'
     r'|schema = \d+\s+kind = "|\s*(?:<!DOCTYPE html>\s*)?<!-- ccutool report'
     r"|(?:ccutool: [^\n]*\n)*(?:FAULT|UNKNOWN|SUSPECT|OK|DEADLOCK): "
     r".*\n(?:Next\r?\n|  finding  |Timeline)"

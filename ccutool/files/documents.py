@@ -198,9 +198,11 @@ def _parsed(body: str, is_json: bool) -> Any:
         raise CcuToolError(f"not valid TOML: {str(error)[:120]}") from None
 
 
-def document_text(document: Mapping[str, Any], toml: bool) -> str:
-    if toml:
+def document_bytes(document: Mapping[str, Any], path: str, toml_by_default: bool) -> bytes:
+    """Return the contents of a file: TOML or JSON by its suffix, and else by the default."""
+    is_toml = not path.endswith(".json") if toml_by_default else path.lower().endswith(".toml")
+    if is_toml:
         import tomli_w
 
-        return tomli_w.dumps(document, indent=2)
-    return json.dumps(document, indent=2) + "\n"
+        return tomli_w.dumps(document, indent=2).encode(errors="replace")
+    return json.dumps(document, indent=2).encode() + b"\n"

@@ -3,7 +3,7 @@
 import io
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -184,6 +184,25 @@ class Walker:
                     limit = limits.SPOOLED_BYTES >> 30
                     raise CcuToolError(f"a piped or nested zip may be {limit} GiB; give its path")
             self._zip(source.name, spool, depth)
+
+
+class _Lister(Walker):
+    """Walks folders as `Walker` does, and opens no file."""
+
+    def __init__(self) -> None:
+        super().__init__(lambda source: None)
+        self.paths: list[str] = []
+
+    def _file(self, item: Input, named: bool) -> None:
+        self.paths.append(input_name(item))
+
+
+def is_found_in(inputs: Iterable[str], path: str) -> bool:
+    """True if a walk of these files and folders comes to this file, under any name."""
+    lister = _Lister()
+    for each in inputs:
+        lister.walk(each)
+    return any(os.path.exists(each) and os.path.samefile(each, path) for each in lister.paths)
 
 
 def _has_data(stream: Any) -> bool:

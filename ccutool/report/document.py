@@ -1,13 +1,9 @@
 """A diagnosis as a file to share: Markdown, or one self-contained HTML page."""
 
-import os
-import re
 from itertools import islice
 
-from ccutool import __version__
-from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Place, Quote, Record, Verdict, worth_showing
-from ccutool.core.wording import on_one_line, ranges, sentence, shortened
+from ccutool.core.wording import ranges, sentence, shortened
 from ccutool.diagnosis.judge import RunVerdict
 from ccutool.report.answer import answer_of, findings_of, heading_of, next_step
 from ccutool.report.chains import chain_lines
@@ -17,28 +13,14 @@ from ccutool.report.pictures import lanes, towers
 from ccutool.report.processes import PROCESS_HEADERS, process_rows, spans_dates, timeline_rows
 from ccutool.report.record import Diagnosis
 from ccutool.report.redaction import Redactor
+from ccutool.report.rendering import rendered
 from ccutool.report.signature import former_signature_of, signature_of
 from ccutool.report.stacks import stack_sections
 from ccutool.report.surroundings import surroundings
 from ccutool.report.why import reasons_of
 
-_TEMPLATES = {
-    ".md": "report.md.jinja",
-    ".markdown": "report.md.jinja",
-    ".html": "report.html.jinja",
-    ".htm": "report.html.jinja",
-}
 _MOST_FINDINGS, _MOST_CHAINS, _MOST_GROUPS, _LONGEST_QUOTE = 12, 8, 3, 600
 _MOST_FRAMES = 40
-# An underscore inside a word is plain text in Markdown, and a search for that word should find it.
-_MARKDOWN = re.compile(r"[\\`*\[\]|!#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=\w)(?=://)|(?<=www)\.")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@<!-- -->"})
-
-
-def template_for(path: str) -> str:
-    if (name := _TEMPLATES.get(os.path.splitext(path)[1].lower())) is None:
-        raise CcuToolError("a report's name must end in .md or .html", path)
-    return name
 
 
 class _Quotes:
@@ -125,7 +107,7 @@ def _section(diagnosis: Diagnosis, result: RunVerdict, quotes: _Quotes) -> Recor
         "processes": _processes(result, dated),
         "others": [
             {
-                "label": "consequence" if each.consequence else each.severity.value,
+                "label": each.label,
                 "code": each.code.value,
                 "message": each.message,
             }
@@ -135,43 +117,14 @@ def _section(diagnosis: Diagnosis, result: RunVerdict, quotes: _Quotes) -> Recor
     }
 
 
-def _one_line(value: object) -> object:
-    return on_one_line(value) if type(value) is str else value
-
-
-def _markdown_text(value: object) -> str:
-    return _MARKDOWN.sub(lambda match: "\\" + match[0], str(value)).translate(_ENTITIES)
-
-
 def report_text(
-    diagnosis: Diagnosis, inputs: list[str], template: str, redactor: Redactor | None
+    diagnosis: Diagnosis, inputs: list[str], format_name: str, redactor: Redactor | None
 ) -> str:
-    """Render the report. Whatever a template prints is escaped, unless it is marked safe there."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-    from markupsafe import Markup
-
-    def as_markdown(value: object) -> object:
-        return value if isinstance(value, Markup) else _markdown_text(on_one_line(str(value)))
-
-    is_html = "html" in template
-    environment = Environment(
-        loader=PackageLoader("ccutool.report"),
-        autoescape=is_html,
-        finalize=_one_line if is_html else as_markdown,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    # In an indented block Markdown takes nothing as markup, but the line must not end.
-    environment.filters["verbatim"] = lambda text: Markup(on_one_line(str(text)))
     quotes = _Quotes()
     values = {
         "sections": [_section(diagnosis, result, quotes) for result in diagnosis.results],
         "unreadable": list(map(str, diagnosis.errors[:5])),
     }
-    if is_html and not redactor:  # lines that were never parsed may hold any name
+    if format_name == "html" and not redactor:  # lines that were never parsed may hold any name
         quotes.add_surroundings(inputs)
-    return environment.get_template(template).render(
-        redactor.value(values) if redactor else values, version=__version__
-    )
+    return rendered("diagnosis", format_name, redactor.value(values) if redactor else values)

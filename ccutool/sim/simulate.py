@@ -13,6 +13,7 @@ from ccutool.core.values import boolean, integer
 from ccutool.files.documents import read_document
 from ccutool.files.packing import open_source
 from ccutool.files.source import Input, Source
+from ccutool.files.source_text import CPP_SUFFIXES
 from ccutool.files.text import encoding_of
 from ccutool.sim.cores import scenario as cores
 from ccutool.sim.engine.result import Simulation
@@ -41,7 +42,7 @@ _KINDS: dict[str, tuple[tuple[str, ...], Callable[[Mapping[str, Any], Options], 
     "ccu": ((*_CCU_KEYS, "max_steps", "data"), _ccu_scenario),
     "memory": (memory_steps.KEYS, memory_steps.MemoryScenario),
 }
-_HEAD, _CPP_SUFFIXES = 32 * 1024, (".cc", ".cpp", ".cxx", ".asc")
+_HEAD = 32 * 1024
 _FOR_READERS = ("name", "note", "description", "why")
 
 
@@ -110,7 +111,7 @@ def _read_scenario(source: Source) -> object:
         from ccutool.formats.ccu.listing import looks_like_listing, looks_like_scenario
 
         text = head.decode(encoding_of(head), "replace")
-        if source.name.endswith(_CPP_SUFFIXES):
+        if source.name.endswith(CPP_SUFFIXES):
             raise CcuToolError("this is C++, not a scenario: give it to `ccutool run`") from None
         if looks_like_listing(text) and not looks_like_scenario(text):
             raise CcuToolError(

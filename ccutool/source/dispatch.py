@@ -38,7 +38,9 @@ class Dispatcher:
         elif misuse.code == Code.UNMAPPED_MEMORY:
             misuse.text = f"{message.title()}: {misuse.text}"
         caller = self._caller(message)
-        self._world.complaints.misuse(misuse, caller.rank, caller.site)
+        # A refused request returns its result to the program, which may cope with it.
+        is_fatal = isinstance(misuse, Stop) or not isinstance(message, WireRequest)
+        self._world.complaints.misuse(misuse, caller.rank, caller.site, is_fatal)
 
     def _stop_thread(self, message: WireMessage) -> bool:
         """Leave a request unanswered. Other threads go on, so that no timing decides the result."""

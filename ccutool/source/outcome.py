@@ -60,7 +60,9 @@ def result_of(run: ProgramRun) -> Simulation:
         failure.consequence = any(finding.is_error for finding in findings)
         findings.append(failure)
     if not any(finding.is_error for finding in findings):
-        findings += _unused_input_findings(run)
+        for finding in _unused_input_findings(run):
+            run.world.allowances.apply(finding)
+            findings.append(finding)
     for finding in findings:
         finding.places = finding.places or []
     result.findings = by_severity(findings)

@@ -14,6 +14,7 @@ from ccutool.core.spelling import choose
 from ccutool.core.values import integer
 from ccutool.sim.cores.topology import read_arch
 from ccutool.sim.launch.request import CACHE_KEYS
+from ccutool.source.allowances import parse_allowance
 from ccutool.source.build.sources import DEFAULT_ARCH, Sources
 from ccutool.source.ccu.pools import DEFAULT_SIZES
 from ccutool.source.checks.expecting import parse_expect
@@ -52,6 +53,7 @@ class RunRequest:
     jobs: int | None = None
     arch: int = DEFAULT_ARCH
     auto_sync: bool | None = None
+    allow: Sequence[str] = ()
     timeline: bool = False  # keep the spans of a single run
     steps: bool = False
     emit: bool = False  # keep a single run's last tasks, as a scenario
@@ -72,6 +74,7 @@ class RunRequest:
         self.cache_key = choose(self.cache_key, "cache key", CACHE_KEYS)
         self.arch = read_arch({"arch": self.arch})
         self.sources = self.sources._replace(arch=self.arch)
+        self.allowances = list(map(parse_allowance, self.allow))
         self.wiring = Wiring.parse(self.topology or "")
         cores = len(os.sched_getaffinity(0))
         self.workers = (
@@ -108,4 +111,4 @@ class RunRequest:
         words = [word for option, value in values.items() if value for word in (option, str(value))]
         if self.auto_sync is not None:
             words.append("--auto-sync" if self.auto_sync else "--no-auto-sync")
-        return words
+        return words + [word for text in self.allow for word in ("--allow", text)]

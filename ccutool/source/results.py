@@ -1,10 +1,11 @@
 """The results of a program's runs."""
 
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding, Record, Severity, Verdict
 from ccutool.core.wording import counted
@@ -77,7 +78,9 @@ class Sweep:
         distinct: dict[object, DistinctFinding] = {}
         for run in sorted(self.runs, key=lambda run: (run.ranks, *run.params.values())):
             for finding in run.result.findings:
-                key = (finding.code, finding.severity, frozenset(finding.places or ()))
+                # Unused allowances may have no place, and are told apart by what they say.
+                words = finding.message if finding.code == Code.UNUSED_ALLOWANCE else ""
+                key = (finding.identity, finding.severity, words)
                 runs = distinct.setdefault(key, DistinctFinding(finding, [])).runs
                 if not (runs and runs[-1] is run):
                     runs.append(run)
@@ -85,6 +88,14 @@ class Sweep:
         return sorted(
             distinct.values(), key=lambda d: (d.finding.consequence, order(d.finding.severity))
         )
+
+    def findings_with_runs(self) -> Iterator[Finding]:
+        """Yield each distinct finding. In a sweep, its evidence names the smallest run."""
+        for finding, runs in self.findings:
+            where = f"in {counted(len(runs), 'run')}; the smallest has {runs[0].label}"
+            yield (
+                replace(finding, evidence=[*finding.evidence, where]) if self.runs[1:] else finding
+            )
 
     def assert_ok(self) -> None:
         """Raises an AssertionError that holds each distinct failure, and the command for it."""

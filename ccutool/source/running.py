@@ -15,6 +15,7 @@ from pathlib import Path
 from ccutool.core.errors import CcuToolError
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.result import Simulation
+from ccutool.source.allowances import Allowances, comments_in
 from ccutool.source.build.program import BuiltProgram, OnProgress, ProgramBuild
 from ccutool.source.build.sites import Sites
 from ccutool.source.checks.coverage import LineCoverage, line_coverage, unreached_lines
@@ -47,11 +48,12 @@ class Runner:
     request: RunRequest
     program: BuiltProgram
     scratch: Path
+    allowances: Allowances
 
     def run(self, values: Combination, output: ProgramOutput, sites: Sites) -> CoveredRun:
         variables = {MODE_VARIABLE: self.request.chosen_mode.upper()}
         with hosted(self.program.path, self.scratch, variables, output) as process:
-            served = ProgramRun(self.request, values, process, sites)
+            served = ProgramRun(self.request, values, process, sites, self.allowances)
             served.serve()
         run = SweepRun(*values, result_of(served))
         if self.request.emit:
@@ -130,6 +132,14 @@ def _quietly(what: str, done: int, total: int) -> None:
     """Show no progress."""
 
 
+def _note_unused(allowances: Allowances, sweep: Sweep) -> None:
+    """Give every run a note for each allowance that no run has used."""
+    found = [finding for run in sweep.runs for finding in run.result.findings]
+    unused = list(allowances.unused_notes(found))
+    for run in sweep.runs:
+        run.result.findings += unused
+
+
 def run_sweep(
     request: RunRequest, output: ProgramOutput | None = None, on_progress: OnProgress = _quietly
 ) -> Sweep:
@@ -140,7 +150,9 @@ def run_sweep(
     output, finished = output or ProgramOutput(), []
     with tempfile.TemporaryDirectory(prefix="ccutool-") as scratch:
         build = ProgramBuild(request.sources, generated_headers(), Path(scratch))
-        runner = Runner(request, build.program(request.workers, on_progress), Path(scratch))
+        program = build.program(request.workers, on_progress)
+        allowances = Allowances([*comments_in(program.users_files), *request.allowances])
+        runner = Runner(request, program, Path(scratch), allowances)
         if request.run_count == 1:
             on_progress("running", 0, 1)
             sites = Sites(runner.program)
@@ -151,4 +163,6 @@ def run_sweep(
                 for run in runs:
                     finished.append(run)
                     on_progress("running", len(finished), request.run_count)
-    return Sweep([run for run, _ in finished], unreached_lines(lines for _, lines in finished))
+    sweep = Sweep([run for run, _ in finished], unreached_lines(lines for _, lines in finished))
+    _note_unused(allowances, sweep)
+    return sweep

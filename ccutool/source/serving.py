@@ -10,6 +10,7 @@ from ccutool.sim.ccu.halt import Halt
 from ccutool.sim.ccu.steps import RankProgram
 from ccutool.sim.engine.result import Simulation
 from ccutool.sim.engine.run import Run
+from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Sites
 from ccutool.source.conclusion import queues_result
 from ccutool.source.dispatch import Dispatcher
@@ -31,11 +32,18 @@ class ProgramRun:
     """A program with its host. Call `serve`, and then `outcome.result_of`."""
 
     def __init__(
-        self, request: RunRequest, values: Combination, process: HostProcess, sites: Sites
+        self,
+        request: RunRequest,
+        values: Combination,
+        process: HostProcess,
+        sites: Sites,
+        allowances: Allowances,
     ) -> None:
         self._request, self.values, self.process = request, values, process
         run = Run(None, None, request.timeline or request.steps)
-        world = self.world = HostWorld(process, sites, values.ranks, request.launches, run)
+        world = self.world = HostWorld(
+            process, sites, values.ranks, request.launches, run, allowances
+        )
         world.machine.describes = request.steps
         self.services = Services(world, request, values.params)
         self._dispatcher = Dispatcher(world, self.services)

@@ -34,12 +34,18 @@ _FAIL_ON = ("doubt", "failure")
 
 
 def _write_report(
-    diagnosis: "Diagnosis", inputs: list[str], path: str, template: str, redactor: "Redactor | None"
+    diagnosis: "Diagnosis",
+    inputs: list[str],
+    path: str,
+    report_format: str,
+    redactor: "Redactor | None",
 ) -> None:
     from ccutool.files.output import write_file
     from ccutool.report.document import report_text
 
-    write_file(path, [report_text(diagnosis, inputs, template, redactor).encode(errors="replace")])
+    write_file(
+        path, [report_text(diagnosis, inputs, report_format, redactor).encode(errors="replace")]
+    )
 
 
 def _start_redacting(paths: list[str | None]) -> "Redactor":
@@ -52,7 +58,7 @@ def _start_redacting(paths: list[str | None]) -> "Redactor":
 
 
 def _write_replay(diagnosis: "Diagnosis", path: str, redactor: "Redactor | None") -> None:
-    from ccutool.files.documents import document_text
+    from ccutool.files.documents import document_bytes
     from ccutool.files.output import write_file
     from ccutool.replays.queues import checked_replay
 
@@ -61,10 +67,8 @@ def _write_replay(diagnosis: "Diagnosis", path: str, redactor: "Redactor | None"
     except CcuToolError as error:
         terminal.complain(f"{path} is not written: {error}", "warning")
         return
-    text = document_text(
-        redactor.value(scenario) if redactor else scenario, toml=path.lower().endswith(".toml")
-    )
-    write_file(path, [text.encode(errors="replace")])
+    scenario = redactor.value(scenario) if redactor else scenario
+    write_file(path, [document_bytes(scenario, path, toml_by_default=False)])
     if doubt:
         terminal.complain(f"{path}: {doubt.message}", "warning")
 
@@ -161,11 +165,11 @@ def command(
 
     redactor = _start_redacting([*paths, *(knowledge or ()), report, replay]) if redact else None
     passing = [Code.NO_FAILURE] if choose(fail_on, "--fail-on", _FAIL_ON) == "failure" else []
-    template = None
+    report_format = None
     if report is not None:
-        from ccutool.report.document import template_for
+        from ccutool.report.rendering import format_of
 
-        template = template_for(report)
+        report_format = format_of(report)
     guard_outputs({"--report": report, "--replay": replay}, [*paths, *(knowledge or ())])
     rank_of = dict(pairs(given, "--rank", "PATH=N", str.rpartition))
     choice, experts = Choice(run, since, until), shared_experts(shared, shared_ranks)
@@ -181,8 +185,8 @@ def command(
     for error in diagnosis.errors:
         terminal.complain(error)
     # Files come first: a reader that closes the pipe must not cost them.
-    if report is not None and template:
-        _write_report(diagnosis, paths, report, template, redactor)
+    if report is not None and report_format:
+        _write_report(diagnosis, paths, report, report_format, redactor)
     if replay is not None:
         _write_replay(diagnosis, replay, redactor)
     if as_json:

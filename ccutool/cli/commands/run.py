@@ -7,7 +7,7 @@ from typer.core import TyperCommand
 
 from ccutool.cli import terminal
 from ccutool.cli.areas import warn_of_leftovers
-from ccutool.cli.checking import Checks, Junit, Strict
+from ccutool.cli.checking import Checks, Junit, Sarif, Strict
 from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import Json, Limit, Steps, Trace, number_option, pairs
 from ccutool.core import limits
@@ -26,13 +26,14 @@ ccutool run @library.txt driver.cc --ranks 16 --topology server=8 --mode ccu_sch
 ccutool run dispatch.cpp driver.cc --ranks 4 --arch 3510 --no-auto-sync
 ccutool run matmul_allreduce.asc --ranks 8 --out areas
 ccutool run main.asc --ranks 2 --steps --strict --junit results.xml
+ccutool run main.asc --allow stale-cache@main.asc:40 --sarif found.sarif --report run.html
 """
 
 _STDERR = 2
 _WORDS = "ccutool.words"
 # A command that repeats one run leaves these out.
 _FLAGS_OF_A_SWEEP = ("--json", "--strict")
-_OPTIONS_OF_A_SWEEP = ("--ranks", "--param", "--junit", "--jobs", "-j")
+_OPTIONS_OF_A_SWEEP = ("--ranks", "--param", "--junit", "--sarif", "--report", "--jobs", "-j")
 _FILES_WORTH_PROGRESS, _PROGRESS_LINES = 30, 10
 
 
@@ -133,16 +134,28 @@ def command(
             help="Compilers, and then runs, at once. Default: all cores.",
         ),
     ] = None,
+    allow: Annotated[
+        list[str] | None,
+        _repeated(
+            "--allow",
+            "CODE[@FILE[:LINE]]",
+            "Make such findings notes, as `// ccutool: allow CODE` on their line does.",
+        ),
+    ] = None,
     emit: Annotated[
         str | None, _text("--emit", "FILE", "Write the last tasks as a scenario.")
     ] = None,
     out: Annotated[
         str | None, _text("--out", "DIR", "Write each rank's message area as rankN.bin.")
     ] = None,
+    report: Annotated[
+        str | None, _text("--report", "FILE", "Write a report with the source: .md or .html.")
+    ] = None,
     trace: Trace = None,
     steps: Steps = False,
     strict: Strict = False,
     junit: Junit = None,
+    sarif: Sarif = None,
     limit: Limit = 6,
     as_json: Json = False,
 ) -> int:
@@ -152,11 +165,14 @@ def command(
     Linux, and g++ or $CXX. The exit status is 0 for the verdict ok, and 1 for deadlock or error;
     that of a sweep is the worst of its runs'.
     """
+    from ccutool.report.rendering import format_of
     from ccutool.source.build.sources import Sources
     from ccutool.source.request import RunRequest
 
-    guard_outputs({"--emit": emit, "--trace": trace, "--junit": junit}, files)
-    checks, name = Checks("run", strict, junit, files), " ".join(files)
+    report_format = None if report is None else format_of(report)
+    results = {"--junit": junit, "--sarif": sarif, "--report": report}
+    guard_outputs({"--emit": emit, "--trace": trace, **results}, files)
+    checks, name = Checks("run", strict, junit, files, sarif), " ".join(files)
     try:
         request = RunRequest(
             Sources(files, includes or [], defines or []),
@@ -171,6 +187,7 @@ def command(
             jobs=jobs,
             arch=arch,
             auto_sync=auto_sync,
+            allow=allow or [],
             steps=steps or trace is not None,
             emit=emit is not None,
         )
@@ -183,11 +200,16 @@ def command(
         _write_files(sweep.runs[0], emit, out, trace, files)
     except CcuToolError as error:
         checks.refuse(name, error)
+        if report and report_format:
+            _write_report(report, report_format, name, error)
         return checks.finish()
 
     inherited_mode = ["--mode", request.chosen_mode] if request.inherits_mode else []
     sweep.complete([*_shared_words(context.meta[_WORDS]), *inherited_mode], strict)
+    if report and report_format:
+        _write_report(report, report_format, name, sweep)
     _show(sweep, name, steps, limit or None, as_json)
+    checks.for_review += [(files[0], finding) for finding in sweep.findings_with_runs()]
     for run in sweep.runs:
         title = f"{name} ({run.label})" if len(sweep.runs) > 1 else name
         if run.refusal:
@@ -240,7 +262,7 @@ def _run(request: "RunRequest", as_json: bool) -> "Sweep":
 def _write_files(
     run: "SweepRun", emit: str | None, out: str | None, trace: str | None, inputs: list[str]
 ) -> None:
-    from ccutool.files.documents import document_text
+    from ccutool.files.documents import document_bytes
     from ccutool.files.output import Outputs
     from ccutool.sim.exports import area_files, trace_chunks
 
@@ -251,14 +273,25 @@ def _write_files(
         if trace is not None:
             outputs.write(trace, trace_chunks(run.result))
         if emit is not None and isinstance(run.scenario, dict):
-            text = document_text(run.scenario, toml=not emit.endswith(".json"))
-            outputs.write(emit, [text.encode(errors="replace")])
+            outputs.write(emit, [document_bytes(run.scenario, emit, toml_by_default=True)])
         elif emit is not None:
             terminal.complain(f"{run.scenario}, so {emit} is not written", "warning")
     if out and areas:
         warn_of_leftovers(out, areas)
     elif out is not None and not areas:
         terminal.complain(f"no kernel made a queue call of Hccl, so {out} gets no areas", "warning")
+
+
+def _write_report(path: str, format_name: str, name: str, outcome: "Sweep | CcuToolError") -> None:
+    """A refusal is reported too, so that no earlier run's report is taken for this one's."""
+    from ccutool.files.output import write_file
+    from ccutool.report.run_report import refusal_report_text, run_report_text
+
+    if isinstance(outcome, CcuToolError):
+        text = refusal_report_text(str(outcome), name, format_name)
+    else:
+        text = run_report_text(outcome, name, format_name)
+    write_file(path, [text.encode(errors="replace")])
 
 
 def _show(sweep: "Sweep", name: str, steps: bool, limit: int | None, as_json: bool) -> None:

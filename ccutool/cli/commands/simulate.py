@@ -5,7 +5,7 @@ import typer
 
 from ccutool.cli import terminal
 from ccutool.cli.areas import warn_of_leftovers
-from ccutool.cli.checking import Checks, Junit, Strict
+from ccutool.cli.checking import Checks, Junit, Sarif, Strict
 from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import Json, Limit, Steps, Trace, number_option, pairs
 from ccutool.core.errors import CcuToolError
@@ -86,6 +86,7 @@ def command(
     steps: Steps = False,
     strict: Strict = False,
     junit: Junit = None,
+    sarif: Sarif = None,
     limit: Limit = 6,
     as_json: Json = False,
 ) -> int:
@@ -103,8 +104,10 @@ def command(
     arrays = dict(pairs(inputs, "--input", "NAME=FILE"))
     if len(files) > 1 and any(target is not None for target in (out, save, trace)):
         raise CcuToolError("--out, --save and --trace take one scenario at a time")
-    guard_outputs({"--trace": trace, "--junit": junit}, [*files, *arrays.values()])
-    checks = Checks("simulate", strict, junit, files)
+    guard_outputs(
+        {"--trace": trace, "--junit": junit, "--sarif": sarif}, [*files, *arrays.values()]
+    )
+    checks = Checks("simulate", strict, junit, files, sarif)
 
     def simulate(file: str) -> list[Finding]:
         options = Options(file, trace is not None or not as_json, data or save is not None, arrays)

@@ -1,5 +1,8 @@
+from collections import Counter
+from dataclasses import replace
+
 from ccutool.cli import terminal
-from ccutool.cli.checking import Checks, Junit, Strict
+from ccutool.cli.checking import Checks, Junit, Sarif, Strict
 from ccutool.cli.guard import guard_outputs
 from ccutool.cli.options import ExtRanks, Files, Json, Limit, Offset
 from ccutool.cli.reading import As, Start
@@ -8,7 +11,7 @@ from ccutool.codec.verify import Verifier
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity
 
-_MOST_KEPT = 100  # for the XML
+_MOST_KEPT = 100  # of each input, for the result files
 
 EXAMPLES = """
 ccutool verify msg.bin
@@ -24,6 +27,7 @@ def command(
     start: Start = None,
     strict: Strict = False,
     junit: Junit = None,
+    sarif: Sarif = None,
     limit: Limit = 1000,
     as_json: Json = False,
 ) -> int:
@@ -33,8 +37,8 @@ def command(
     if a file has no message at all. A sealed message with a doubtful field gets a warning.
     A CCU kernel is checked for all that needs no run: opcodes, ids, loops, jumps and resources.
     """
-    guard_outputs({"--junit": junit}, files)
-    checks = Checks("verify", strict, junit, files)
+    guard_outputs({"--junit": junit, "--sarif": sarif}, files)
+    checks = Checks("verify", strict, junit, files, sarif)
 
     most = None if as_json else limit or None
     verifier = Verifier(
@@ -45,7 +49,7 @@ def command(
         before, kept = verifier.flagged.copy(), list[Finding]()
         for finding in verifier.findings(file):
             if len(kept) < _MOST_KEPT:
-                kept.append(finding)
+                kept.append(replace(finding, file_line=finding.file_line or finding.line))
             if as_json:
                 terminal.write_records([finding.record()])
             else:
@@ -54,7 +58,7 @@ def command(
                 show_located(finding)
 
         # Past the limit, findings are only counted; they must still fail the check.
-        unlisted = (verifier.flagged - before).keys() - {finding.severity for finding in kept}
+        unlisted = verifier.flagged - before - Counter(finding.severity for finding in kept)
         return kept + [
             Finding(Code.NOT_LISTED, severity, "There are more than are listed")
             for severity in unlisted

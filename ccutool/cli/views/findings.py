@@ -14,10 +14,8 @@ _LINES_FOR_A_FINDING, _UNREACHED_TEXT = 3, 72
 
 
 def severity_label(finding: Finding) -> Text:
-    word = "consequence" if finding.consequence else finding.severity
-    return styled(
-        f"{word} [{finding.code}]", DOUBT if finding.consequence else _STYLES[finding.severity]
-    )
+    style = DOUBT if finding.consequence else _STYLES[finding.severity]
+    return styled(f"{finding.label} [{finding.code}]", style)
 
 
 def show_located(finding: Finding) -> None:

@@ -72,12 +72,13 @@ def relaunch_findings(
 
     Each rank was ordered only after its own first launch, which covers every way they can overlap.
     """
-    errors = [finding for finding in found if finding.is_error]
+    allowed = first.run.allowed()  # these were to be expected again
+    errors = [each for each in found if each.is_error and each.identity not in allowed]
     finding = errors[0] if errors else _changed_data(first, second)
     if finding is None:
         return []
     finding.evidence.insert(0, f"in the second launch, it is {finding.code}")
     finding.message = f"Launched a second time, {finding.message}"
     finding.code, finding.severity = Code.UNSAFE_RELAUNCH, _RELAUNCH_SEVERITY[launches]
-    finding.advice, finding.consequence = None, False
+    finding.advice, finding.consequence, finding.is_fatal = None, False, False
     return [finding]

@@ -27,7 +27,7 @@ class Halt:
         for mission in missions:
             if mission.spinning:
                 text = f"{mission.loop_text} with no register changing, so it never ends"
-                machine.run.error(Code.ENDLESS_LOOP, mission, text)
+                machine.run.error(Code.ENDLESS_LOOP, mission, text, is_fatal=True)
         self.has_fault = any(mission.faulted or mission.spinning for mission in missions)
         self.blocked = sorted((m for m in missions if m.awaited), key=lambda m: m.program.rank)
 

@@ -79,7 +79,7 @@ class Mission(Actor):
             yield from body
         except CcuFault as fault:
             self.faulted = True
-            self.machine.run.error(fault.code, self, fault.text)
+            self.machine.run.error(fault.code, self, fault.text, is_fatal=True)
 
     def start(self, program: RankProgram, tasks: Mapping[int, CcuTask]) -> None:
         """Begin to run tasks, keyed by their index among the rank's. `ended` fires after them."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, Record, error
+from ccutool.core.findings import Finding, MissingEdge, Record, Side, error
 from ccutool.core.wording import numbered, sentence
 from ccutool.formats.ccu.isa import Space
 from ccutool.sim.ccu.machine import CcuMachine
@@ -143,8 +143,15 @@ class Stalls:
         )
         named_steps = [step, *(setter.step for setter in setters[:3] or same_flag[-1:])]
         place_finding(finding, named_steps, self._machine.run.file)
-        # The ranks' numbers, and the bits that stand for them, are all that may differ.
         fate = self._why_not_set(setters[0], mission) if setters else ""
+        source, file = Side("no rank", "sets these bits"), self._machine.run.file
+        if setters:
+            own = setters[0].step
+            source = Side(f"rank {setters[0].rank}", f"{own}: {fate}", own.place(file))
+        waiter = Side(actor_names([mission]), f"{step} waits", step.place(file))
+        bits = self._machine.reporter.naming(mission.rank).bits(cke, missing)
+        finding.edge = MissingEdge(source, waiter, bits)
+        # The ranks' numbers, and the bits that stand for them, are all that may differ.
         finding.likeness = (step.file, step.number, missing.bit_count(), fate)
         return finding, sorted({setter.rank for setter in setters})
 

@@ -36,8 +36,7 @@ class Operation(Line):
 
     def places(self, scenario: str | None) -> list[str]:
         """Where it is written, as FILE:LINE."""
-        file = self.file or scenario
-        return [f"{file}:{self.file_line}"] if file and self.file_line else []
+        return list(filter(None, [self.place(scenario)]))
 
     def locate(self, finding: Finding, scenario: str | None) -> Finding:
         finding.places = self.places(scenario)

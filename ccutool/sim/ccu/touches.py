@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from msgspec import Struct
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, Severity
+from ccutool.core.findings import Finding, MissingEdge, Severity, Side
 from ccutool.sim.ccu.lanes import LaneClock, Tick
 from ccutool.sim.ccu.naming import BY_ID, Naming
 from ccutool.sim.ccu.steps import CcuStep, Operation, place_finding
@@ -104,15 +104,20 @@ class Reporter:
         advice: str | None = None,
         severity: Severity = Severity.ERROR,
         key: Hashable = None,
+        edge: MissingEdge | None = None,
     ) -> None:
         """Add a finding at the first of `touches`. Findings with the same `key` are merged."""
-        key = key or frozenset((touch.step.file, touch.step.number) for touch in touches)
+        lines = frozenset((touch.step.file, touch.step.number) for touch in touches)
         actor = touches[0].actor
-        if (code, key, actor.rank) not in self._seen:
-            self._seen.add((code, key, actor.rank))
-            finding = Finding(code, severity, text, advice=advice)
+        if (code, key, lines, actor.rank) not in self._seen:
+            self._seen.add((code, key, lines, actor.rank))
+            finding = Finding(code, severity, text, advice=advice, edge=edge)
             place_finding(finding, [touch.step for touch in touches], self.run.file)
-            self.run.add(key, finding, actor)
+            self.run.add(key or lines, finding, actor)
+
+    def side(self, touch: Touch, verb: str) -> Side:
+        step = touch.step
+        return Side(actor_names([touch.actor]), f"{step} {verb}", step.place(self.run.file))
 
     def warn(self, code: Code, touches: Sequence[Touch], text: str) -> None:
         self.report(code, touches, text, severity=Severity.WARNING)
@@ -124,10 +129,12 @@ class Reporter:
             key=lambda side: (not side[1], side[0].actor.label, side[0].step.id),
         )
         first, second = (f"{self.name(touch)} {'writes' if w else 'reads'}" for touch, w in sides)
+        ends = [self.side(touch, "writes" if w else "reads") for touch, w in sides]
         self.report(
             Code.RACE_WRITE_WRITE if wrote and writes else Code.RACE_READ_WRITE,
             [sides[1][0], sides[0][0]],
             f"{first} {what}, and {second} it: no flag that is waited for leads from one to the "
             "other",
             awaiting_advice(earlier, later, self.naming(earlier.actor.rank)),
+            edge=MissingEdge(ends[0], ends[1], "a flag that is waited for", is_directed=False),
         )

@@ -44,6 +44,11 @@ class Line:
     file: str | None = None
     file_line: int | None = None
 
+    def place(self, scenario: str | None) -> str | None:
+        """Return where it is written, as FILE:LINE, if that is known."""
+        file = self.file or scenario
+        return f"{file}:{self.file_line}" if file and self.file_line else None
+
     def locate(self, finding: Finding, scenario: str | None) -> Finding:
         finding.file, finding.line, finding.file_line = (
             self.file or scenario,

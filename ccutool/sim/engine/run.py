@@ -1,11 +1,11 @@
 """One run of a scenario: its scheduler, its timeline and what it found."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, Record, Severity
+from ccutool.core.findings import Finding, MissingEdge, Record, Severity, Side
 from ccutool.core.wording import fold_names, numbered
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.ordering import Moment
@@ -67,6 +67,7 @@ class Run:
         self.values: list[Record] = []
         self.file = file
         self.keeps_timeline = trace
+        self.allow: Callable[[Finding], None] | None = None  # may make a new finding a note
         self._found: dict[tuple[str, str], dict[Hashable, _Repeated]] = {}
         self._raced: set[Hashable] = set()
         self._in_order: list[_Repeated] = []
@@ -96,6 +97,9 @@ class Run:
 
     def add(self, key: Hashable, finding: Finding, actor: Actor) -> None:
         """Add a finding, or merge it into an earlier one of the same severity, code and `key`."""
+        if self.allow:
+            self.allow(finding)
+            key = (key, finding.allowance) if finding.allowance else key
         of_code = self._found.setdefault((finding.severity, finding.code), {})
         if key in of_code or len(of_code) < MOST_OF_A_CODE:
             if key not in of_code:
@@ -124,11 +128,18 @@ class Run:
         )
 
     def race(
-        self, code: Code, at: Moment, buffer: str, accesses: str, edge: str, offset: int | None
+        self, code: Code, sides: Sequence[Moment], buffer: str, text: str, offset: int | None
     ) -> None:
-        finding = Finding(code, Severity.ERROR, f"{accesses}: {edge}", offset=offset)
+        """Add a race between two accesses, at the line of the first."""
+        first, second = sides
+        edge = MissingEdge(self._side(first), self._side(second), "any order", is_directed=False)
+        finding = Finding(code, Severity.ERROR, text, offset=offset, edge=edge)
         self._raced.add(buffer)
-        self.add(buffer, self._placed(finding, at.line), at.actor)
+        self.add(buffer, self._placed(finding, first.line), first.actor)
+
+    def _side(self, moment: Moment) -> Side:
+        place = moment.line.place(self.file) if moment.line else None
+        return Side(actor_names([moment.actor]), moment.place, place)
 
     def error(self, code: Code, actor: Actor, text: str, **details: Any) -> None:
         self.report(Severity.ERROR, code, actor, text, **details)
@@ -146,6 +157,10 @@ class Run:
     @property
     def has_error(self) -> bool:
         return any(severity == Severity.ERROR for severity, _ in self._found)
+
+    def allowed(self) -> set[Hashable]:
+        """Return the `identity` of each finding that was allowed."""
+        return {item.finding.identity for item in self._in_order if item.finding.allowance}
 
     def findings(self) -> list[Finding]:
         # A read that races with its write comes first only under some schedules.

@@ -147,10 +147,9 @@ def touch(
         both = [side.describe(name) for side in (race.first, race.second)]
         run.race(
             race.code,
-            race.first.moment,
+            (race.first.moment, race.second.moment),
             buffer.name,
-            f"{both[0]}, while {both[1]}",
-            race.edge,
+            f"{both[0]}, while {both[1]}: {race.edge}",
             max(race.first.start, race.second.start),
         )
     if needs_value and not writes and unwritten is not None and buffer.init is None:

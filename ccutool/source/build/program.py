@@ -1,6 +1,7 @@
 """Builds the user's files and our runtime into one program, and reuses what the cache holds."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -20,16 +21,31 @@ from ccutool.source.build.toolchain import BuildError, Toolchain
 OnProgress = Callable[[str, int, int], None]
 
 _INITIALISERS = CPP / "host/initialisers.cc"
+_NOT_THE_USERS = re.compile(r"^/usr/(?:include|lib)/|/include/c\+\+/|/lib/(?:gcc|clang)/")
 
 
 class BuiltProgram(NamedTuple):
     """An executable, and what tells the user's lines from ours."""
 
     path: Path
-    files: Sequence[str]  # as the user named them
+    given: Mapping[str, str]  # the user's name for each source, by its absolute path
+    inputs: Sequence[str]  # every file that went into those, headers too
     our_folders: tuple[str, ...]
     cache: BuildCache
     has_kernels: bool  # of Ascend C
+
+    def is_users(self, path: str) -> bool:
+        return not (path.startswith(self.our_folders) or _NOT_THE_USERS.search(path))
+
+    def name_of(self, path: str) -> str:
+        """Return a path as the user gave it, or else relative if under the working folder."""
+        relative = os.path.relpath(path := os.path.normpath(path))
+        return self.given.get(path, path if relative.startswith("..") else relative)
+
+    @property
+    def users_files(self) -> list[str]:
+        """The user's sources and headers, as findings name them."""
+        return [self.name_of(path) for path in self.inputs if self.is_users(path)]
 
 
 def _checked_source_path(file: str) -> str:
@@ -51,7 +67,7 @@ class ProgramBuild:
     """One build. `generated` has the headers that Python writes for the runtime, by path."""
 
     def __init__(self, sources: Sources, generated: Mapping[str, str], scratch: Path) -> None:
-        self._given = sources.files
+        self._given = {os.path.abspath(file): file for file in sources.files}
         files = list(dict.fromkeys(map(_checked_source_path, sources.files)))
         includes = list(dict.fromkeys(map(os.path.abspath, sources.includes)))
         defines = [f"-D{name}" for name in sources.defines]
@@ -156,4 +172,8 @@ class ProgramBuild:
         path = self._cache.find(self._program_name())
         if path is None or not os.access(path, os.X_OK):
             path = self._build(jobs, on_progress)
-        return BuiltProgram(path, self._given, self._our_folders, self._cache, self._has_kernels)
+        compiled = (*self._users, *self._cube_copies())
+        inputs = list(dict.fromkeys(file for each in compiled for file in each.inputs))
+        return BuiltProgram(
+            path, self._given, inputs, self._our_folders, self._cache, self._has_kernels
+        )

@@ -1,17 +1,15 @@
 """Maps the addresses of a call stack to lines of the user's source."""
 
-import os
 import re
 from array import array
-from pathlib import Path
 from typing import NamedTuple
 
 from ccutool.core.findings import CodePlace
 from ccutool.core.wording import on_one_line, shortened
+from ccutool.files.source_text import source_lines
 from ccutool.source.build.program import BuiltProgram
 from ccutool.source.build.resolver import LineResolver
 
-_NOT_THE_USERS = re.compile(r"^/usr/(?:include|lib)/|/include/c\+\+/|/lib/(?:gcc|clang)/")
 _FILE_AND_LINE = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
 _CALLERS_SHOWN = 3
 
@@ -33,11 +31,8 @@ class CodeLine(NamedTuple):
     @property
     def text(self) -> str:
         """The line's source text with whitespace collapsed, or "" if it cannot be read."""
-        try:
-            line = Path(self.file).read_bytes().splitlines()[self.number - 1]
-        except (OSError, IndexError):
-            return ""
-        return on_one_line(" ".join(line.decode("utf-8-sig", "replace").split()))
+        line = "".join(source_lines(self.file)[self.number - 1 : self.number])
+        return on_one_line(" ".join(line.split()))
 
 
 class Site(NamedTuple):
@@ -47,6 +42,11 @@ class Site(NamedTuple):
 
     def __str__(self) -> str:
         return self.lines[0].short if self.lines else "an unknown line"
+
+    @property
+    def place(self) -> str | None:
+        """The call's own line, as FILE:LINE."""
+        return str(self.lines[0]) if self.lines else None
 
     def _called_from(self) -> str:
         callers = self.lines[1 : 1 + self.callers_shown()]
@@ -71,24 +71,17 @@ class Sites:
     def __init__(self, program: BuiltProgram) -> None:
         self._program, self.resolver = program, LineResolver(program)
         self.has_kernels = program.has_kernels
-        self._given = {os.path.abspath(file): file for file in program.files}
         self._lines: dict[int, list[CodeLine]] = {}
         self._sites: dict[bytes, Site] = {}
-
-    def _name(self, path: str) -> str:
-        """Return a path as the user gave it, or else relative if under the working folder."""
-        relative = os.path.relpath(path := os.path.normpath(path))
-        return self._given.get(path, path if relative.startswith("..") else relative)
 
     def _lines_at(self, address: int) -> list[CodeLine]:
         if address not in self._lines:
             rows, lines = self.resolver.rows(address), []
             for function, place in zip(rows[::2], rows[1::2], strict=False):
                 match = _FILE_AND_LINE.fullmatch(place)
-                is_ours = place.startswith(self._program.our_folders)
-                if match and not (is_ours or _NOT_THE_USERS.search(place)):
+                if match and self._program.is_users(place):
                     name = function.partition("(")[0]
-                    lines.append(CodeLine(self._name(match[1]), int(match[2]), name))
+                    lines.append(CodeLine(self._program.name_of(match[1]), int(match[2]), name))
             self._lines[address] = lines
         return self._lines[address]
 

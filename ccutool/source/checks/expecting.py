@@ -170,7 +170,10 @@ class ProgramExpectation:
             advice = "Have the program write data of each rank's own there."
             findings = [finding for finding in findings if finding.is_error]
             findings.append(warning(Code.NOT_CHECKED, text, advice=advice))
-        return [*findings, *self._overwritten(watches)]
+        findings += self._overwritten(watches)
+        for finding in findings:
+            self._world.allowances.apply(finding)
+        return findings
 
     def _in_rank_order(self) -> list[BufferWatch]:
         return [self._watches[rank] for rank in sorted(self._watches)]

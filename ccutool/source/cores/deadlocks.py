@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, error
+from ccutool.core.findings import Finding, MissingEdge, Side, error
 from ccutool.core.wording import counted, fold_names, numbered, ranges
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.scheduler import Reason
@@ -196,6 +196,36 @@ class Deadlock:
         is_flag = cores[0].kind in (WaitKind.FLAG, WaitKind.BARRIER)
         return self._flag(cores) if is_flag else self._other(cores)
 
+    def _awaited_side(self, cores: Sequence[CoreWaiting]) -> Side:
+        """Return who should end the wait of these cores, and what it does instead."""
+        first, sources = cores[0], self._sources
+        if first.kind == WaitKind.POLL and first.is_dirty:
+            does = f"{sources.call(first.writer)} stays in its cache"
+            return Side(core_of(first.writer), does, sources.site(first.writer.site).place)
+        if first.kind == WaitKind.POLL and first.usual_writer:
+            usual = sources.statement(first.usual_writer)
+            return Side("another core", f"{usual.title} ends this wait elsewhere", usual.site.place)
+        if first.kind in (WaitKind.QUEUE, WaitKind.QUERY):
+            return Side("the server", "does not get that far")
+        missing = self._suppliers(cores)
+        if returned := [core for core in missing if core.kind == WaitKind.RETURNED]:
+            return Side(_names(returned), "returned from the kernel")
+        if stuck := [core for core in missing if core.at.site != first.at.site] or missing:
+            return self._waiting_side([c for c in stuck if c.at.site == stuck[0].at.site])
+        return Side("no core", "provides it")
+
+    def _waiting_side(self, cores: Sequence[CoreWaiting]) -> Side:
+        at = cores[0].at
+        does = f"cannot get past {self._sources.call(at)}"
+        return Side(_names(cores), does, self._sources.site(at.site).place)
+
+    def _edge(self, cores: Sequence[CoreWaiting], expected: str) -> MissingEdge:
+        if cores[0].kind == WaitKind.FLAG:
+            expected = f"flag {cores[0].words[0]}"
+        elif cores[0].kind == WaitKind.BARRIER:
+            expected = "arrival at the barrier"
+        return MissingEdge(self._awaited_side(cores), self._waiting_side(cores), expected)
+
     def stalls(self) -> Iterator[Stall]:
         """Yield each waiting core with its group's finding. The earliest launches come first."""
         groups: dict[object, list[CoreWaiting]] = defaultdict(list)
@@ -208,6 +238,7 @@ class Deadlock:
         for cores in groups.values():
             statement, finding = self._sources.statement(cores[0].at.site), self._finding(cores)
             finding.ranks = sorted({core.at.rank for core in cores})
+            finding.edge = self._edge(cores, finding.expected)
             placed(finding, [statement.site])
             for core in cores:
                 actor = core_actor(core.at.core)

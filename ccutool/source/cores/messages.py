@@ -286,6 +286,7 @@ class CoreFault(WireNotice):
     numbers: list[int]
     text: bytes
     cores: list[int]  # the fields of a CoreName for each
+    stops_core: int
 
 
 class CoreWaiting(WireNotice):

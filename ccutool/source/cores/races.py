@@ -1,7 +1,7 @@
 """Words races, and the sync that would close each."""
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, Severity, error
+from ccutool.core.findings import Finding, MissingEdge, Severity, Side, error
 from ccutool.sim.memory.races import turn_race
 from ccutool.source.cores.messages import (
     CoreAccess,
@@ -167,6 +167,31 @@ def _with_server(
     return error(code, text, advice=advice)
 
 
+def _side(access: CoreAccess, fault: CoreFault, sources: KernelSources) -> Side:
+    pipe = "" if access.kind == CoreKind.SERVER else f", {pipe_name(access)}"
+    does = f"{sources.call(access)} {_verb(access)} {sources.bytes_of(fault.span)}"
+    return Side(f"{core_of(access)}{pipe}", does, sources.site(access.site).place)
+
+
+def _edge(fault: CoreFault, sources: KernelSources) -> MissingEdge:
+    """Between cores, the order in which a schedule ran two accesses says nothing of the intent."""
+    first, second = fault.other, fault.at
+    earlier, later = _side(first, fault, sources), _side(second, fault, sources)
+    if (first.kind == CoreKind.SERVER) != (second.kind == CoreKind.SERVER):
+        core, server = (later, earlier) if first.kind == CoreKind.SERVER else (earlier, later)
+        if fault.kind == FaultKind.SEND_REWRITTEN:
+            return MissingEdge(server, core, "a Wait for that turn")
+        if (first if first.kind == CoreKind.SERVER else second).writes:
+            return MissingEdge(server, core, "a Wait, or a sync before the commit", False)
+        does = f"{sources.call(fault.commit)} lets the server read it"
+        commit = Side(core_of(fault.commit), does, sources.site(fault.commit.site).place)
+        return MissingEdge(core, commit, "a flag or a barrier")
+    if first.is_on_core_of(second) and first.kind != CoreKind.SERVER:
+        sync = _sync(pipe_name(first), _issuing_pipe(second))
+        return MissingEdge(earlier, later, "WaitIterateAll" if _is_request(first) else sync)
+    return MissingEdge(earlier, later, "a flag or a barrier", fault.kind != FaultKind.RACE)
+
+
 def race_finding(fault: CoreFault, sources: KernelSources) -> Finding:
     first, second = fault.other, fault.at
     shown = [second, first]
@@ -177,6 +202,7 @@ def race_finding(fault: CoreFault, sources: KernelSources) -> Finding:
         finding = _within_a_core(fault, sources)
     else:
         finding = _between_cores(fault, sources)
+    finding.edge = _edge(fault, sources)
     return placed(finding, [sources.site(access.site) for access in (*shown, fault.sync)])
 
 
@@ -198,4 +224,7 @@ def outside_race_finding(fault: CoreFault, touch: OutsideTouch, sources: KernelS
             finding.advice = (
                 "A peer's access is finished only once this rank's kernel has waited for its flag."
             )
+    who = f"rank {touch.row.rank}'s {'host' if touch.row.is_host else 'stream'}"
+    outside = Side(who, f"{step} {verb} it", step.statement.site.place)
+    finding.edge = MissingEdge(_side(core, fault, sources), outside, "a synchronisation", False)
     return placed(finding, [step.statement.site, sources.site(core.site)])

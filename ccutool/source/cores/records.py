@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import CodePlace, Finding, Severity
+from ccutool.core.findings import Allowance, CodePlace, Finding, Severity
 from ccutool.sim.engine.run import MOST_OF_A_CODE
 from ccutool.source.cores import messages
 from ccutool.source.cores.deadlocks import Deadlock, Stall
@@ -22,6 +22,8 @@ from ccutool.source.host.calls import Answer, Caller, answers
 from ccutool.source.host.world import HostWorld
 
 _HALTS = (FaultKind.ENDLESS, FaultKind.TIMEOUT)
+# The checker goes on past these waits, and no device would.
+_HANGS = (*_HALTS, FaultKind.FLAG_NOT_SET, FaultKind.MUTEX_MISUSE)
 
 
 @dataclass
@@ -42,14 +44,14 @@ class CoreRecords:
     ) -> None:
         self._world, self._outside, self._auto_sync = world, outside, auto_sync
         self.sources = KernelSources(world)
-        self.hccl = HcclBridge(world.devices, arch, self.sources)
+        self.hccl = HcclBridge(world.devices, arch, self.sources, world.allowances)
         self.final_queues = self.hccl.first  # those of the schedule that hung, if one did
         self._polls: set[int] = set()
         self._faults: list[CoreFault] = []  # of the present run
         self._waiting: list[CoreWaiting] = []
         self._first_schedule = 0  # the thread that sends its messages
         self._merged: dict[Hashable, MergedFault] = {}
-        self._counts: Counter[Code] = Counter()
+        self._counts: Counter[tuple[Code, Allowance | None]] = Counter()
         self._stalls: list[Stall] = []
         self._hangs = False  # although every launch of the first schedule has ended
         self.effects: list[Finding] = []  # the stalls that only follow from others
@@ -108,16 +110,18 @@ class CoreRecords:
             sides = (fault.at, fault.other, fault.commit)
             own = (self.sources.site(each.site) for each in sides if each.kind != CoreKind.SERVER)
             return finding.code, frozenset(place for site in own for place in site.places())
-        return finding.code, frozenset(finding.places or ())
+        return finding.identity
 
     def _merge(self, fault: CoreFault) -> None:
         finding = self._finding(fault)
         finding.evidence += self.sources.origin_of(fault.span)
-        key = self._cause(fault, finding)
+        finding.is_fatal = bool(fault.stops_core) or fault.kind in _HANGS
+        self._world.allowances.apply(finding)
+        key = self._cause(fault, finding), finding.allowance
         self.has_stopped |= fault.kind in _HALTS
         if key not in self._merged:
-            self._counts[finding.code] += 1
-            if self._counts[finding.code] > MOST_OF_A_CODE:
+            self._counts[finding.code, finding.allowance] += 1
+            if self._counts[finding.code, finding.allowance] > MOST_OF_A_CODE:
                 return
         merged = self._merged.setdefault(key, MergedFault(finding, fault.kind, fault.at.rank))
         if fault.kind == FaultKind.PAST_UB and merged.finding.places is not None:

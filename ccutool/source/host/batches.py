@@ -217,5 +217,6 @@ class Batches:
             queues = relaunched(machine, self.queues, self.journal, self._ends)
             found = conclude(queues, self.busy).findings
             for finding in relaunch_findings(machine, queues.machine, found, self._launches):
+                self._complaints.allowances.apply(finding)
                 self.relaunch_findings.setdefault(tuple(finding.places or ()), finding)
             queues.machine.buffers.clear()  # large copies, in cycles that are collected late

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, error
+from ccutool.core.findings import Finding, MissingEdge, error
 from ccutool.sim.ccu.lanes import Tick
 from ccutool.sim.ccu.steps import CcuFault, place_finding
 from ccutool.sim.ccu.stores import ByteStore, RangeTouch
@@ -65,7 +65,12 @@ class DeviceBuffer(ByteStore):
             f"{self._reporter.name(task.touch)} {task.verb}s it: the host has not synchronised "
             "with that task"
         )
-        return place_finding(error(Code.HOST_RACE, text), [host.touch.step, task.touch.step], None)
+        sides = (
+            self._reporter.side(task.touch, f"{task.verb}s"),
+            self._reporter.side(host.touch, verb),
+        )
+        finding = error(Code.HOST_RACE, text, edge=MissingEdge(*sides, "a synchronisation"))
+        return place_finding(finding, [host.touch.step, task.touch.step], None)
 
     def task_rivals(self, host: RangeTouch) -> list[RangeTouch]:
         """Return the accesses of tasks that have run, with which a host's access races."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity
+from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Site
 
 _MOST = 200
@@ -36,7 +37,8 @@ class Complaints:
     Threads run in any order, so the lowest rank's message is the one kept.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, allowances: Allowances) -> None:
+        self.allowances = allowances
         self._by_rank: dict[int, dict[object, Finding]] = {}
         self.failed_ranks: set[int] = set()
 
@@ -48,14 +50,17 @@ class Complaints:
         self.add_placed(at_sites(finding, sites), rank)
 
     def add_placed(self, finding: Finding, rank: int) -> None:
+        self.allowances.apply(finding)
         own = self._by_rank.setdefault(rank, {})
-        if len(own) < _MOST:
-            own.setdefault((finding.code, finding.file, finding.line), finding)
+        is_first_error = finding.is_error and rank not in self.failed_ranks
+        if len(own) < _MOST or is_first_error:
+            own.setdefault((finding.code, finding.file, finding.line, finding.allowance), finding)
         if finding.is_error:
             self.failed_ranks.add(rank)
 
-    def misuse(self, misuse: Misuse, rank: int, site: Site) -> None:
-        self.add(Finding(misuse.code, Severity.ERROR, misuse.text), rank, site, *misuse.others)
+    def misuse(self, misuse: Misuse, rank: int, site: Site, is_fatal: bool = True) -> None:
+        finding = Finding(misuse.code, Severity.ERROR, misuse.text, is_fatal=is_fatal)
+        self.add(finding, rank, site, *misuse.others)
 
     def findings(self) -> list[Finding]:
         folded: dict[object, Finding] = {}

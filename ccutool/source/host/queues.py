@@ -83,7 +83,7 @@ class StreamActor(Actor):
                 yield from task.run(self)
             except CcuFault as fault:
                 self.faulted = True
-                self.machine.run.error(fault.code, self, fault.text)
+                self.machine.run.error(fault.code, self, fault.text, is_fatal=True)
                 return
             self.tasks.popleft()
             task.tick = task.tick or self.lane_clock.now

@@ -4,6 +4,7 @@ from ccutool.core import limits
 from ccutool.sim.ccu.flags import CkeFlags
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.engine.run import Run
+from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Sites
 from ccutool.source.host import messages
 from ccutool.source.host.batches import Batches
@@ -27,7 +28,13 @@ class HostWorld:
     """The devices of one run, with their simulator, their handles and the program's threads."""
 
     def __init__(
-        self, process: HostProcess, sites: Sites, devices: int, launches: int | None, run: Run
+        self,
+        process: HostProcess,
+        sites: Sites,
+        devices: int,
+        launches: int | None,
+        run: Run,
+        allowances: Allowances,
     ) -> None:
         self.process, self.sites, self.devices = process, sites, devices
         machine = self.machine = CcuMachine(limits.CCU_STEPS)
@@ -38,7 +45,8 @@ class HostWorld:
             machine.notifies[device] = CkeFlags(device, machine.reporter)
             machine.tokens[device] = _token_of(device)
             machine.buffers[device] = []
-        self.complaints = Complaints()
+        self.allowances, run.allow = allowances, allowances.apply
+        self.complaints = Complaints(allowances)
         self.handles = Handles(self.complaints)
         self.threads = ProgramThreads(process, devices)
         self.batches = Batches(machine, devices, self.complaints, launches)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ccutool.core.findings import Finding, by_severity
 from ccutool.sim.engine.result import FinalArea
+from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Site
 from ccutool.source.cores.hccl import messages
 from ccutool.source.cores.hccl.messages import HcclCall
@@ -25,8 +26,10 @@ def _resting_state(queues: ScheduleQueues) -> object:
 class HcclBridge:
     """The second schedule is forked from the first at each run, so its queues must be as those."""
 
-    def __init__(self, ranks: int, arch: int, sources: KernelSources) -> None:
-        self._made_with = ranks, arch, sources
+    def __init__(
+        self, ranks: int, arch: int, sources: KernelSources, allowances: Allowances
+    ) -> None:
+        self._made_with = ranks, arch, sources, allowances
         self.first = ScheduleQueues(*self._made_with)
         self.second: ScheduleQueues | None = None  # until it makes a call
         self._runs = [self.first.run]

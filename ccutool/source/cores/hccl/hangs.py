@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding
+from ccutool.core.findings import Finding, MissingEdge, Side
+from ccutool.core.wording import numbered
 from ccutool.rules.causes import doubtfulness
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.scheduler import Reason
@@ -75,6 +76,16 @@ def reason_of(queues: ScheduleQueues, core: CoreWaiting) -> Reason | None:
     return wait.reason() if wait else None
 
 
+def _edge(cause: Finding, stalls: list[Stall]) -> MissingEdge:
+    """Return the edge from the ranks at fault to the first cores that they hold up."""
+    at_fault = Side(
+        numbered("rank", cause.ranks), str(cause.code), next(iter(cause.places or ()), None)
+    )
+    held = (stall.edge.target for _, stall in stalls if stall.edge)
+    waiting = next(held, Side("the servers", "cannot finish the call"))
+    return MissingEdge(at_fault, waiting, str(cause.expected or "the same call on every rank"))
+
+
 def with_queue_causes(
     queues: ScheduleQueues, waiting: Sequence[CoreWaiting], stalls: list[Stall]
 ) -> list[Stall]:
@@ -94,5 +105,6 @@ def with_queue_causes(
             Code.MISSING_FINALIZE,
         )
         finding.consequence = has_root or is_knock_on
+        finding.edge = _edge(finding, stalls)
     servers = [(Actor("server", rank), finding) for finding in causes for rank in finding.ranks]
     return [*servers, *stalls]

@@ -11,6 +11,7 @@ from ccutool.formats.queue.message import Message
 from ccutool.sim.engine.scheduler import Body
 from ccutool.sim.hccl.client import Client, Handle
 from ccutool.sim.hccl.port import Position
+from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Site
 from ccutool.source.cores.hccl.callers import QueueCore, QueueRun, QueueStep
 from ccutool.source.cores.hccl.groups import GroupQueues, queue_count
@@ -130,9 +131,12 @@ class CoreCall:
 class ScheduleQueues:
     """Every group's clients and servers, as one schedule of the cores drives them."""
 
-    def __init__(self, ranks: int, arch: int, sources: KernelSources) -> None:
+    def __init__(
+        self, ranks: int, arch: int, sources: KernelSources, allowances: Allowances
+    ) -> None:
         self._ranks, self._arch, self._sources = ranks, arch, sources
         self.run = QueueRun()
+        self.run.allow = allowances.apply
         self.groups: dict[int, GroupQueues] = {}
         self._events: list[HcclEvent] = []
 

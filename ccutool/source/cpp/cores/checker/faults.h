@@ -27,6 +27,8 @@ struct Fault {
 
 // Keeps the first fault of a kind at a pair of sites, and the cores of the rest.
 void report(const Fault& fault);
+// A fault that has stopped a core cannot be allowed.
+void mark_latest_fault_as_fatal();
 // Reports a fault after which the running core cannot go on.
 [[noreturn]] void report_and_stop(const Fault& fault);
 void tell_faults();

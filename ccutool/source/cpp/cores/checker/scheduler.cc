@@ -1,5 +1,6 @@
 #include "scheduler.h"
 
+#include "faults.h"
 #include "launch.h"
 #include "watchdog.h"
 
@@ -231,6 +232,7 @@ void Scheduler::unblock(Core& core) {
 }
 
 void Scheduler::stop_core() {
+    mark_latest_fault_as_fatal();
     has_stopped_a_core_ = true;
     core_on_this_thread->state = Core::State::STOPPED;
     core_on_this_thread->fiber.suspend();
