@@ -46,6 +46,7 @@ class Knowledge:
         settings = read_toml(f"{DATA}/settings.toml")
         self.distinct = [re.compile(pattern.encode()) for pattern in settings["distinct"]]
         self.framework_signs: dict[str, str] = settings["frameworks"]
+        self.host_values = frozenset(settings["hosts"].split())
         owners: dict[str, list[KnownLine]] = defaultdict(list)
         for known in self.lines:
             for marker in dict.fromkeys(map(str.lower, known.markers)):

@@ -1,17 +1,43 @@
-"""The shapes of addresses, paths, host names and user names. They match too much, on purpose."""
+"""The shapes of addresses, paths, host names and user names, and of what only looks like them."""
 
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
-_NAME = r"[A-Za-z](?:[\w.-]{0,62}\w)?"
+# Chinese text has no spaces, so only these characters continue a Latin word.
+_LATIN = "A-Za-z0-9_"
+_CHINESE = "\u3400-\u9fff"
+_NAME = rf"[A-Za-z0-9](?:[{_LATIN}.-]{{0,62}}[{_LATIN}])?"
+_USER = rf"{_NAME}|[{_CHINESE}]{{2,16}}"
+# Endings that are also files' or attributes', such as .py, .cc, .so, .sh, .to and .id, are absent.
 _DOMAINS = (
-    "com|net|org|edu|gov|cn|io|ai|co|de|uk|jp|cloud|local|localdomain|internal|intra|lan|corp|svc|"
-    "cluster|example"
+    "com|net|org|edu|gov|mil|biz|tech|dev|xyz|top|site|online|cloud|ltd|wang|vip|io|ai|co|me|tv|"
+    "cn|hk|tw|mo|jp|kr|sg|my|th|vn|ph|pk|ae|sa|il|tr|ru|ua|by|kz|eu|de|uk|fr|es|it|nl|be|ch|se|fi|"
+    "dk|cz|hu|ro|gr|ie|us|ca|mx|br|ar|au|nz|za|eg|"
+    "local|localdomain|internal|intra|intranet|private|lan|lab|corp|svc|cluster|example"
 )
 _MACHINE = "host|node|npu|gpu|worker|master|server|pod|ecs|bms|vm"
 _PATH_CHARACTER = r"[\w.@+=%~$/\\-]"
 
-_STAND_IN = r"<(?:ip|host|user|path):\d+>(?:/[\w.-]+)?"
+STAND_IN = r"<(?:ip|host|user|path|hidden):\d+>"
+_DTYPE = r"(?:dt_)?(?:(?:b?f|b?float|fp|mxfp|u?int|hif|hifloat)\d\w{0,9}|half|float|double|bool)"
+_MODULE = r"[a-z_][\w.]{0,200}"
+_PUBLIC = "|".join(
+    [
+        rf"<(?:path|ip|host):\d+>/[\w.-]+|{STAND_IN}",
+        r"(?:cann|toolkit|nnal|torch[_-]npu)[ :=_-]{1,3}v?\d(?:\.\d+){3,}",
+        r"(?:version[\"']? ?(?:is )?[:=\[]? ?[\"']?|==)v?\d(?:\.\d+){3,}",
+        rf"(?:module named |module )[\"']{_MODULE}[\"']|from {_MODULE} import |import {_MODULE}$",
+        rf"(?<![\w.-])(?:self|args|scipy|torch|torchvision|tensorflow)\.(?:{_DOMAINS})(?![\w.-])",
+        rf"(?<![\w./-])(?:{_DTYPE})(?:/(?:{_DTYPE}))+(?![\w/]|\.\w)",
+    ]
+)
+_VENDORS_PATH = (
+    rf"(?<![{_LATIN}./~-])(?![\w./+-]{{0,400}}/\.\./)/usr/local/Ascend(?![\w-])"
+    rf"(?:/+[{_LATIN}.+-]*[{_LATIN}])*"
+)
+# In the vendor's folders, four numbers that start with a single digit are a version.
+ADDRESS_IN_A_VENDORS_PATH = re.compile(r"(?<![\d.])\d{2,3}(?:[._-]\d{1,3}){3}(?!\d)")
 _IP = "|".join(
     [
         r"(?<!\d)\d+(?:\.\d+){3,}",
@@ -26,9 +52,11 @@ _IPV6 = r"(?<![0-9a-z])(?:[0-9a-f]{0,4}:){2,8}(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f
 _PATH_STARTS = "|".join(
     [
         r"(?<![\w<])(?:~\w*|\.\.?|-[a-z])?/+(?=[\w.$])",
+        rf"(?<=[{_CHINESE}])[~.]{{0,2}}/+(?=[{_LATIN}.$])",
         r"(?<![a-z])[a-z]:\\|\\\\(?=\w)",  # Windows
-        r"(?<![\w.-])(?=[\w.-]{1,99}/+[\w.@+=-]{1,99}/)",  # three parts
+        rf"(?<![\w.-])(?![{_CHINESE}]+/usr/)(?=[\w.-]{{1,99}}/+[\w.@+=-]{{1,99}}/)",  # three parts
         r"(?<![\w.-])(?=[\w.-]{1,99}/[\w]{0,99}[._-]\w)",  # two, and the second is no plain word
+        r"(?<![\w.%~+-])(?=[\w.%~+-]{0,200}%(?:25)?(?:2f|5c))",  # URL-encoded
     ]
 )
 _PATH = "|".join(
@@ -38,54 +66,81 @@ _PATH = "|".join(
         rf"(?:{_PATH_STARTS}){_PATH_CHARACTER}*\w",
     ]
 )
-_HOST = rf"(?<![\w-])(?:[\w-]{{1,63}}\.){{1,8}}(?:{_DOMAINS})(?![\w(-]|\.\w)"
-_KINDS = {"stand_in": _STAND_IN, "ip": _IP, "ipv6": _IPV6, "path": _PATH, "host": _HOST}
+_HOST = (
+    rf"(?<![{_LATIN}-])(?:[{_LATIN}-]{{1,63}}\.){{1,8}}(?:{_DOMAINS})(?![{_LATIN}(-]|\.[{_LATIN}])"
+)
+_KINDS = {
+    "public": _PUBLIC,
+    "vendors_path": _VENDORS_PATH,
+    "ip": _IP,
+    "ipv6": _IPV6,
+    "path": _PATH,
+    "host": _HOST,
+}
 PRIVATE = re.compile("|".join(f"(?P<{kind}>{shape})" for kind, shape in _KINDS.items()), re.I)
 
 # What parts a key from its value: `k=v`, `'k': 'v'`, `k[v]`, `k : v`.
-_IS = r"""["']? {0,20}(?:[:=] ?["'\[]{0,2}|\[)"""
+_IS = r"""["']? {0,20}(?:[:=\uff1a] ?["'\[]{0,2}|\[)"""
 _NAMES = rf"({_NAME}(?:(?::\d+)?[\"']?, ?[\"']?(?=[\w.-]*[\d-]){_NAME})*)"
-_USER_KEY = r"user(?:[ _-]?name)?|logname|login|owner|account"
+_USER_KEY = r"user(?:[ _-]?(?:name|id))?|logname|login|owner|account|用户名?|账号|工号"
 _HOST_KEY = r"host(?:[ _-]?name)?s?|(?:node|pod)[ _-]?(?:name|list)|master[_-]?addr(?:ess)?"
 _MAYBE_HOST_KEY = r"addr(?:ess)?|nodes?|pod|server|master|peer|endpoint|ip"
 _IN_A_USERS_PLACE = re.compile(
-    rf"[/\\](?:home|Users)[/\\]+({_NAME})|~({_NAME})/|(?<![\w.-])({_NAME})(?::[^\s@/]{{1,99}})?@(?=\w)"
-    rf"|(?:{_USER_KEY}){_IS}({_NAME})|--(?:{_USER_KEY}) ({_NAME})",
+    rf"[/\\](?:home|Users)[/\\]+({_USER})|~({_USER})/"
+    rf"|(?<![{_LATIN}.-])({_NAME})(?::[^\s@/]{{1,99}})?@(?=\w)"
+    rf"|(?:{_USER_KEY}){_IS}({_USER})|--(?:{_USER_KEY}) ({_USER})",
     re.I,
 )
 _IN_A_HOSTS_PLACE = re.compile(
     rf"(?:{_HOST_KEY})(?:=|[\"']: ?|\[)[\"'\[]{{0,2}}{_NAMES}|--(?:{_HOST_KEY}) {_NAMES}"
-    rf"|(?:hostname|host  +) ?: ({_NAME})|(?<=\w)@({_NAME})|\b(?:tcp|ssh)://({_NAME})",
+    rf"|(?:hostname|host  +) ?: ({_NAME})|主机名?{_IS}({_NAME})|(?<=\w)@({_NAME})"
+    rf"|\b(?:tcp|ssh)://({_NAME})"
+    rf"|\[({_NAME})\]:\d{{4,5}}(?!\d)"  # PyTorch's [host]:port, and its (host, port)
+    rf"|\([\"']?({_NAME})[\"']?, ?\d{{5}}\)|(?:to|on|at) \([\"']?({_NAME})[\"']?, ?\d{{2,4}}\)",
     re.I,
 )
 # Here a plain word is more likely prose, so a name counts only with a digit or a hyphen in it.
 _PERHAPS_IN_A_HOSTS_PLACE = re.compile(
     rf"(?:{_HOST_KEY}|{_MAYBE_HOST_KEY}){_IS}{_NAMES}|://({_NAME})(?=:\d)"
-    r"|(?<![\w.-])([a-z]\w*(?:-\w+)+|[a-z]+\d+)(?=:\d{4,5}(?!\w))"
+    rf"|(?<![{_LATIN}.-])((?!\d+-)[{_LATIN}]+(?:-[{_LATIN}]+)+|[a-z]+\d+)(?=:\d{{4,5}}(?![{_LATIN}]))"
+    rf"|\([\"']?({_NAME})[\"']?, ?\d{{4}}\)"
     rf"|(?<![a-z0-9])((?:[a-z0-9]+-){{0,4}}(?:{_MACHINE})(?:-[a-z]+){{0,3}}-\d+(?:-[a-z0-9]+)*"
     r"|(?:host|node)\d+)(?![a-z0-9])",
     re.I,
 )
-_NOT_PRIVATE = {"root", "define", "none", "null", "true", "false", "localhost", "unknown"}
-_SIGNATURE = re.compile(r".*-[0-9a-f]{10}")
+# After `owner: ` or `user: ` there may be a sentence, whose first word is no name.
+_NO_NAME = re.compile(
+    "root|define|none|null|true|false|localhost|unknown|default|"
+    "the|an|this|that|these|it|its|is|was|are|has|not|no|of|to|in|on|for|and|or|if|you|your|all|any|"
+    "cannot|can|could|must|please|failed|invalid|error|another|other|rank|process|thread|device|"
+    r"0x[0-9a-f]+|.*-[0-9a-f]{10}|.",  # the last but one is a signature
+    re.I,
+)
+_FEWEST_DIGITS_OF_A_USER = 5  # an employee's number, and not a uid such as 1000
+_NUMBERS = re.compile(r"[\d._-]+")
 
 
-def _captured(pattern: re.Pattern[str], text: str) -> Iterator[str]:
+def _is_a_name(name: str, kind: str) -> bool:
+    if _NUMBERS.fullmatch(name):
+        return kind == "user" and name.isdigit() and len(name) >= _FEWEST_DIGITS_OF_A_USER
+    return not _NO_NAME.fullmatch(name)
+
+
+def names_among(text: str, kind: str) -> Iterator[tuple[str, str]]:
+    """Yield each name in a list of hosts or users, with that kind."""
+    yield from ((name, kind) for name in re.findall(_USER, text) if _is_a_name(name, kind))
+
+
+def _captured(pattern: re.Pattern[str], text: str, kind: str) -> Iterator[tuple[str, str]]:
     for match in pattern.finditer(text):
-        for name in re.findall(_NAME, match[match.lastindex or 0]):
-            if (
-                len(name) > 1
-                and name.lower() not in _NOT_PRIVATE
-                and not _SIGNATURE.fullmatch(name)
-            ):
-                yield name
+        yield from names_among(match[match.lastindex or 0], kind)
 
 
 def names_in(text: str) -> Iterator[tuple[str, str]]:
-    """Each name that stands where a user's or a host's would, with its kind."""
-    text = re.sub(_STAND_IN, " ", text)
-    yield from ((name, "user") for name in _captured(_IN_A_USERS_PLACE, text))
-    yield from ((name, "host") for name in _captured(_IN_A_HOSTS_PLACE, text))
-    for name in _captured(_PERHAPS_IN_A_HOSTS_PLACE, text):
+    """Yield each name that stands where a user's or a host's would, with its kind."""
+    text = re.sub(STAND_IN, " ", unquote(text))
+    yield from _captured(_IN_A_USERS_PLACE, text, "user")
+    yield from _captured(_IN_A_HOSTS_PLACE, text, "host")
+    for name, kind in _captured(_PERHAPS_IN_A_HOSTS_PLACE, text, "host"):
         if re.search(r"[\d-]", name):
-            yield name, "host"
+            yield name, kind

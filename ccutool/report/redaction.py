@@ -3,23 +3,31 @@
 import ipaddress
 import os
 import re
+import string
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
+from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Record
+from ccutool.diagnosis.identify.process import Process
 from ccutool.logs.knowledge import knowledge
 from ccutool.logs.origin import host_label
-from ccutool.report.private_text import PRIVATE, names_in
+from ccutool.report.private_text import (
+    ADDRESS_IN_A_VENDORS_PATH,
+    PRIVATE,
+    STAND_IN,
+    names_among,
+    names_in,
+)
 from ccutool.report.record import Diagnosis
 
 LIMITS = (
-    "Addresses, hosts, users and paths are replaced by stand-ins. Names that you chose for "
-    "groups, models or kernels "
-    "are not, nor is a host or user name that stands only in free text: read this before you post "
-    "it"
+    "Addresses, hosts, users and paths are replaced by stand-ins, but no pattern finds them all. "
+    "Read this before you share it, and hide what is left with --hide TEXT"
 )
 
 # What a quoted line lost its end in. Half an address or name would match nothing below.
@@ -29,6 +37,20 @@ _PUBLIC_PATHS = ("/dev/shm",)
 _PUBLIC_FILE = re.compile(
     r"(?:plog|device)-[\d_-]+\.log|(?:mc2_)?exception_info[\w.]+|rank\d+\.(?:log|bin)"
 )
+_INTERFACE = re.compile(r"%\w+")  # as in 192.0.2.1%eth0
+_LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # keeps every offset
+
+
+def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
+    """Return a pattern for stand-ins, and else for these texts, however spaced or URL-encoded."""
+    forms = {form for text in texts for form in (text, quote(text, safe="", errors="replace"))}
+    longest_first = sorted(forms, key=len, reverse=True)
+    shapes = (r"\s+".join(map(re.escape, form.split())) for form in longest_first)
+    return re.compile("|".join([f"({STAND_IN})", *shapes]), re.I)
+
+
+def _continues_a_word(character: str) -> bool:
+    return character.isascii() and character.isalnum()
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -50,8 +72,12 @@ def _is_ipv6(text: str) -> bool:
 class Redactor:
     """Stand-ins are numbered in the order of the JSON record, so every output has the same."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        """`paths` are those that the command was given."""
+    def __init__(self, paths: Iterable[str], hidden: Sequence[str] = ()) -> None:
+        """`paths` are those that the command was given, and `hidden` the texts of `--hide`."""
+        if not all(map(str.strip, hidden)):
+            raise CcuToolError("--hide needs some text")
+        self._hidden = _any_of(hidden)
+        self._hidden_phrases = _any_of(text for text in hidden if len(text.split()) > 1)
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._counts: Counter[str] = Counter()
         self._public = set(_PUBLIC_PATHS)
@@ -62,7 +88,9 @@ class Redactor:
         self._learn((path.rstrip("/"), "path") for path in given if _is_telling(path))
 
     def _learn(self, names: Iterable[tuple[str, str]]) -> None:
-        if new := {name: kind for name, kind in names if name not in self._known}:
+        """A name is known in lower case, as findings may quote it so."""
+        lowered = ((name.translate(_LOWER_CASE), kind) for name, kind in names)
+        if new := {name: kind for name, kind in lowered if name not in self._known}:
             self._known |= new
             self._finder = AhoCorasick(list(self._known), MatchKind.LeftmostLongest)
 
@@ -85,8 +113,10 @@ class Redactor:
 
     def _by_pattern(self, match: re.Match[str]) -> str:
         kind, text = match.lastgroup or "", match[0]
-        if kind == "stand_in" or text in self._public:
+        if kind == "public" or text in self._public:
             return text
+        if kind == "vendors_path":
+            return ADDRESS_IN_A_VENDORS_PATH.sub(lambda ip: self._stand_in("ip", ip[0]), text)
         if kind != "ipv6":
             return self._stand_in(kind, text)
         # A colon may also part it from a label before, or from a port after.
@@ -96,23 +126,31 @@ class Redactor:
         return text
 
     def _by_name(self, text: str, kinds: tuple[str, ...]) -> str:
-        parts, done = [], 0
-        for _, start, end in self._finder.find_matches_as_indexes(text):
-            kind = self._known[text[start:end]]
-            inside_a_word = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
-            is_stand_in = text[start - 1 : start] == "<" and text[end : end + 1] == ":"
-            if kind in kinds and not (inside_a_word or is_stand_in):
-                parts += [text[done:start], self._stand_in(kind, text[start:end])]
+        parts, done, lowered = [], 0, text.translate(_LOWER_CASE)
+        for _, start, end in self._finder.find_matches_as_indexes(lowered):
+            name, before, after = lowered[start:end], text[start - 1 : start], text[end : end + 1]
+            kind, is_stand_in = self._known[name], (before, after) == ("<", ":")
+            inside_a_word = _continues_a_word(before) or _continues_a_word(after)
+            if kind in kinds and not (is_stand_in or (inside_a_word and name.isascii())):
+                parts += [
+                    text[done:start],
+                    self._stand_in(kind, text[start:end] if kind == "path" else name),
+                ]
                 done = end
         return "".join(parts) + text[done:]
 
+    def _by_request(self, match: re.Match[str]) -> str:
+        return match[1] or self._stand_in("hidden", match[0].lower())
+
     def text(self, text: str) -> str:
         self._learn(names_in(text))
+        # A pattern could take half of a phrase. Half of an address would escape the patterns.
+        text = self._hidden_phrases.sub(self._by_request, text)
         # The inputs' own paths go first: they may hold spaces, at which no pattern could go on.
         text = self._by_name(_CUT_WORD.sub("", text), ("path",))
         text = PRIVATE.sub(self._by_pattern, text)
         text = re.sub(r"(?<=<path:)(\d+>)(?:/[\w.@+=%~-]+)+", self._without_subfolders, text)
-        return self._by_name(text, ("host", "user"))
+        return self._hidden.sub(self._by_request, self._by_name(text, ("host", "user")))
 
     def _without_subfolders(self, match: re.Match[str]) -> str:
         name = match[0].rpartition("/")[2]
@@ -141,6 +179,21 @@ def _is_telling(path: str) -> bool:
     return bool(path.strip("./-")) and not path.isalpha()
 
 
+def _parsed_hosts(processes: Iterable[Process]) -> Iterator[str]:
+    """Yield each value that was read as one or more hosts, whatever it looks like."""
+    keys = knowledge().host_values
+    for process in processes:
+        if process.snapshot and process.snapshot.samples:
+            yield host_label(process.snapshot.host or "")
+        for event in process.events:
+            yield from (str(value) for key, value in event.values.items() if key in keys)
+
+
+def _without_addresses(match: re.Match[str]) -> str:
+    is_address = match.lastgroup == "ip" or _is_ipv6(match[0])
+    return " " if is_address else match[0]
+
+
 def _known_names(diagnosis: Diagnosis, record: Record) -> Iterator[tuple[str, str]]:
     """Each name that the input gives away, with its kind."""
     processes = [process for run in diagnosis.all_runs for process in run.roster.processes]
@@ -160,5 +213,7 @@ def _known_names(diagnosis: Diagnosis, record: Record) -> Iterator[tuple[str, st
             yield label, "host"
         if "/" in host:
             yield host, "path"
+    for host in sorted(set(_parsed_hosts(processes))):
+        yield from names_among(PRIVATE.sub(_without_addresses, _INTERFACE.sub("", host)), "host")
     for text in sorted({*_strings(record), *paths, *(event.text for event in events)}):
         yield from names_in(text)

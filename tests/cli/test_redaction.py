@@ -44,6 +44,24 @@ FORMS = [
     "fe80::77:1",
     "[2001:db8::77]:80",
     "02:77:aa:bb:cc:dd",
+    "[SECRET]:29500",
+    "(SECRET, 29500)",
+    "('SECRET-a', 8080)",
+    "hostname=910b-SECRET-07",
+    "910b-SECRET-07:29500",
+    "user=00477345",
+    "连接SECRET.example.com失败",
+    "用户名\uff1aSECRET登录",
+    "打开/SECRET失败",
+    "SECRET.tech",
+    "gpu.SECRET.fr",
+    "%2Fdata%2FSECRET%2Fx",
+    "file%3a%2f%2fSECRET",
+    "/usr/local/Ascend/../SECRET",
+    "/usr/local/Ascend/lib:/data/SECRET",
+    "/usr/local/Ascend-SECRET/lib",
+    "/usr/local/Ascend/table_10.77.88.99.json",
+    "CANN 10.77.88.99",
 ]
 EDGES = st.sampled_from(
     [" ", "\t", "(", ")", "[", "]", "{", "}", "'", '"', ",", ";", "=", "|", "`", "\uff0c"]
@@ -77,6 +95,55 @@ def test_what_a_reader_needs_stays():
         "(train.py:2345), server-stalled-0123456789, HCCL_EXEC_TIMEOUT=1800, std::map, aiv0"
     )
     assert Redactor([]).text(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CANN 8.0.0.1, firmware version: 7.1.0.5.220 and torch-npu==2.1.0.6",
+        "No module named 'scipy.io'",
+        "supports fp16/bf16/fp32, or DT_FLOAT16/DT_BF16/DT_INT8",
+        "open '/usr/local/Ascend/ascend-toolkit/8.0.0.1/lib64/libhccl.so' failed",
+        "无法打开/usr/local/Ascend/driver/version.info文件",
+        "owner: the process that holds the port",
+        "user=1000 has 1000 files of shape (4, 4096), in self.net",
+        "at 2026-03-14-10:0001 读/写",
+    ],
+)
+def test_what_only_looks_private_stays(text):
+    assert Redactor([]).text(text) == text
+
+
+def test_a_name_is_hidden_beside_chinese_and_in_any_case():
+    text = "user=张三 hostname=Box: 用户张三在box上失败, and boxes stay"
+    hidden = "user=<user:1> hostname=<host:1>: 用户<user:1>在<host:1>上失败, and boxes stay"
+    assert Redactor([]).text(text) == hidden
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[E socket.cpp:9] [c10d] The client socket has timed out after 9s, as (SECRET, 80) is away",
+        plog(1, "connect server[SECRET : 60000] failed"),
+    ],
+)
+def test_a_value_that_was_read_as_a_host_is_hidden(cli, put, tmp_path, line):
+    log, report = put("a.log", line), tmp_path / "r.md"
+    assert "secret" in cli("diagnose", log).out.lower()
+    shown = cli("diagnose", log, "--redact", "--why", "--json", "--report", report).out
+    assert "<host:1>" in shown
+    assert "secret" not in (shown + report.read_text()).lower()
+
+
+def test_hide_takes_any_text_wherever_it_stands(cli, put, tmp_path):
+    log = put("a.log", plog(1, "cannot load FalconXL for Team  Blue/v2.x at 10.77.0.1, ip down"))
+    hiding = [word for text in ("falcon", "team blue", "ip", "10.") for word in ("--hide", text)]
+    shown = cli("diagnose", log, *hiding, "--report", tmp_path / "r.html").text
+    assert "load <hidden:2>XL for <hidden:1><path:" in shown
+    assert "at <ip:1>, <hidden:3> down" in shown
+    assert "Read this before you share it" in shown
+    assert "falcon" not in (tmp_path / "r.html").read_text().lower()
+    assert cli("diagnose", log, "--hide", " ").refused("--hide needs some text")
 
 
 def test_every_output_of_a_diagnosis(cli, put, tmp_path):

@@ -28,7 +28,7 @@ ccutool diagnose - < pasted.txt
 ccutool diagnose nohup.out --why
 ccutool diagnose nohup.out --fail-on failure
 ccutool diagnose logs/ --replay hang.toml
-ccutool diagnose logs/ --report hang.html --redact
+ccutool diagnose logs/ --report hang.html --redact --hide acme
 """
 _FAIL_ON = ("doubt", "failure")
 
@@ -48,11 +48,11 @@ def _write_report(
     )
 
 
-def _start_redacting(paths: list[str | None]) -> "Redactor":
+def _start_redacting(paths: list[str | None], hidden: list[str]) -> "Redactor":
     """From here on, errors are redacted too."""
     from ccutool.report.redaction import Redactor
 
-    redactor = Redactor(filter(None, paths))
+    redactor = Redactor(filter(None, paths), hidden)
     terminal.redact_with(redactor.text)
     return redactor
 
@@ -128,6 +128,12 @@ def command(
             "--redact", help="Put stand-ins for addresses, hosts, users and paths in every output."
         ),
     ] = False,
+    hide: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--hide", metavar="TEXT", help="Hide this text too. It implies --redact. Repeatable."
+        ),
+    ] = None,
     why: Annotated[
         bool,
         typer.Option(
@@ -163,7 +169,8 @@ def command(
     from ccutool.logs.knowledge import with_team_lines
     from ccutool.report.record import Diagnosis
 
-    redactor = _start_redacting([*paths, *(knowledge or ()), report, replay]) if redact else None
+    named = [*paths, *(knowledge or ()), report, replay]
+    redactor = _start_redacting(named, hide or []) if redact or hide else None
     passing = [Code.NO_FAILURE] if choose(fail_on, "--fail-on", _FAIL_ON) == "failure" else []
     report_format = None
     if report is not None:
