@@ -11,6 +11,7 @@ from ccutool.cli import terminal
 from ccutool.core.errors import CcuToolError, os_cause
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
@@ -67,14 +68,21 @@ def main(arguments: Sequence[str]) -> int:
         terminal.redact_with(None)
 
 
+def _unwind(number: int, frame: object) -> None:
+    """End as at Ctrl-C, so that scratch files go. A closed terminal may send SIGHUP twice."""
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def run() -> None:
     # numpy is used for bit operations only, so its linear algebra threads just slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Results are large and long-lived and hold few cycles; collecting often finds nothing.
     gc.set_threshold(200_000, 50, 50)
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that staged files are removed
+    for ending in _ENDINGS:
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
-            signal.signal(ending, signal.default_int_handler)
+            signal.signal(ending, _unwind)
     status = main(sys.argv[1:])
     with suppress(terminal.ClosedPipe, CcuToolError):
         terminal.flush()

@@ -85,7 +85,7 @@ def judge_run(question: Question) -> RunVerdict:
 
     of_dumps = [finding for group in groups for finding in group.findings]
     of_dumps = [moe.finding, *of_dumps] if moe else of_dumps
-    failed = [other for other in question.all_runs if other.gravity and not other.selected]
+    failed = [other for other in question.all_runs if other.failure_level and not other.selected]
     setting = Setting(
         evidence.is_whole,
         evidence.shows_a_job,

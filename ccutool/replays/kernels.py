@@ -5,7 +5,7 @@ from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import SCHEMA, Record
 from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.judge import RunVerdict
-from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.formats.ccu.kernel import FILL_IN, CcuKernel
 from ccutool.formats.ccu.listing import Disassembly
 from ccutool.logs.events import Kind
@@ -26,9 +26,9 @@ def _channels(process: Process, rank: int, logged: LoggedKernel, kernel: CcuKern
     ]
 
 
-def _program(account: Account, rank: int, like: CcuKernel) -> Record:
+def _program(log: ProcessLog, rank: int, like: CcuKernel) -> Record:
     """Return one rank's program: its stuck kernel, else one as long as `like`, else its latest."""
-    process, stuck = account.process, stuck_kernel(account)
+    process, stuck = log.process, stuck_kernel(log)
     same_length = sorted(
         listings_of(process), key=lambda pair: pair[1].end - pair[1].start != like.end - like.start
     )
@@ -52,22 +52,20 @@ def _program(account: Account, rank: int, like: CcuKernel) -> Record:
 def kernel_replay(result: RunVerdict) -> Record | None:
     """Return a `ccu` scenario for the hang, or None if no stuck rank's kernel is listed."""
     case = result.case
-    stuck = (
-        (account, found) for account in case.accounts.values() if (found := stuck_kernel(account))
-    )
-    account, found = next(stuck, (None, None))
-    if account is None or found is None:
+    stuck = ((log, found) for log in case.process_logs.values() if (found := stuck_kernel(log)))
+    log, found = next(stuck, (None, None))
+    if log is None or found is None:
         return None
-    group = next(iter(account.values("group")), None)
+    group = next(iter(log.values("group")), None)
     size = case.roster.sizes.get(group or "") or len(case.roster.by_rank) or 1
     if size > limits.RANKS:
         raise CcuToolError(f"cannot replay {size} ranks: the limit is {limits.RANKS}")
     programs: Record = {}
     for rank in range(size):
-        process = case.roster.member(group, rank) or (account.process if size == 1 else None)
+        process = case.roster.member(group, rank) or (log.process if size == 1 else None)
         absent = {"file": f"{FILL_IN}: this rank's log is not among the inputs"}
         programs[f"rank{rank}"] = (
-            _program(case.accounts[process], rank, found[1]) if process else absent
+            _program(case.process_logs[process], rank, found[1]) if process else absent
         )
     text = (
         f"{result.findings[0].message}. Logs hold no arguments, buffers or channel peers: "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ccutool.core.findings import Record
 from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.judge import RunVerdict
-from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.formats.ccu.instruction import Instruction
 from ccutool.formats.ccu.kernel import CcuKernel
 from ccutool.formats.ccu.vendor_text import SecondVersion
@@ -43,14 +43,14 @@ def listings_of(process: Process) -> Iterator[tuple[LoggedKernel, CcuKernel]]:
             yield event.values["listing"], event.values["listing"].parsed
 
 
-def stuck_kernel(account: Account) -> tuple[LoggedKernel, CcuKernel, int] | None:
-    position = account.ccu_position
+def stuck_kernel(log: ProcessLog) -> tuple[LoggedKernel, CcuKernel, int] | None:
+    position = log.ccu_position
     if position is None or (at := position.number("instruction")) is None:
         return None
-    dies = [None, *map(int, account.values("die"))]
+    dies = [None, *map(int, log.values("die"))]
     fitting = (
         pair
-        for pair in listings_of(account.process)
+        for pair in listings_of(log.process)
         if at in pair[1].code and (pair[0].die in dies or len(dies) == 1)
     )
     return next(((logged, kernel, at) for logged, kernel in fitting), None)
@@ -86,13 +86,13 @@ def _releasing(peer: Process, wait: Instruction) -> Iterator[CodeExcerpt]:
 def code_excerpts(result: RunVerdict) -> Iterator[CodeExcerpt]:
     """Yield excerpts of stuck instructions and of those they wait for, accused ranks first."""
     blamed = set(result.accused)
-    accounts = sorted(
-        result.case.accounts.values(), key=lambda account: account.process not in blamed
+    process_logs = sorted(
+        result.case.process_logs.values(), key=lambda log: log.process not in blamed
     )
-    for account, (_, kernel, at) in islice(
-        ((a, found) for a in accounts if (found := stuck_kernel(a))), _MOST_EXCERPTS
+    for log, (_, kernel, at) in islice(
+        ((a, found) for a in process_logs if (found := stuck_kernel(a))), _MOST_EXCERPTS
     ):
-        yield _excerpt(account.process, "stuck", kernel, at, _BEFORE)
-        for peer in list(result.graph.edges.get(account.process, ()))[:1]:
+        yield _excerpt(log.process, "stuck", kernel, at, _BEFORE)
+        for peer in list(result.graph.edges.get(log.process, ()))[:1]:
             if isinstance(peer, Process):
                 yield from _releasing(peer, kernel.code[at])

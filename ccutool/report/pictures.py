@@ -59,7 +59,9 @@ def _lane(
 
 def lanes(result: RunVerdict) -> Record | None:
     """Return the picture of ranks against time. Ranks with like events and times share a lane."""
-    marks = {process: own for process in result.case.accounts if (own := _marks(result, process))}
+    marks = {
+        process: own for process in result.case.process_logs if (own := _marks(result, process))
+    }
     times = [mark.time for own in marks.values() for mark in own]
     if len(times) < 2:
         return None

@@ -35,18 +35,18 @@ def spans_dates(diagnosis: Diagnosis) -> bool:
 def process_rows(case: Case, dated: bool) -> list[list[str]]:
     """Return a row per set of processes that failed alike; [] if no kernel or code is known."""
     alike: dict[tuple[str, str, bool], list[tuple[float, Process]]] = defaultdict(list)
-    for process, account in case.accounts.items():
+    for process, log in case.process_logs.items():
         if process.device is not None or process.rank is not None:
             first = next(
-                (event for event in account.events if event.kind in FAILURES and event.dated), None
+                (event for event in log.events if event.kind in FAILURES and event.dated), None
             )
             failed = first is not None or case.state_of(process) in (
                 RankState.WAITING,
                 RankState.STOPPED,
             )
             key = (
-                " ".join(account.values("kernel")),
-                " ".join(sorted(account.values("code"))),
+                " ".join(log.values("kernel")),
+                " ".join(sorted(log.values("code"))),
                 failed,
             )
             alike[key].append((first.order[0] if first else math.inf, process))

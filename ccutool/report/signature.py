@@ -11,9 +11,9 @@ from ccutool.core.codes import Code
 from ccutool.core.findings import Record, Verdict
 from ccutool.core.templates import places_in
 from ccutool.diagnosis.judge import RunVerdict
-from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.cores import pc_offset
 from ccutool.diagnosis.state.facts import Failed
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.diagnosis.statement import Statement, own_sentence
 from ccutool.logs.events import OWN_ERRORS, Kind
 from ccutool.rules.operators import communicates
@@ -43,20 +43,20 @@ def _queue_call(result: RunVerdict) -> str | None:
     )
 
 
-def _operator(result: RunVerdict, accounts: list[Account]) -> str | None:
+def _operator(result: RunVerdict, process_logs: list[ProcessLog]) -> str | None:
     if result.moe and result.moe.finding is result.findings[0]:
         windows = sorted(
             result.moe.windows.values(), key=lambda window: sum(map(window.calls, window.records))
         )
         return f"moe {windows[0].operator}" if windows else None
-    kernel = _commonest(kernel for account in accounts for kernel in account.values("kernel"))
+    kernel = _commonest(kernel for log in process_logs for kernel in log.values("kernel"))
     stuck = (rank.waits[0].operator for rank in result.case.timed_out if rank.waits)
     return _queue_call(result) or kernel or _commonest(name and name.lower() for name in stuck)
 
 
-def _pc_offset(account: Account) -> str | None:
+def _pc_offset(log: ProcessLog) -> str | None:
     """Return the most common offset at which the cores stopped, in hex."""
-    return _commonest(hex(pc_offset(event)) for event in account.events if "pc" in event.values)
+    return _commonest(hex(pc_offset(event)) for event in log.events if "pc" in event.values)
 
 
 def _without_varying_words(text: object) -> str:
@@ -85,16 +85,14 @@ def _common_parts(result: RunVerdict) -> Record:
     """Return the signature's parts but `detail`, from the failed accused, else from the waiters."""
     lead, case, failures = result.findings[0], result.case, _failures(result)
     failure = failures[0].first if failures else None
-    accounts = [case.accounts[each.who] for each in failures]
-    accounts = accounts or [rank.account for rank in case.timed_out]
+    process_logs = [case.process_logs[each.who] for each in failures]
+    process_logs = process_logs or [rank.log for rank in case.timed_out]
     is_unknown = failure is not None and failure.kind in OWN_ERRORS and not failure.known.message
     codes = (
         " ".join(
-            sorted(
-                {event.values["code"] for event in account.of(Kind.CODE) if not event.known.is_new}
-            )
+            sorted({event.values["code"] for event in log.of(Kind.CODE) if not event.known.is_new})
         )
-        for account in accounts
+        for log in process_logs
     )
     return {
         "cause": str(lead.code),
@@ -102,11 +100,9 @@ def _common_parts(result: RunVerdict) -> Record:
         and (_without_varying_words(own_sentence(failure)) if is_unknown else failure.known.name),
         "status": lead.found if lead.code == Code.CCU_FAILURE else None,
         "codes": _commonest(codes),
-        "operator": _operator(result, accounts),
-        "kernel_hash": _commonest(
-            value for account in accounts for value in account.values("hash")
-        ),
-        "pc_offset": _commonest(map(_pc_offset, accounts)),
+        "operator": _operator(result, process_logs),
+        "kernel_hash": _commonest(value for log in process_logs for value in log.values("hash")),
+        "pc_offset": _commonest(map(_pc_offset, process_logs)),
     }
 
 

@@ -99,8 +99,8 @@ def _candidates(result: RunVerdict) -> Iterator[Record]:
 def _set_aside(result: RunVerdict) -> Iterator[Record]:
     """Yield one entry for set-aside lines that differ only in their numbers. Echoes come last."""
     alike: dict[tuple[Fate, bytes], tuple[Event, dict[Party, None]]] = {}
-    for process, account in result.case.accounts.items():
-        for event in account.set_aside:
+    for process, log in result.case.process_logs.items():
+        for event in log.set_aside:
             key = event.fate, b"" if event.fate == Fate.ECHO else shape_of(own_sentence(event))
             alike.setdefault(key, (event, {}))[1][process] = None
     for event, writers in sorted(alike.values(), key=lambda each: each[0].fate == Fate.ECHO):

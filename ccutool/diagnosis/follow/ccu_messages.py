@@ -44,11 +44,11 @@ def message_mismatches(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
     for members in running.values():
         slots: dict[int, dict[Party, Event]] = defaultdict(dict)
         for process in members:
-            for line in case.accounts[process].of(Kind.CCU_MESSAGE):
+            for line in case.process_logs[process].of(Kind.CCU_MESSAGE):
                 if "words" in line.values:
                     slots[line.number("written") or 0][process] = line
         for slot, lines in sorted(slots.items()):
-            is_queued = {str(slot) in case.accounts[p].values("queued") for p in members}
+            is_queued = {str(slot) in case.process_logs[p].values("queued") for p in members}
             if slot and (len(is_queued) > 1 or len(lines) < len(members)):
                 break
             if mismatch := _mismatch(case, slot, lines):

@@ -33,7 +33,7 @@ def _peer_of(case: Case, failure: Failed, shared: set[str]) -> Party | None:
         holding = [name for name in sorted(shared) if peer < case.roster.sizes[name]]
         group = min(holding, key=case.roster.sizes.__getitem__, default=None)
         return case.roster.party(group, peer, failure.who)
-    for event in case.accounts[failure.who].events:
+    for event in case.process_logs[failure.who].events:
         own, peer = event.number("link_rank"), event.number("peer")
         if event.order > failure.line.order and own is not None and peer is not None:
             fitting = [name for name, place in failure.who.groups.items() if place.rank == own]

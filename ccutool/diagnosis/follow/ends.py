@@ -22,8 +22,8 @@ _SILENT = (RankState.QUIET, RankState.NO_EVIDENCE)
 
 def _uncommitted_message(case: Case, rank: RankFacts, waits: list[Blocked]) -> int | None:
     """Return the first CCU message number that the waiters wrote and this rank did not."""
-    theirs = {number for wait in waits for number in case.accounts[wait.who].values("written")}
-    return min(map(int, theirs.difference(rank.account.values("written"))), default=None)
+    theirs = {number for wait in waits for number in case.process_logs[wait.who].values("written")}
+    return min(map(int, theirs.difference(rank.log.values("written"))), default=None)
 
 
 def _state_and_doubt(
@@ -39,7 +39,7 @@ def _state_and_doubt(
         return say("end-failed", line=own_sentence(failure.line)), doubt
     if rank.exit:
         return say("end-exited"), None
-    if step := stuck_step(rank.account):
+    if step := stuck_step(rank.log):
         if step.values["step"] == "other":
             return say("end-polling", message=_uncommitted_message(case, rank, waits)), None
         return say("end-in-its-ccu", instruction=step.get("instruction")), None
@@ -70,7 +70,7 @@ def _how_awaited(case: Case, end: End, waits: list[Blocked]) -> Statement:
             address=line.get("address"),
             peer_address=line.get("peer_address"),
             device=line.get("peer_device"),
-            seconds=next(iter(case.accounts[wait.who].values("seconds")), None),
+            seconds=next(iter(case.process_logs[wait.who].values("seconds")), None),
             waiters=waiters if len(waiters) > 1 else None,
         )
     if wait.stage == Stage.STORE:

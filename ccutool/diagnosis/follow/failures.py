@@ -26,8 +26,8 @@ _SIGNALS |= {15: "SIGTERM"}
 
 def _looks_harmless(case: Case, failure: Failed) -> bool:
     """True if a plog error looks harmless: it has no code, and the process lived on or joined."""
-    process, account = failure.who, case.accounts[failure.who]
-    if not process.has_own_files or failure.line.message or account.of(Kind.CODE):
+    process, log = failure.who, case.process_logs[failure.who]
+    if not process.has_own_files or failure.line.message or log.of(Kind.CODE):
         return False
     lived_on = process.span and process.span[1] > failure.time + thresholds.NEAR_A_RUN
     return bool(lived_on) or any(own.joined for own in process.groups.values())

@@ -66,6 +66,6 @@ def _candidates(case: Case, attempt: Attempt) -> Iterator[Candidate]:
 
 
 def failed_starts(case: Case, graph: WaitGraph) -> Iterator[Candidate]:
-    events = {process: account.events for process, account in case.accounts.items()}
+    events = {process: log.events for process, log in case.process_logs.items()}
     for attempt in attempts_in(events, case.roster.sizes):
         yield from _candidates(case, attempt)

@@ -42,8 +42,8 @@ class JobRun:
         self.incident = Incident(self.roster, self._window)
 
     @property
-    def gravity(self) -> int:
-        return 2 if self.hung else self.incident.gravity
+    def failure_level(self) -> int:
+        return 2 if self.hung else self.incident.failure_level
 
     def overlaps(self, start: float | None, end: float | None) -> bool:
         if self.start is None or self.end is None or start is None or end is None:
@@ -73,7 +73,7 @@ class JobRun:
             "start": None if self.start is None else stamp_text(self.start),
             "end": None if self.end is None else stamp_text(self.end),
             "processes": len(self.roster.processes),
-            "failed": self.gravity > 0,
+            "failed": self.failure_level > 0,
             "selected": self.selected,
         }
 
@@ -123,7 +123,7 @@ def latest_run(runs: list[JobRun]) -> JobRun:
     """Return the run that failed worst among those that overlap the last one."""
     last = max(reversed(runs), key=lambda run: (-run.age, run.end or 0))
     beside = [run for run in reversed(runs) if run.ran_beside(last)]
-    return max(beside, key=lambda run: (run.gravity, run.end or 0))
+    return max(beside, key=lambda run: (run.failure_level, run.end or 0))
 
 
 def choose_runs(runs: list[JobRun], choice: Choice) -> list[JobRun]:
@@ -150,7 +150,7 @@ def set_aside_notes(
 ) -> Iterator[Finding]:
     others = [run for run in reversed(runs) if not run.selected]
     if others:
-        listed = joined((f"{run}{', failed' if run.gravity else ''}" for run in others), 3)
+        listed = joined((f"{run}{', failed' if run.failure_level else ''}" for run in others), 3)
         yield note(
             Code.OTHER_RUNS,
             f"This is {chosen[0]} of {len(runs)}. Set aside: {listed}; pick one with --run N",

@@ -180,7 +180,7 @@ class Incident:
         return not self.kinds.isdisjoint(FAILURES)
 
     @property
-    def gravity(self) -> int:
+    def failure_level(self) -> int:
         """2 for a hang or a stated cause, 1 for other errors, else 0."""
         grave = not self.kinds.isdisjoint(
             CAUSES | TIMEOUTS | {Kind.SUSPECT, Kind.CCU_STATUS, Kind.KERNEL}

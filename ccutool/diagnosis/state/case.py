@@ -28,10 +28,10 @@ _OF_DEBUG_LOGS = FAILURES - {Kind.SUSPECT} | {Kind.DUMP}
 
 
 def _own_failures(rank: RankFacts, roster: Roster) -> list[Failed]:
-    account = rank.account
-    if stated := stated_failures(account, roster, cause_lines(account)):
+    log = rank.log
+    if stated := stated_failures(log, roster, cause_lines(log)):
         return stated
-    failure = (None if rank.timeouts else stopped_computing(account)) or own_error(account)
+    failure = (None if rank.timeouts else stopped_computing(log)) or own_error(log)
     return [failure] if failure else []
 
 
@@ -83,10 +83,10 @@ class Case:
         self.others, self._given_size = list(sightings_of(others).values()), size
         self.is_moving = is_moving(self.sightings.values())
         lines = weighed_lines(incident, self.sightings, self.is_moving)
-        self.accounts, self.ranks = lines.accounts, lines.ranks
+        self.process_logs, self.ranks = lines.process_logs, lines.ranks
         self.first_timeout, self.has_a_wrapper = lines.first_timeout, lines.has_a_wrapper
-        self.reports = list(reports_in(self.accounts.values(), self.roster))
-        self.exits = list(filter(self._is_own_exit, exits_in(self.accounts, self.roster)))
+        self.reports = list(reports_in(self.process_logs.values(), self.roster))
+        self.exits = list(filter(self._is_own_exit, exits_in(self.process_logs, self.roster)))
 
         failures = _failures(self.ranks.values(), self.roster)
         echoes = echoes_among(failures, self.exits, self.ranks.values(), self.roster)
@@ -96,7 +96,7 @@ class Case:
             waits += seen_waits(self.sightings, self.ranks.values(), waits, self.roster)
         self._file([*(f for f in failures if f not in echoes), *waits, *self.exits])
         for echo in echoes:
-            self.accounts[echo.who].set_aside.append(echo.line._replace(fate=Fate.ECHO))
+            self.process_logs[echo.who].set_aside.append(echo.line._replace(fate=Fate.ECHO))
         for process, gap in _gaps(incident, self.sightings):
             self.ranks[process].gap = gap
 
@@ -119,7 +119,7 @@ class Case:
 
     @cached_property
     def launcher(self) -> LauncherSummary:
-        return launcher_summary(self.accounts.values())
+        return launcher_summary(self.process_logs.values())
 
     @cached_property
     def stated_size(self) -> int:
@@ -200,7 +200,7 @@ class Case:
     @cached_property
     def has_errors(self) -> bool:
         """True if any error or timeout has not been set aside."""
-        return any(account.of(*FAILURES) for account in self.accounts.values())
+        return any(log.of(*FAILURES) for log in self.process_logs.values())
 
     @cached_property
     def timed_out(self) -> list[RankFacts]:
@@ -217,12 +217,12 @@ class Case:
     def lines(self, kind: Kind) -> Iterator[tuple[Process, Event]]:
         """Yield (process, event) for each line of this kind that has not been set aside."""
         if kind in self.incident.kinds:
-            for process, account in self.accounts.items():
-                yield from ((process, event) for event in account.of(kind))
+            for process, log in self.process_logs.items():
+                yield from ((process, event) for event in log.of(kind))
 
     def codes(self, parties: Iterable[Party]) -> str:
         """Return the error codes that the first process among these parties reported."""
-        return next((self.accounts[process].codes for process in processes_in(parties)), "")
+        return next((self.process_logs[process].codes for process in processes_in(parties)), "")
 
 
 def _is_of_a_debug_log(event: Event) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from ccutool.core.wording import joined
 from ccutool.diagnosis.identify.process import Process
-from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.facts import Failed
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.diagnosis.statement import Statement, say
 from ccutool.logs.events import Event, Kind, pooled_values
 from ccutool.rules.operators import only_computes
@@ -25,12 +25,12 @@ def pc_offset(event: Event) -> int:
     return (event.bits("pc") & _ADDRESS_BITS) - (event.bits("pc_start") & _ADDRESS_BITS)
 
 
-def first_offset(account: Account) -> str | None:
-    return next((hex(pc_offset(event)) for event in account.events if "pc" in event.values), None)
+def first_offset(log: ProcessLog) -> str | None:
+    return next((hex(pc_offset(event)) for event in log.events if "pc" in event.values), None)
 
 
-def _only_computing(account: Account) -> bool:
-    kernels = account.values("kernel")
+def _only_computing(log: ProcessLog) -> bool:
+    kernels = log.values("kernel")
     return bool(kernels) and all(map(only_computes, kernels))
 
 
@@ -44,55 +44,55 @@ def _advice(reason: str, kernels: list[str], events: list[Event]) -> Statement:
     return say("advice-window" if in_moe else name)
 
 
-def core_exception(account: Account, events: list[Event]) -> Failed:
-    values, kernels = pooled_values(events), account.values("kernel")
+def core_exception(log: ProcessLog, events: list[Event]) -> Failed:
+    values, kernels = pooled_values(events), log.values("kernel")
     number = next((event.values["error_code"] for event in events if event.bits("error_code")), "")
     assertion = say("assertion", **values) if "assertion" in values else None
     reason = values.get("reason", "")
     statement = say(
-        "computing-core-exception" if _only_computing(account) else "core-exception",
+        "computing-core-exception" if _only_computing(log) else "core-exception",
         core="a vector core" if "vec" in values.get("core", "").lower() else "an AI core",
         exception=f"exception {number}" if number else "an exception",
         kernels=joined(kernels),
-        offset=first_offset(account),
+        offset=first_offset(log),
         reason=assertion or reason,
-        codes=account.codes,
+        codes=log.codes,
         advice=say("advice-assertion") if assertion else _advice(reason, kernels, events),
     )
-    first, also = events[0], tuple(account.of(Kind.KERNEL)[:1])
-    return Failed(account.process, first, statement, first, (*kernels, number), True, also=also)
+    first, also = events[0], tuple(log.of(Kind.KERNEL)[:1])
+    return Failed(log.process, first, statement, first, (*kernels, number), True, also=also)
 
 
-def stopped_computing(account: Account) -> Failed | None:
+def stopped_computing(log: ProcessLog) -> Failed | None:
     """Return a failure if the process stopped only in kernels that wait for no other rank."""
-    if not _only_computing(account):
+    if not _only_computing(log):
         return None
-    event = account.of(Kind.KERNEL)[0]
+    event = log.of(Kind.KERNEL)[0]
     statement = say(
         "computing-kernel",
         kernel=event.values["kernel"],
-        offset=first_offset(account),
-        reason=account.value("reason"),
-        codes=account.codes,
+        offset=first_offset(log),
+        reason=log.value("reason"),
+        codes=log.codes,
     )
-    return Failed(account.process, event, statement, event, event.values["kernel"], fatal=True)
+    return Failed(log.process, event, statement, event, event.values["kernel"], fatal=True)
 
 
-def place_assertions(accounts: Mapping[Process, Account]) -> None:
+def place_assertions(process_logs: Mapping[Process, ProcessLog]) -> None:
     """Move assertions that name no writer to the processes whose cores trapped."""
     unsigned = [
-        (account, event)
-        for process, account in accounts.items()
-        for event in (account.of(Kind.CORE_EXCEPTION) if process.is_nameless else ())
+        (log, event)
+        for process, log in process_logs.items()
+        for event in (log.of(Kind.CORE_EXCEPTION) if process.is_nameless else ())
         if "assertion" in event.values
     ]
     trapped = [
-        account
-        for process, account in (accounts.items() if unsigned else ())
+        log
+        for process, log in (process_logs.items() if unsigned else ())
         if not process.is_nameless
-        if any("code" in event.values for event in account.of(Kind.CORE_EXCEPTION))
+        if any("code" in event.values for event in log.of(Kind.CORE_EXCEPTION))
     ]
-    for account, event in unsigned if trapped else ():
-        account.events = [each for each in account.events if each is not event]
-    for account in trapped:
-        account.events = [unsigned[0][1], *account.events]
+    for log, event in unsigned if trapped else ():
+        log.events = [each for each in log.events if each is not event]
+    for log in trapped:
+        log.events = [unsigned[0][1], *log.events]

@@ -6,8 +6,8 @@ from itertools import pairwise
 from ccutool.core.catalog import hccl_result_name, runtime_code
 from ccutool.core.thresholds import SAME_EPISODE, SAME_FAILURE
 from ccutool.core.wording import shortened
-from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.facts import Failed
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.diagnosis.statement import Statement, as_known, own_sentence, say
 from ccutool.logs.events import OWN_ERRORS, Event, Fate, Kind
 from ccutool.logs.folding import shape_of
@@ -36,7 +36,7 @@ def most_specific(errors: list[Event]) -> Event | None:
     return min(first, key=_specificity, default=None)
 
 
-def _last_failure(account: Account, errors: list[Event]) -> list[Event]:
+def _last_failure(log: ProcessLog, errors: list[Event]) -> list[Event]:
     """Return the lines of the process's last error. Its earlier ones may have been caught."""
     with_reason = [event for event in errors if event.known.has_reason]
     fatal = [event for event in with_reason if event.fate == Fate.FATAL]
@@ -56,15 +56,15 @@ def _last_failure(account: Account, errors: list[Event]) -> list[Event]:
     ]
     episode = errors[max(pauses, default=0) :]
     # A code shows that a call failed to its caller, so the lines before it may be harmless.
-    coded = [e.order[0] for e in account.of(Kind.CODE) if e.order[0] >= episode[0].order[0]]
+    coded = [e.order[0] for e in log.of(Kind.CODE) if e.order[0] >= episode[0].order[0]]
     since = coded[0] - SAME_FAILURE if coded else episode[0].order[0]
     return [event for event in episode if event.order[0] >= since] or episode
 
 
-def _quoting(account: Account, event: Event, lines: list[Event]) -> Statement:
+def _quoting(log: ProcessLog, event: Event, lines: list[Event]) -> Statement:
     """Return a statement that quotes the line, with the meaning of the process's error code."""
-    text, call = own_sentence(event), account.value("failed_call")
-    known = [(code, entry) for code in account.values("code") if (entry := runtime_code(code))]
+    text, call = own_sentence(event), log.value("failed_call")
+    known = [(code, entry) for code in log.values("code") if (entry := runtime_code(code))]
     code, entry = next(iter(known), (None, None))
     outer = [e for e in lines if e.kind == Kind.EXCEPTION and e.known.has_reason][-1:]
     led_to = [own_sentence(e) for e in outer if text not in own_sentence(e) and e.line > event.line]
@@ -78,17 +78,17 @@ def _quoting(account: Account, event: Event, lines: list[Event]) -> Statement:
         led_to=shortened("".join(led_to), _LONGEST_DETAIL),
         code=code,
         meaning=entry and entry.meaning.rstrip("."),
-        codes=None if code or all(c in text for c in account.values("code")) else account.codes,
+        codes=None if code or all(c in text for c in log.values("code")) else log.codes,
         advice=entry.advice if entry else _NO_REMEDY,
     )
 
 
-def own_error(account: Account) -> Failed | None:
+def own_error(log: ProcessLog) -> Failed | None:
     """Return a failure for the process's last error that was not set aside, or None."""
-    errors = account.of(*OWN_ERRORS)
+    errors = log.of(*OWN_ERRORS)
     if not errors:
         return None
-    lines = _last_failure(account, errors)
+    lines = _last_failure(log, errors)
     if any(event.message for event in lines[:1]):  # one message is one failure, whatever its times
         event = min(lines, key=lambda event: (_specificity(event), event.line))
     else:
@@ -96,11 +96,11 @@ def own_error(account: Account) -> Failed | None:
     if event.known.message:
         result = event.number("hccl_result")
         name = None if result is None else hccl_result_name(result)
-        call = account.value("failed_call")
-        statement = as_known(event, result_name=name, codes=account.codes, failed_call=call)
+        call = log.value("failed_call")
+        statement = as_known(event, result_name=name, codes=log.codes, failed_call=call)
     else:
-        statement = _quoting(account, event, lines)
+        statement = _quoting(log, event, lines)
     alike = event.known.message or shape_of(own_sentence(event))
     fatal = any(each.fate == Fate.FATAL and each.known.has_reason for each in errors)
     has_reason, by_peer = _has_reason(event), "peer_can_cause" in event.values
-    return Failed(account.process, event, statement, event, alike, fatal, has_reason, by_peer)
+    return Failed(log.process, event, statement, event, alike, fatal, has_reason, by_peer)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ccutool.core.thresholds import NOISE_SHARE, SAME_FAILURE, SAME_WAVE
 from ccutool.diagnosis.identify.incident import Incident
 from ccutool.diagnosis.identify.process import Process
-from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.causes import cause_lines
 from ccutool.diagnosis.state.cores import place_assertions
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.diagnosis.state.ranks import RankFacts, ranks_with_waits
 from ccutool.diagnosis.state.sightings import Sighting
 from ccutool.diagnosis.state.witnesses import reports_in
@@ -44,13 +44,13 @@ class IncidentLines:
         self, incident: Incident, sightings: Mapping[Process, Sighting], is_moving: bool
     ) -> None:
         self.incident, self.sightings, self.is_moving = incident, sightings, is_moving
-        self.accounts = {p: Account(p, own) for p, own in incident.events.items()}
-        place_assertions(self.accounts)
+        self.process_logs = {p: ProcessLog(p, own) for p, own in incident.events.items()}
+        place_assertions(self.process_logs)
 
     @cached_property
     def ranks(self) -> dict[Process, RankFacts]:
         """Each process's timeouts and waits."""
-        return ranks_with_waits(self.accounts, self.incident.roster)
+        return ranks_with_waits(self.process_logs, self.incident.roster)
 
     @cached_property
     def timeouts(self) -> list[Event]:
@@ -78,7 +78,7 @@ class IncidentLines:
     @cached_property
     def noise(self) -> set[int]:
         """The ids of errors that nearly all processes logged long before the first timeout."""
-        timeouts = [e for account in self.accounts.values() for e in account.of(*TIMEOUTS)[:1]]
+        timeouts = [e for log in self.process_logs.values() for e in log.of(*TIMEOUTS)[:1]]
         first = min(timeouts, key=lambda event: event.order, default=None)
         if first is None or first.order[0] == math.inf:
             return set()
@@ -86,59 +86,59 @@ class IncidentLines:
         setting = "hccl_connect_timeout" if at_start else "hccl_exec_timeout"
         before = first.order[0] - self.incident.timeout(setting)
         early: dict[bytes, dict[int, Process]] = defaultdict(dict)
-        for process, account in self.accounts.items():
-            for event in account.events + account.set_aside:
+        for process, log in self.process_logs.items():
+            for event in log.events + log.set_aside:
                 # Console text has no time of its own, but those that timed out had outlived it.
                 undated = not event.dated and event.kind in OWN_ERRORS
                 if event.kind in _ERRORS and (undated or event.order[0] < before):
                     early[shape_of(event.text)][id(event)] = process
-        enough = max(2, NOISE_SHARE * len(self.accounts))
+        enough = max(2, NOISE_SHARE * len(self.process_logs))
         return {key for same in early.values() if len(set(same.values())) >= enough for key in same}
 
 
-def _judged_by_the_reader(account: Account, lines: IncidentLines) -> Iterable[Event]:
-    return (event for event in account.events if event.fate not in STANDING)
+def _judged_by_the_reader(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
+    return (event for event in log.events if event.fate not in STANDING)
 
 
-def _before_joining(account: Account, lines: IncidentLines) -> Iterable[Event]:
-    joined = [event.time for event in account.of(Kind.JOINED) if event.time is not None]
-    earlier = (event for event in account.events if event.order[0] < joined[-1]) if joined else ()
+def _before_joining(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
+    joined = [event.time for event in log.of(Kind.JOINED) if event.time is not None]
+    earlier = (event for event in log.events if event.order[0] < joined[-1]) if joined else ()
     return (event for event in earlier if event.kind not in LASTING and event.kind != Kind.DUMP)
 
 
-def _retried(account: Account, lines: IncidentLines) -> Iterable[Event]:
+def _retried(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
     """An allocator's cancelling line speaks only of its own failure."""
-    retries = account.of(Kind.CANCELLED)
+    retries = log.of(Kind.CANCELLED)
     return (
         error
-        for error in (account.of(*OWN_ERRORS, Kind.ECHO) if retries else ())
+        for error in (log.of(*OWN_ERRORS, Kind.ECHO) if retries else ())
         if any(
             r.order[0] - SAME_FAILURE <= error.order[0] and error.order <= r.order for r in retries
         )
     )
 
 
-def _before_a_call(account: Account, lines: IncidentLines) -> Iterable[Event]:
-    calls = [event.time for event in account.of(Kind.CALL) if event.time is not None]
-    stamps = filter(None, map(stamp_seconds, account.values("called")))
-    calls += [time - account.process.clock_offset for time in stamps]
+def _before_a_call(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
+    calls = [event.time for event in log.of(Kind.CALL) if event.time is not None]
+    stamps = filter(None, map(stamp_seconds, log.values("called")))
+    calls += [time - log.process.clock_offset for time in stamps]
     before = max(calls, default=-math.inf) - SAME_FAILURE
-    return (event for event in account.events if event.kind in _ERRORS and event.order[0] < before)
+    return (event for event in log.events if event.kind in _ERRORS and event.order[0] < before)
 
 
-def _logged_by_all(account: Account, lines: IncidentLines) -> Iterable[Event]:
-    return (event for event in account.events if id(event) in lines.noise)
+def _logged_by_all(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
+    return (event for event in log.events if id(event) in lines.noise)
 
 
-def _of_a_moving_job(account: Account, lines: IncidentLines) -> Iterable[Event]:
-    errors = account.of(*FAILURES - {Kind.EXIT}) if lines.is_moving else ()
+def _of_a_moving_job(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
+    errors = log.of(*FAILURES - {Kind.EXIT}) if lines.is_moving else ()
     return (event for event in errors if event.fate != Fate.FATAL)
 
 
-def _after_its_stack(account: Account, lines: IncidentLines) -> Iterable[Event]:
+def _after_its_stack(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
     """A rank that was seen at other work comes to the call in the end, and finds its peers gone."""
-    seen = lines.sightings.get(account.process)
-    timeouts = account.of(Kind.TIMEOUT) if seen and seen.never_waits else ()
+    seen = lines.sightings.get(log.process)
+    timeouts = log.of(Kind.TIMEOUT) if seen and seen.never_waits else ()
     others_waited = bool(timeouts) and any(each.is_waiting for each in lines.sightings.values())
     return (event for event in timeouts if others_waited and event.known.stage == Stage.HOST)
 
@@ -147,36 +147,36 @@ def _is_before(event: Event, timeout: Event, by: float = SAME_FAILURE) -> bool:
     return event.dated and event.order[0] < timeout.order[0] - by
 
 
-def _unwinding_a_timeout(account: Account, lines: IncidentLines) -> Iterator[Event]:
-    given_up = lines.ranks[account.process].given_up
-    for event in account.of(*OWN_ERRORS) if given_up else ():
-        is_later = event.order > given_up[0].order and not account.process.is_nameless
+def _unwinding_a_timeout(log: ProcessLog, lines: IncidentLines) -> Iterator[Event]:
+    given_up = lines.ranks[log.process].given_up
+    for event in log.of(*OWN_ERRORS) if given_up else ():
+        is_later = event.order > given_up[0].order and not log.process.is_nameless
         if event.fate != Fate.FATAL:
             yield from () if _is_before(event, given_up[0]) else [event]
         elif is_later or any(map(event.shares_message, given_up)):
             yield event
 
 
-def _before_its_wait(account: Account, lines: IncidentLines) -> Iterator[Event]:
+def _before_its_wait(log: ProcessLog, lines: IncidentLines) -> Iterator[Event]:
     """A wait that names no call is no work, unless it must have begun after the error."""
-    rank, timeout = lines.ranks[account.process], lines.incident.timeout("hccl_exec_timeout")
+    rank, timeout = lines.ranks[log.process], lines.incident.timeout("hccl_exec_timeout")
     in_a_call = any(wait.stage in _NAME_THE_CALL for wait in rank.waits)
-    for event in account.of(*OWN_ERRORS) if rank.given_up else ():
+    for event in log.of(*OWN_ERRORS) if rank.given_up else ():
         if event.fate != Fate.FATAL and (in_a_call or _is_before(event, rank.given_up[0], timeout)):
             yield event
 
 
-def _caught_by_nobody_known(account: Account, lines: IncidentLines) -> Iterator[Event]:
+def _caught_by_nobody_known(log: ProcessLog, lines: IncidentLines) -> Iterator[Event]:
     """Where uncaught tracebacks come with their rank, an earlier one with none was caught."""
-    for event in account.of(Kind.EXCEPTION) if account.process.is_nameless else ():
+    for event in log.of(Kind.EXCEPTION) if log.process.is_nameless else ():
         is_earlier = event.line < lines.last_ranked_traceback.get(event.file, 0)
         if event.stack and event.fate != Fate.FATAL and is_earlier:
             yield event
 
 
-def _wrapping_a_wait(account: Account, lines: IncidentLines) -> Iterator[Event]:
+def _wrapping_a_wait(log: ProcessLog, lines: IncidentLines) -> Iterator[Event]:
     """A dead worker explains its peers' lost connections, and timeouts after it."""
-    for event in account.of(Kind.WRAPPER):
+    for event in log.of(Kind.WRAPPER):
         waits = lines.timeouts if "wraps" in event.values else []
         if event.get("wraps") == "a death":
             waits = [wait for wait in waits if wait.order < event.order and not wait.get("verb")]
@@ -184,29 +184,29 @@ def _wrapping_a_wait(account: Account, lines: IncidentLines) -> Iterator[Event]:
             yield event
 
 
-def _causes_before_work(account: Account, lines: IncidentLines) -> Iterator[Event]:
-    rank = lines.ranks[account.process]
-    for event in account.of(Kind.CAUSE) if rank.gave_up_on_a_peer else ():
+def _causes_before_work(log: ProcessLog, lines: IncidentLines) -> Iterator[Event]:
+    rank = lines.ranks[log.process]
+    for event in log.of(Kind.CAUSE) if rank.gave_up_on_a_peer else ():
         if event.fate != Fate.FATAL and (_is_before(event, rank.given_up[0]) or not event.dated):
             yield event
 
 
-def _causes_after_its_timeout(account: Account, lines: IncidentLines) -> Iterable[Event]:
-    rank = lines.ranks[account.process]
-    causes = cause_lines(account) if rank.gave_up_on_a_peer else ()
+def _causes_after_its_timeout(log: ProcessLog, lines: IncidentLines) -> Iterable[Event]:
+    rank = lines.ranks[log.process]
+    causes = cause_lines(log) if rank.gave_up_on_a_peer else ()
     return (e for e in causes if e.dated and e.order[0] > rank.given_up[0].order[0] + SAME_FAILURE)
 
 
-def _after_the_first_timeout(account: Account, lines: IncidentLines) -> Iterator[Event]:
-    for event in account.of(*OWN_ERRORS):
+def _after_the_first_timeout(log: ProcessLog, lines: IncidentLines) -> Iterator[Event]:
+    for event in log.of(*OWN_ERRORS):
         margin = 0 if event.dated else SAME_WAVE
         if event.time is not None and event.time > lines.first_timeout + margin:
             yield event
 
 
-def _reports_of_a_timeout(account: Account, lines: IncidentLines) -> Iterator[Event]:
+def _reports_of_a_timeout(log: ProcessLog, lines: IncidentLines) -> Iterator[Event]:
     """The heartbeat also reports a rank that has timed out and left."""
-    for report in reports_in([account], lines.incident.roster):
+    for report in reports_in([log], lines.incident.roster):
         is_here = isinstance(report.party, Process)
         timeouts = lines.ranks[report.party].timeouts if isinstance(report.party, Process) else []
         gone = timeouts[0].order[0] if timeouts else math.inf
@@ -218,8 +218,8 @@ class FateRule(NamedTuple):
     """`finds` gives the lines of one process that get this fate. None leaves them their own."""
 
     fate: Fate | None
-    finds: Callable[[Account, IncidentLines], Iterable[Event]]
-    keeps_codes: Callable[[Account], object] = lambda account: False  # those on the same lines
+    finds: Callable[[ProcessLog, IncidentLines], Iterable[Event]]
+    keeps_codes: Callable[[ProcessLog], object] = lambda log: False  # those on the same lines
 
 
 _RULES = (
@@ -231,7 +231,7 @@ _RULES = (
     FateRule(Fate.OUTLIVED, _of_a_moving_job),
     FateRule(Fate.ECHO, _after_its_stack),
     # The timeouts that stand here are those that count.
-    FateRule(Fate.ECHO, _unwinding_a_timeout, lambda account: True),
+    FateRule(Fate.ECHO, _unwinding_a_timeout, lambda log: True),
     FateRule(Fate.OUTLIVED, _before_its_wait, cause_lines),
     FateRule(Fate.OUTLIVED, _caught_by_nobody_known),
     FateRule(Fate.ECHO, _wrapping_a_wait),
@@ -248,7 +248,7 @@ def weighed_lines(
     """Return the incident's lines, with every error set aside that a rule explains."""
     lines = IncidentLines(incident, sightings, is_moving)
     for rule in _RULES:
-        for account in lines.accounts.values():
-            if found := list(rule.finds(account, lines)):
-                account.drop(found, rule.fate, bool(rule.keeps_codes(account)))
+        for log in lines.process_logs.values():
+            if found := list(rule.finds(log, lines)):
+                log.drop(found, rule.fate, bool(rule.keeps_codes(log)))
     return lines

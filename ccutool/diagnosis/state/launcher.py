@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ccutool.diagnosis.state.accounts import Account
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.logs.events import Kind
 
 
@@ -15,14 +15,14 @@ class LauncherSummary(NamedTuple):
     terminated: set[int]
 
 
-def launcher_summary(accounts: Iterable[Account]) -> LauncherSummary:
+def launcher_summary(process_logs: Iterable[ProcessLog]) -> LauncherSummary:
     """Read torchrun's lines. It lists only some workers, but each has its pid in some line."""
     summary = LauncherSummary(set(), set())
-    for account in accounts:
+    for log in process_logs:
         ranks: dict[int | None, int] = {}  # by pid
         pids, signalled = set(), set()
         rank, first = None, None
-        for event in sorted(account.of(Kind.EXIT, Kind.DETAIL), key=lambda event: event.line):
+        for event in sorted(log.of(Kind.EXIT, Kind.DETAIL), key=lambda event: event.line):
             if (pid := event.number("terminated_pid")) is not None:
                 signalled.add(pid)
             elif (listed := event.number("exited_rank")) is not None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from ccutool.core.word import Word
 from ccutool.diagnosis.identify.process import Process
 from ccutool.diagnosis.identify.roster import Roster
-from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.causes import DEVICE_FAULTS, cause_lines
 from ccutool.diagnosis.state.cores import stopped_computing
 from ccutool.diagnosis.state.facts import Blocked, Exited, Failed
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.diagnosis.state.sightings import Sighting
 from ccutool.diagnosis.state.waits import is_timeout, placed, waits_in
 from ccutool.logs.events import AICPU_FAILED, Event, Fate, Kind, Stage
@@ -29,7 +29,7 @@ class RankState(Word):
 class RankFacts:
     """One process's timeouts, waits, failures and exit, from which its state follows."""
 
-    account: Account
+    log: ProcessLog
     timeouts: list[Event] = field(default_factory=list)
     waits: list[Blocked] = field(default_factory=list)
     failures: list[Failed] = field(default_factory=list)
@@ -39,7 +39,7 @@ class RankFacts:
 
     @property
     def process(self) -> Process:
-        return self.account.process
+        return self.log.process
 
     @property
     def failure(self) -> Failed | None:
@@ -72,7 +72,7 @@ class RankFacts:
             return RankState.WAITING
         if self.sighting and not (self.sighting.samples or self.sighting.snapshot.record):
             return RankState.NO_EVIDENCE
-        if self.sighting or self.account.of(Kind.WORK, Kind.DUMP):
+        if self.sighting or self.log.of(Kind.WORK, Kind.DUMP):
             return RankState.ELSEWHERE
         return RankState.NO_EVIDENCE if self.gap else RankState.QUIET
 
@@ -85,31 +85,31 @@ class RankFacts:
             return min(self.waits, key=lambda wait: not wait.on).line
         if self.sighting and self.sighting.samples:
             return self.sighting.line
-        lines = self.account.of(Kind.WORK, Kind.DUMP) or self.account.of(Kind.JOINED, Kind.CALL)
+        lines = self.log.of(Kind.WORK, Kind.DUMP) or self.log.of(Kind.JOINED, Kind.CALL)
         return lines[-1] if lines else None
 
 
-def _rank_with_waits(account: Account) -> RankFacts:
+def _rank_with_waits(log: ProcessLog) -> RankFacts:
     """Return a process's timeouts and waits, ignoring lines that describe its own failed task."""
-    timeouts = list(filter(is_timeout, account.events))
-    if any(event.kind in DEVICE_FAULTS for event in cause_lines(account)):
+    timeouts = list(filter(is_timeout, log.events))
+    if any(event.kind in DEVICE_FAULTS for event in cause_lines(log)):
         described = [Kind.TASK, Kind.CCU_STEP, Kind.KERNEL]
-        described += [Kind.CORE_TIMEOUT] if account.value("assertion") else []
+        described += [Kind.CORE_TIMEOUT] if log.value("assertion") else []
         timeouts = [event for event in timeouts if event.kind not in described]
-    if all(event.kind == Kind.CORE_TIMEOUT for event in timeouts) and stopped_computing(account):
+    if all(event.kind == Kind.CORE_TIMEOUT for event in timeouts) and stopped_computing(log):
         timeouts = []
-    return RankFacts(account, timeouts, waits_in(account, timeouts))
+    return RankFacts(log, timeouts, waits_in(log, timeouts))
 
 
 def ranks_with_waits(
-    accounts: Mapping[Process, Account], roster: Roster
+    process_logs: Mapping[Process, ProcessLog], roster: Roster
 ) -> dict[Process, RankFacts]:
     """Return each process's timeouts, and its waits with the parties that they are for."""
-    ranks = {process: _rank_with_waits(account) for process, account in accounts.items()}
+    ranks = {process: _rank_with_waits(log) for process, log in process_logs.items()}
     aicpu = {
         process: event
         for process, rank in ranks.items()
-        for event in reversed([] if rank.waits else rank.account.of(Kind.CODE))
+        for event in reversed([] if rank.waits else rank.log.of(Kind.CODE))
         if event.get("code") == AICPU_FAILED
     }
     for process, event in aicpu.items() if len(aicpu) > 1 else ():  # the earliest is no likelier

@@ -9,8 +9,8 @@ from ccutool.core.thresholds import SAME_FAILURE
 from ccutool.core.values import first_known
 from ccutool.diagnosis.identify.process import GroupRank, Party, Process
 from ccutool.diagnosis.identify.roster import Roster
-from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.facts import Blocked
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.logs.clock import stamp_seconds
 from ccutool.logs.events import TIMEOUTS, Event, Kind, Stage, pooled_values
 from ccutool.rules.operators import communicates
@@ -84,10 +84,10 @@ def _fill_from_neighbours(waits: list[Blocked]) -> list[Blocked]:
     return waits
 
 
-def stuck_step(account: Account) -> Event | None:
+def stuck_step(log: ProcessLog) -> Event | None:
     """Return the line for the instruction that the CCU is stuck in, not one that it has passed."""
-    steps = account.of(Kind.CCU_STEP)
-    if position := account.ccu_position:
+    steps = log.of(Kind.CCU_STEP)
+    if position := log.ccu_position:
         current = position.values["instruction"]
         return next((step for step in steps if step.get("instruction") == current), None)
     return steps[-1] if steps else None  # the stuck one is printed again at the end
@@ -112,30 +112,30 @@ def _from_ccu(process: Process, step: Event, tasks: list[Blocked]) -> Blocked:
     return replace(task, line=step, stage=Stage.CCU, peers=tuple(peers), one_of=one_of)
 
 
-def _from_line(account: Account, event: Event) -> Blocked:
+def _from_line(log: ProcessLog, event: Event) -> Blocked:
     stage = event.known.stage or _STAGES.get(event.kind, Stage.DEVICE)
     member = first_known(*map(event.number, ("member", "link_rank", "shown_rank")))
-    link_tags = account.values("link_tag") if stage == Stage.LINK else []
+    link_tags = log.values("link_tag") if stage == Stage.LINK else []
     call = {"tag": event.get("tag") or next(iter(link_tags), None), "index": event.get("sequence")}
     known = {key: value for key, value in call.items() if value}
     peers = tuple(event.numbers("peer"))
-    return Blocked(account.process, event, stage, None, member, peers, call=known)
+    return Blocked(log.process, event, stage, None, member, peers, call=known)
 
 
-def waits_in(account: Account, timeouts: list[Event]) -> list[Blocked]:
+def waits_in(log: ProcessLog, timeouts: list[Event]) -> list[Blocked]:
     """Return the waits that these timeouts describe; failing that, one from the first timeout."""
     on_ccu = any(
         event.kind in (Kind.CCU_STATUS, Kind.CCU_STEP) or event.known.code == Code.CCU_FAILURE
-        for event in account.events
+        for event in log.events
     )
     tasks = _tasks([event for event in timeouts if event.kind == Kind.TASK])
-    waits = [wait for lines in tasks if (wait := _from_task(account.process, lines, on_ccu))]
+    waits = [wait for lines in tasks if (wait := _from_task(log.process, lines, on_ccu))]
     waits = _fill_from_neighbours(waits)
-    if on_ccu and (step := stuck_step(account)) and step in timeouts:
-        waits = [_from_ccu(account.process, step, waits), *(wait for wait in waits if wait.peers)]
-    waits += [_from_line(account, e) for e in timeouts if e.kind in (Kind.WAIT, Kind.LINK_WAIT)]
+    if on_ccu and (step := stuck_step(log)) and step in timeouts:
+        waits = [_from_ccu(log.process, step, waits), *(wait for wait in waits if wait.peers)]
+    waits += [_from_line(log, e) for e in timeouts if e.kind in (Kind.WAIT, Kind.LINK_WAIT)]
     on_device = [event for event in timeouts if event.known.stage != Stage.HOST]
-    return waits or [_from_line(account, event) for event in (on_device or timeouts)[:1]]
+    return waits or [_from_line(log, event) for event in (on_device or timeouts)[:1]]
 
 
 def _group_of(wait: Blocked, roster: Roster, shared: set[str]) -> str | None:

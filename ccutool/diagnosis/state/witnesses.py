@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ccutool.diagnosis.identify.process import Party, Process
 from ccutool.diagnosis.identify.roster import Roster
-from ccutool.diagnosis.state.accounts import Account
 from ccutool.diagnosis.state.facts import Exited, Reported
+from ccutool.diagnosis.state.process_logs import ProcessLog
 from ccutool.logs.clock import ctime_seconds
 from ccutool.logs.events import Event, Kind
 
@@ -43,14 +43,14 @@ def _first_failures(events: list[Event]) -> Iterator[tuple[Event, int | None]]:
             yield event, rank if in_block else None
 
 
-def exits_in(accounts: Mapping[Process, Account], roster: Roster) -> list[Exited]:
+def exits_in(process_logs: Mapping[Process, ProcessLog], roster: Roster) -> list[Exited]:
     """Return an `Exited` for each first failure, except exits by a launcher's clean-up signals."""
-    lines = [(p, event) for p, account in accounts.items() for event in account.of(Kind.EXIT)]
+    lines = [(p, event) for p, log in process_logs.items() for event in log.of(Kind.EXIT)]
     writers = {event.place: process for process, event in lines}
     exits: dict[object, Exited] = {}
     for event, rank in _first_failures([event for _, event in lines]):
         pid, status = event.number("exited_pid"), _status(event)
-        same_pid = [process for process in accounts if pid is not None and process.pid == pid]
+        same_pid = [process for process in process_logs if pid is not None and process.pid == pid]
         party: Party | None = None if rank is None else roster.party(None, rank)
         if len(same_pid) == 1 and not isinstance(party, Process):
             party = same_pid[0] if party is None or same_pid[0].rank is not None else party
@@ -61,11 +61,11 @@ def exits_in(accounts: Mapping[Process, Account], roster: Roster) -> list[Exited
     return list(exits.values())
 
 
-def reports_in(accounts: Iterable[Account], roster: Roster) -> Iterator[Reported]:
+def reports_in(process_logs: Iterable[ProcessLog], roster: Roster) -> Iterator[Reported]:
     """Yield a `Reported` for each heartbeat line that names a suspect device."""
-    for account in accounts:
-        process = account.process
-        for event in account.of(Kind.SUSPECT):
+    for log in process_logs:
+        process = log.process
+        for event in log.of(Kind.SUSPECT):
             words, suspect = (event.get("state") or "").lower(), event.values["suspect"]
             state = next((word for word in REPORTED_STATES if word in words), "abnormal")
             arrival = ctime_seconds(event.get("arrival") or "")

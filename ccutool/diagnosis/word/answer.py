@@ -70,8 +70,8 @@ def _unrelated(case: Case, candidate: Candidate) -> Finding:
 def _no_failure(case: Case, setting: Setting) -> Statement:
     messages = {
         (event.file, event.message or event.line)
-        for account in case.accounts.values()
-        for event in account.set_aside
+        for log in case.process_logs.values()
+        for event in log.set_aside
     }
     failed = setting.failed_run
     return say(

@@ -60,7 +60,7 @@ def _applies(case: Case, remedy: Event, seen: Observation) -> bool:
 def _remedy_for(case: Case, seen: Observation) -> Event | None:
     """Return the highest-priority remedy line that the same process logged near the evidence."""
     lines = sorted(case.lines(Kind.REMEDY), key=lambda line: line[1].known.priority)
-    writers = {p for p, _ in lines if seen.support[0] in case.accounts[p].events}
+    writers = {p for p, _ in lines if seen.support[0] in case.process_logs[p].events}
     writers.update(processes_in(seen.parties))
     return next((line for p, line in lines if p in writers and _applies(case, line, seen)), None)
 

@@ -35,11 +35,11 @@ def _folded(lines: Iterable[tuple[Hashable, _Line]]) -> Iterator[tuple[list[Proc
 
 def _idle_servers(case: Case) -> Iterator[Observation]:
     """Yield an observation if every timed-out CCU polls for a message, and so awaits no peer."""
-    steps = {rank.process: stuck_step(rank.account) for rank in case.timed_out}
+    steps = {rank.process: stuck_step(rank.log) for rank in case.timed_out}
     polling = {p: step for p, step in steps.items() if step and step.values["step"] == "other"}
-    if len(polling) == len(steps) > 1 and any(case.accounts[p].value("fused") for p in polling):
-        first = case.accounts[next(iter(polling))]
-        done = {tuple(case.accounts[process].values("done")) for process in polling}
+    if len(polling) == len(steps) > 1 and any(case.process_logs[p].value("fused") for p in polling):
+        first = case.process_logs[next(iter(polling))]
+        done = {tuple(case.process_logs[process].values("done")) for process in polling}
         last = max(map(int, done.pop()), default=None) if len(done) == 1 else None
         statement = say("servers-idle", done=last, kernel=first.value("kernel"))
         yield Observation(statement, list(polling), list(polling.values())[:1])
@@ -49,8 +49,8 @@ def _kernels(case: Case) -> Iterator[Observation]:
     lines, where = stopped_kernels(case)
     has_peers = case.job_size > 1 or len(case.timed_out) > 1 or any(p.groups for p in case.ranks)
     if processes := processes_in(process for process, _ in lines):
-        accounts = [case.accounts[process] for process in processes]
-        tasks = {(*each.values("stream")[:1], *each.values("task")[:1]) for each in accounts}
+        process_logs = [case.process_logs[process] for process in processes]
+        tasks = {(*each.values("stream")[:1], *each.values("task")[:1]) for each in process_logs}
         is_shared = len(tasks) == 1 and len(processes) > 1
         task = dict(zip(("stream", "task"), tasks.pop() if is_shared else (), strict=False))
         kernels = [event.values["kernel"] for _, event in lines]
@@ -58,15 +58,15 @@ def _kernels(case: Case) -> Iterator[Observation]:
             name = "kernels-stopped"
         else:
             name = "unlisted-kernels-stopped" if has_peers else "lone-kernel-stopped"
-        offsets = set(map(first_offset, accounts))
+        offsets = set(map(first_offset, process_logs))
         offset = offsets.pop() if len(offsets) == 1 else None
         statement = say(name, where=where, offset=offset, codes=case.codes(processes), **task)
         yield Observation(statement, processes, [lines[0][1]])
     elif not has_peers:
         for rank in case.timed_out:  # no line names the kernel
-            if offset := first_offset(rank.account):
+            if offset := first_offset(rank.log):
                 values = {"where": f"{case.names.brief([rank.process])} stopped", "offset": offset}
-                statement = say("lone-kernel-stopped", codes=rank.account.codes, **values)
+                statement = say("lone-kernel-stopped", codes=rank.log.codes, **values)
                 yield Observation(statement, [rank.process], rank.timeouts[:1])
 
 
@@ -111,7 +111,7 @@ def _from_known_messages(case: Case, lines: Iterable[_Line]) -> Iterator[Observa
     keyed = (((line[1].known, *line[1].values.items()), line) for line in chosen.values())
     for processes, event in _folded(keyed):
         codes = None if event.kind == Kind.HINT else case.codes(processes)
-        of_start = case.accounts[processes[0]].of(Kind.START_TIMEOUT, Kind.JOINING)
+        of_start = case.process_logs[processes[0]].of(Kind.START_TIMEOUT, Kind.JOINING)
         is_at_start = event.kind == Kind.START_TIMEOUT or processes[0].unfinished_groups
         more = pooled_values(of_start[::-1]) if is_at_start else {}
         yield Observation(as_known(event, codes=codes, **more), processes, [event])
@@ -144,8 +144,8 @@ def symptoms(case: Case) -> list[Observation]:
     at_links = [each for each in calls if each.statement.code == Code.LINK_FAILURE]
     echoes = [
         (None, (process, event))
-        for process, account in case.accounts.items()
-        for event in account.set_aside
+        for process, log in case.process_logs.items()
+        for event in log.set_aside
         if event.fate == Fate.ECHO and event.kind in (Kind.CQE, Kind.COPY_ERROR, Kind.CCU_STATUS)
     ]
     return [
@@ -173,8 +173,8 @@ def hints(case: Case) -> Iterator[Observation]:
         yield Observation(say(name, **event.values), processes, [event])
     firsts = [
         (process, event)
-        for process, account in case.accounts.items()
-        for event in account.of(*FAILURES)[:1]
+        for process, log in case.process_logs.items()
+        for event in log.of(*FAILURES)[:1]
     ]
     for process, event in sorted(firsts, key=lambda line: line[1].order)[:1]:
         where = (

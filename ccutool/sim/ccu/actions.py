@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from ccutool.core.codes import Code
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Op
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.arithmetic import folded_bytes, reduction_result, transfer_fold
 from ccutool.sim.ccu.flags import FlagSet
 from ccutool.sim.ccu.operands import MOST_REMOTE_BYTES, Extent, Operands
 from ccutool.sim.ccu.steps import CcuFault
 from ccutool.sim.ccu.stores import NOBODY
-from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.memory.shadow import Sharing
 
 _SENT = {"SyncXn": ("locXnId", "rmtXnId"), "SyncGSA": ("locGSAId", "rmtGSAId")}
@@ -25,7 +25,7 @@ class Execution:
         self.extents: list[Extent] = []
         self.sent = 0  # a send's value, or a notify's bits
 
-    def _transfer(self, landing: Touch) -> None:
+    def _transfer(self, landing: CcuAccess) -> None:
         (target, at), (source, start) = self.extents
         data, sharing = source.read(start, self.length, landing), None
         if fold := transfer_fold(self.operands.instruction):
@@ -33,7 +33,7 @@ class Execution:
             sharing = Sharing(fold, is_repeatable=False)
         target.write(at, data, landing, sharing)
 
-    def _reduce(self, landing: Touch) -> None:
+    def _reduce(self, landing: CcuAccess) -> None:
         buffers = self.extents
         parts = [store.read(start, self.length, landing) for store, start in buffers]
         result = reduction_result(self.operands.instruction, parts)
@@ -46,7 +46,7 @@ class Execution:
         for (store, start), first in zip(buffers, range(0, len(result), piece), strict=False):
             store.write(start, result[first : first + piece], landing)
 
-    def _move(self, op: Op, landing: Touch) -> None:
+    def _move(self, op: Op, landing: CcuAccess) -> None:
         operands, machine = self.operands, self.operands.machine
         machine.transfers[operands.die.rank][landing.tick.lane] = landing
         length = self.length = operands.length()
@@ -67,7 +67,7 @@ class Execution:
         else:
             self._reduce(landing)
 
-    def _signal(self, op: Op, landing: Touch) -> None:
+    def _signal(self, op: Op, landing: CcuAccess) -> None:
         operands, fields = self.operands, self.operands.fields
         own, peer = operands.die, operands.peer()
         operands.machine.traffic.add(own.rank, fields["channelId"], peer.rank, signals=1)
@@ -80,7 +80,7 @@ class Execution:
         self.sent = here.read(source, operands.touch)
         there.write(target, self.sent, landing, here.senders.get(source, NOBODY) | {own.rank})
 
-    def _set_flags(self, op: Op, landing: Touch) -> None:
+    def _set_flags(self, op: Op, landing: CcuAccess) -> None:
         operands, fields, touch = self.operands, self.operands.fields, self.operands.touch
         snapshot = touch.lane_clock.release(
             None if landing is touch else landing.tick, operands.leaves_rank

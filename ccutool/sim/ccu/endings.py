@@ -6,9 +6,9 @@ import numpy as np
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity
+from ccutool.sim.ccu.accesses import awaiting_advice
 from ccutool.sim.ccu.lanes import LaneClock
 from ccutool.sim.ccu.machine import CcuMachine
-from ccutool.sim.ccu.touches import awaiting_advice
 
 # With `launches` left out, a second launch is tried, and its failure is a warning.
 _RELAUNCH_SEVERITY = {None: Severity.WARNING, 2: Severity.ERROR}

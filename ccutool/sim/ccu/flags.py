@@ -10,8 +10,8 @@ from functools import cache
 from msgspec import Struct
 
 from ccutool.core.codes import Code
+from ccutool.sim.ccu.accesses import COPIES_APART, CcuAccess, Reporter, are_copies_of_a_loop
 from ccutool.sim.ccu.lanes import ClockSnapshot
-from ccutool.sim.ccu.touches import COPIES_APART, Reporter, Touch, are_copies_of_a_loop
 from ccutool.sim.engine.run import Arrow
 from ccutool.sim.engine.scheduler import Signal
 
@@ -28,7 +28,7 @@ def bits_of(mask: int) -> list[int]:
 class FlagSet(Struct):
     """One setting of flag bits: who set them, the clock that they carry, and when."""
 
-    touch: Touch
+    touch: CcuAccess
     snapshot: ClockSnapshot
     time: int
 
@@ -50,17 +50,17 @@ class Epoch:
         "zero_copies",
     )
 
-    def __init__(self, take: Touch | None = None, by_wait: bool = False, awaited: bool = False):
+    def __init__(self, take: CcuAccess | None = None, by_wait: bool = False, awaited: bool = False):
         self.take, self.by_wait = take, by_wait
         self.awaited = awaited  # in this epoch or an earlier one
         self.first: FlagSet | None = None
-        self.rival: Touch | None = None  # a set that does not know the first
-        self.by_peer: Touch | None = None
-        self.kept: Touch | None = None  # a `keep` wait that learnt from the first set
-        self.earliest_sets: dict[int, Touch] = {}
-        self.latest_sets: dict[int, Touch] = {}
-        self.looks: dict[int, Touch] = {}
-        self.zero_copies: dict[int, Touch] = {}
+        self.rival: CcuAccess | None = None  # a set that does not know the first
+        self.by_peer: CcuAccess | None = None
+        self.kept: CcuAccess | None = None  # a `keep` wait that learnt from the first set
+        self.earliest_sets: dict[int, CcuAccess] = {}
+        self.latest_sets: dict[int, CcuAccess] = {}
+        self.looks: dict[int, CcuAccess] = {}
+        self.zero_copies: dict[int, CcuAccess] = {}
 
     def forked(self) -> "Epoch":
         twin = Epoch(self.take, self.by_wait, self.awaited)
@@ -74,13 +74,13 @@ class Epoch:
         twin.looks, twin.zero_copies = dict(self.looks), dict(self.zero_copies)
         return twin
 
-    def take_is_known(self, touch: Touch) -> bool:
-        return self.take is None or touch.knows(self.take)
+    def take_is_known(self, touch: CcuAccess) -> bool:
+        return self.take is None or touch.happens_after(self.take)
 
-    def a_set_is_known(self, touch: Touch) -> bool:
+    def a_set_is_known(self, touch: CcuAccess) -> bool:
         return any(map(touch.knows, self.earliest_sets.values()))
 
-    def can_vouch(self, wait: Touch) -> bool:
+    def can_vouch(self, wait: CcuAccess) -> bool:
         """True if the wait is ordered after the last take, and no racing set could release it."""
         return self.take_is_known(wait) and (self.rival is None or self.a_set_is_known(wait))
 
@@ -106,7 +106,7 @@ class CkeFlags:
         return naming.on_rank(naming.bits(cke, bit), self._rank)
 
     def _report_merged_sets(
-        self, cke: int, bit: int, one: Touch, other: Touch, wait: Touch
+        self, cke: int, bit: int, one: CcuAccess, other: CcuAccess, wait: CcuAccess
     ) -> None:
         name = self._reporter.name
         text = (
@@ -117,7 +117,7 @@ class CkeFlags:
         self._reporter.report(Code.NOTIFY_MERGED, [wait, one, other], text, advice)
 
     def _report_race(
-        self, cke: int, bit: int, one: Touch, does: str, other: Touch, also: str
+        self, cke: int, bit: int, one: CcuAccess, does: str, other: CcuAccess, also: str
     ) -> None:
         name = self._reporter.name
         text = (
@@ -126,8 +126,8 @@ class CkeFlags:
         )
         self._reporter.report(Code.FLAG_RACE, [one, other], text)
 
-    def _check_set(self, cke: int, bit: int, epoch: Epoch, touch: Touch) -> None:
-        if epoch.take and not touch.knows(epoch.take):
+    def _check_set(self, cke: int, bit: int, epoch: Epoch, touch: CcuAccess) -> None:
+        if epoch.take and not touch.happens_after(epoch.take):
             if epoch.by_wait:
                 name = self._reporter.name
                 text = (
@@ -140,9 +140,9 @@ class CkeFlags:
             else:
                 self._report_race(cke, bit, touch, "sets", epoch.take, "clears")
         for notify in epoch.zero_copies.values():
-            if not touch.knows(notify):
+            if not touch.happens_after(notify):
                 self._report_race(cke, bit, notify, "copies", touch, "sets")
-        if epoch.first and not touch.knows(epoch.first.touch):
+        if epoch.first and not touch.happens_after(epoch.first.touch):
             epoch.rival = epoch.rival or touch
             if epoch.kept:
                 self._report_merged_sets(cke, bit, epoch.first.touch, touch, epoch.kept)
@@ -160,19 +160,19 @@ class CkeFlags:
         self.values[cke] |= mask
         self._reporter.run.scheduler.fire(self.signals[cke])
 
-    def _acquire_first_sets(self, epochs: list[Epoch], wait: Touch, keeps: bool) -> None:
+    def _acquire_first_sets(self, epochs: list[Epoch], wait: CcuAccess, keeps: bool) -> None:
         """Order a wait after the first set of each epoch, by merging that set's clock."""
         if not epochs:
             return
         heard = []
         for epoch in epochs:
             assert epoch.first
-            if keeps and not wait.knows(epoch.first.touch):
+            if keeps and not wait.happens_after(epoch.first.touch):
                 epoch.kept = wait
             heard.append(epoch.first.snapshot)
         wait.lane_clock.learn(heard)
 
-    def pass_wait(self, cke: int, mask: int, wait: Touch, keeps: bool) -> list[FlagSet]:
+    def pass_wait(self, cke: int, mask: int, wait: CcuAccess, keeps: bool) -> list[FlagSet]:
         """Order a wait after the sets that released it, report races, and return those sets."""
         epochs = {bit: self.epochs[cke, bit] for bit in bits_of(mask)}
         # What one bit vouches for can settle another, so go round until no more are settled.
@@ -185,7 +185,7 @@ class CkeFlags:
                 [epoch for epoch in settled if epoch.rival is None], wait, keeps
             )
         for bit, epoch in doubtful.items():
-            if epoch.take and not wait.knows(epoch.take):
+            if epoch.take and not wait.happens_after(epoch.take):
                 self._report_race(cke, bit, wait, "waits for", epoch.take, "takes")
             elif epoch.first and epoch.rival:
                 self._report_merged_sets(cke, bit, epoch.first.touch, epoch.rival, wait)
@@ -196,15 +196,15 @@ class CkeFlags:
                 epoch.looks[wait.tick.lane] = wait
         return [epoch.first for epoch in epochs.values() if epoch.first]
 
-    def draw_arrows(self, sets: list[FlagSet], wait: Touch) -> None:
+    def draw_arrows(self, sets: list[FlagSet], wait: CcuAccess) -> None:
         for actor, time in dict.fromkeys((made.touch.actor, made.time) for made in sets):
             self._reporter.run.arrows.append(Arrow(actor, time, wait.actor, wait.actor.time))
 
-    def copied_bits(self, cke: int, mask: int, notify: Touch) -> int:
+    def copied_bits(self, cke: int, mask: int, notify: CcuAccess) -> int:
         """Return the bits of `mask` that a notify finds set, and report races with that read."""
         for bit in bits_of(mask):
             epoch = self.epochs[cke, bit]
-            if epoch.take and not notify.knows(epoch.take):
+            if epoch.take and not notify.happens_after(epoch.take):
                 self._report_race(cke, bit, notify, "copies", epoch.take, "takes")
             if epoch.first is None:
                 epoch.zero_copies[notify.tick.lane] = notify
@@ -213,32 +213,32 @@ class CkeFlags:
             epoch.looks[notify.tick.lane] = notify
         return self.values[cke] & mask
 
-    def take(self, cke: int, mask: int, touch: Touch, by_wait: bool) -> None:
+    def take(self, cke: int, mask: int, touch: CcuAccess, by_wait: bool) -> None:
         """Clear the bits and start a new epoch for each, reporting races with the old one."""
         does = "takes" if by_wait else "clears"
         for bit in bits_of(mask):
             epoch = self.epochs[cke, bit]
-            if epoch.take and not touch.knows(epoch.take):
+            if epoch.take and not touch.happens_after(epoch.take):
                 self._report_race(cke, bit, touch, does, epoch.take, "takes")
             for made in epoch.latest_sets.values():
-                if touch.knows(made):
+                if touch.happens_after(made):
                     continue
                 if by_wait and epoch.first and made is not epoch.first.touch:
                     self._report_merged_sets(cke, bit, epoch.first.touch, made, touch)
                 else:
                     self._report_race(cke, bit, touch, does, made, "sets")
             for look in epoch.looks.values():
-                if not touch.knows(look):
+                if not touch.happens_after(look):
                     self._report_race(cke, bit, touch, does, look, "reads")
             self.epochs[cke, bit] = Epoch(touch, by_wait, epoch.awaited)
         self.values[cke] &= ~mask
 
-    def are_free(self, cke: int, mask: int, touch: Touch) -> bool:
+    def are_free(self, cke: int, mask: int, touch: CcuAccess) -> bool:
         """True if the bits are unset and unread since their last take, and `touch` follows it."""
         epochs = (self.epochs[cke, bit] for bit in bits_of(mask))
         return all(not (e.first or e.looks) and e.take_is_known(touch) for e in epochs)
 
-    def set_and_take(self, cke: int, mask: int, wait: Touch) -> None:
+    def set_and_take(self, cke: int, mask: int, wait: CcuAccess) -> None:
         """Records that free bits were set, and taken by `wait`, with nothing else between."""
         self.values.setdefault(cke, 0)
         for bit in bits_of(mask):

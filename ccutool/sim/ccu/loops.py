@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from ccutool.core.codes import Code
 from ccutool.formats.ccu import isa
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.machine import Die
 from ccutool.sim.ccu.operands import Shift
 from ccutool.sim.ccu.steps import CcuFault, RankProgram
-from ccutool.sim.ccu.touches import Touch
 
 
 class GroupLoop(NamedTuple):
@@ -25,7 +25,7 @@ class GroupLoop(NamedTuple):
         return Shift(address + iteration * self.per_iteration, ms, cke)
 
 
-def loops_of(program: RankProgram, die: Die, touch: Touch) -> Iterator[GroupLoop]:
+def loops_of(program: RankProgram, die: Die, touch: CcuAccess) -> Iterator[GroupLoop]:
     """Yield the loops of the LoopGroup that `touch` executes."""
     fields = program.steps[touch.step.id].instruction.fields
     group = isa.GROUP_WORD.unpack(die.x.read(fields["xnId"], touch))

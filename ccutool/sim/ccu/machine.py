@@ -10,12 +10,12 @@ from ccutool.core.codes import Code
 from ccutool.core.findings import Record
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
+from ccutool.sim.ccu.accesses import CcuAccess, Reporter
 from ccutool.sim.ccu.cost import Traffic
 from ccutool.sim.ccu.flags import CkeFlags
 from ccutool.sim.ccu.lanes import LaneClock, Lanes
 from ccutool.sim.ccu.steps import CcuFault, CcuStep
 from ccutool.sim.ccu.stores import ByteStore, MsStore, Registers, Store, XnWindow
-from ccutool.sim.ccu.touches import Reporter, Touch
 from ccutool.sim.engine.run import Run
 
 
@@ -97,7 +97,9 @@ class CcuMachine:
         self.reporter.begin_launch(run)
         self.steps = 0
         self.reached: set[tuple[int, CcuStep]] = set()  # the handshakes that ran, by rank
-        self.transfers: dict[int, dict[int, Touch]] = defaultdict(dict)  # a rank's latest, by lane
+        self.transfers: dict[int, dict[int, CcuAccess]] = defaultdict(
+            dict
+        )  # a rank's latest, by lane
         for rank, buffers in self.buffers.items():
             for _, store in buffers:
                 store.begin_launch(self.host(rank).now)

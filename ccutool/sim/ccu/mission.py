@@ -7,6 +7,7 @@ from ccutool.core.codes import Code
 from ccutool.core.values import U64
 from ccutool.formats.ccu.isa import Op, Space
 from ccutool.rules.kernels import NOT_IN_A_BODY
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.actions import Execution
 from ccutool.sim.ccu.describing import mark_of, step_record
 from ccutool.sim.ccu.lanes import LaneClock
@@ -16,7 +17,6 @@ from ccutool.sim.ccu.operands import Operands, Shift
 from ccutool.sim.ccu.steps import CcuFault, CcuStep, CcuTask, PeerAddress, RankProgram
 from ccutool.sim.ccu.stores import NOBODY
 from ccutool.sim.ccu.tiles import tiled_group
-from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.scheduler import Body, Reason, Signal, Wait
 
@@ -113,7 +113,7 @@ class Mission(Actor):
             )
         return step
 
-    def _load(self, name: str, fields: Mapping[str, int], touch: Touch) -> None:
+    def _load(self, name: str, fields: Mapping[str, int], touch: CcuAccess) -> None:
         (space, target), parts = _LOADS[name]
         value = (
             self._args[fields["sqeArgsId"]] if "sqeArgsId" in fields else fields.get("immediate", 0)
@@ -131,7 +131,7 @@ class Mission(Actor):
         spin, clock = _SpinWatch(self), self.lane_clock
         while at != end:
             step = self._fetch(at)
-            touch = Touch(clock.now, self, step, clock, self.machine.reporter.launch)
+            touch = CcuAccess(clock.now, self, step, clock, self.machine.reporter.launch)
             op, fields = step.instruction.op, step.instruction.fields
             assert op is not None
             at += 1
@@ -220,7 +220,7 @@ class Mission(Actor):
         yield Wait(joined_all, lambda: len(ended) == len(work), lambda: None)
         self.lane_clock.learn([engine.lane_clock.release() for engine in self._copies[: len(work)]])
 
-    def _group(self, step: CcuStep, touch: Touch) -> Body:
+    def _group(self, step: CcuStep, touch: CcuAccess) -> Body:
         machine, self.began = self.machine, self.time
         loops = list(loops_of(self.program, self.die, touch))
         engines = sum(loop.copies for loop in loops)

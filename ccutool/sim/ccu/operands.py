@@ -7,10 +7,10 @@ from ccutool.core.findings import Severity
 from ccutool.core.values import U64
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space, TransferEnd
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.machine import CcuMachine, Die
 from ccutool.sim.ccu.steps import CcuFault, CcuStep, RankProgram
 from ccutool.sim.ccu.stores import NOBODY, Store
-from ccutool.sim.ccu.touches import Touch
 
 MOST_REMOTE_BYTES = 256 << 20
 _TOKEN_SCALE_BIT = 53
@@ -36,7 +36,7 @@ class Operands:
     """Resolves an instruction's operands when it is issued. It reads registers, never memory."""
 
     def __init__(
-        self, machine: CcuMachine, program: RankProgram, touch: Touch, shift: Shift
+        self, machine: CcuMachine, program: RankProgram, touch: CcuAccess, shift: Shift
     ) -> None:
         self.machine, self.program, self.touch, self.shift = machine, program, touch, shift
         self.die = machine.die(program.rank, program.die)

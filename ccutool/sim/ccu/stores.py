@@ -9,9 +9,9 @@ from ccutool.core.codes import Code
 from ccutool.core.findings import Severity
 from ccutool.formats.ccu import isa
 from ccutool.formats.ccu.isa import Space
+from ccutool.sim.ccu.accesses import CcuAccess, Reporter
 from ccutool.sim.ccu.lanes import Tick
 from ccutool.sim.ccu.naming import Naming
-from ccutool.sim.ccu.touches import Reporter, Touch
 from ccutool.sim.engine.scheduler import Signal
 from ccutool.sim.memory.data import Array
 from ccutool.sim.memory.shadow import Shadow, Sharing
@@ -19,10 +19,10 @@ from ccutool.sim.memory.shadow import Shadow, Sharing
 NOBODY: frozenset[int] = frozenset()
 
 
-class RangeTouch(Struct):
+class RangeAccess(Struct):
     """A read or a write of a range of bytes."""
 
-    touch: Touch
+    touch: CcuAccess
     writes: bool
     start: int
     end: int
@@ -37,9 +37,9 @@ class RangeTouch(Struct):
     def verb(self) -> str:
         return "write" if self.writes else "read"
 
-    def follows(self, earlier: "RangeTouch") -> bool:
+    def follows(self, earlier: "RangeAccess") -> bool:
         """True if this access is ordered after `earlier` (happens-before)."""
-        return self.touch.knows(earlier.touch)
+        return self.touch.happens_after(earlier.touch)
 
 
 class Registers:
@@ -51,9 +51,9 @@ class Registers:
         self.senders: dict[int, frozenset[int]] = {}  # the peers whose values went into each
         self.changed = Signal()
         self._reporter = reporter
-        self._written: dict[int, Touch] = {}
-        self._read: dict[int, dict[int, Touch]] = defaultdict(dict)
-        self._read_unwritten: dict[int, Touch] = {}
+        self._written: dict[int, CcuAccess] = {}
+        self._read: dict[int, dict[int, CcuAccess]] = defaultdict(dict)
+        self._read_unwritten: dict[int, CcuAccess] = {}
 
     def forked(self, reporter: Reporter) -> "Registers":
         twin = Registers(self.rank, self.space, reporter)
@@ -73,21 +73,21 @@ class Registers:
     def _name(self, number: int) -> str:
         return self.naming.on_rank(self.naming.one(self.space, number), self.rank)
 
-    def read(self, number: int, touch: Touch) -> int:
+    def read(self, number: int, touch: CcuAccess) -> int:
         if (write := self._written.get(number)) is None:
             self._read_unwritten.setdefault(number, touch)
-        elif not touch.knows(write):
+        elif not touch.happens_after(write):
             self._reporter.race(self._name(number), write, True, touch, False)
         self._read[number][touch.tick.lane] = touch
         return self.values.get(number, 0)
 
     def write(
-        self, number: int, value: int, touch: Touch, senders: frozenset[int] = NOBODY
+        self, number: int, value: int, touch: CcuAccess, senders: frozenset[int] = NOBODY
     ) -> None:
-        if (write := self._written.get(number)) and not touch.knows(write):
+        if (write := self._written.get(number)) and not touch.happens_after(write):
             self._reporter.race(self._name(number), write, True, touch, True)
         for read in self._read.pop(number, {}).values():
-            if not touch.knows(read):
+            if not touch.happens_after(read):
                 self._reporter.race(self._name(number), read, False, touch, True)
         self._written[number], self.values[number], self.senders[number] = touch, value, senders
         if self.changed.waiters:
@@ -113,10 +113,10 @@ class ByteStore:
     ) -> None:
         self.rank, self.name, self.size, self.is_scratch = rank, name, len(data), is_scratch
         self.data = self.as_found = data
-        self.visits: dict[int, RangeTouch] = {}  # the peers' latest accesses, by lane
+        self.visits: dict[int, RangeAccess] = {}  # the peers' latest accesses, by lane
         self.begin: Tick | None = None  # the owner's, which a peer's access must follow
         self._reporter = reporter
-        self._shadow: Shadow[RangeTouch] = Shadow()
+        self._shadow: Shadow[RangeAccess] = Shadow()
 
     def forked(self, reporter: Reporter) -> "ByteStore":
         """Return a copy with the access history, reset to `as_found` unless it is scratch."""
@@ -136,11 +136,11 @@ class ByteStore:
     def full_text(self, start: int, end: int) -> str:
         return f"rank {self.rank}'s {self.range_text(start, end)}"
 
-    def last_write(self, offset: int) -> Touch | None:
+    def last_write(self, offset: int) -> CcuAccess | None:
         write = self._shadow.last_write(offset)
         return write.touch if write else None
 
-    def _record_peer_access(self, access: RangeTouch, begin: Tick) -> None:
+    def _record_peer_access(self, access: RangeAccess, begin: Tick) -> None:
         """Record a peer's access, and warn if it can come before the owner's kernel begins."""
         self.visits[access.reader] = access
         if not access.touch.lane_clock.knows(begin):
@@ -152,7 +152,7 @@ class ByteStore:
             code, touches = Code.ACCESS_BEFORE_START, [access.touch]
             self._reporter.report(code, touches, text, severity=Severity.WARNING, key=self.name)
 
-    def note(self, access: RangeTouch) -> None:
+    def note(self, access: RangeAccess) -> None:
         """Records an access, and reports what it races with."""
         touch, reporter = access.touch, self._reporter
         for rival in self._shadow.record(access)[0]:
@@ -177,12 +177,14 @@ class ByteStore:
     def peek(self, start: int, length: int) -> Array:
         return self.data[start : start + length]
 
-    def read(self, start: int, length: int, touch: Touch) -> Array:
-        self.note(RangeTouch(touch, False, start, start + length))
+    def read(self, start: int, length: int, touch: CcuAccess) -> Array:
+        self.note(RangeAccess(touch, False, start, start + length))
         return self.peek(start, length)
 
-    def write(self, start: int, data: Array, touch: Touch, sharing: Sharing | None = None) -> None:
-        self.note(RangeTouch(touch, True, start, start + len(data), sharing))
+    def write(
+        self, start: int, data: Array, touch: CcuAccess, sharing: Sharing | None = None
+    ) -> None:
+        self.note(RangeAccess(touch, True, start, start + len(data), sharing))
         self.writable()[start : start + len(data)] = data
 
 
@@ -213,7 +215,7 @@ class MsStore(ByteStore):
     def full_text(self, start: int, end: int) -> str:
         return self._reporter.naming(self.rank).on_rank(self.range_text(start, end), self.rank)
 
-    def note(self, access: RangeTouch) -> None:
+    def note(self, access: RangeAccess) -> None:
         self.used.update(range(access.start // isa.MS_BYTES, -(-access.end // isa.MS_BYTES)))
         super().note(access)
 
@@ -246,12 +248,14 @@ class XnWindow:
     def peek(self, start: int, length: int) -> Array:
         return self._words(start, length)[1].view(np.uint8)[start % 8 :][:length]
 
-    def read(self, start: int, length: int, touch: Touch) -> Array:
+    def read(self, start: int, length: int, touch: CcuAccess) -> Array:
         for number in self._words(start, length)[0]:
             self._registers.read(number, touch)
         return self.peek(start, length)
 
-    def write(self, start: int, data: Array, touch: Touch, sharing: Sharing | None = None) -> None:
+    def write(
+        self, start: int, data: Array, touch: CcuAccess, sharing: Sharing | None = None
+    ) -> None:
         numbers, words = self._words(start, len(data))
         words.view(np.uint8)[start % 8 :][: len(data)] = data
         for number, word in zip(numbers, words.tolist(), strict=True):

@@ -13,6 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.lib.stride_tricks import as_strided
 
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.actions import Execution
 from ccutool.sim.ccu.arithmetic import folded_bytes, reduction_result, transfer_fold
 from ccutool.sim.ccu.describing import mark_of, step_record
@@ -21,8 +22,7 @@ from ccutool.sim.ccu.loops import GroupLoop
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.operands import MOST_REMOTE_BYTES, Operands
 from ccutool.sim.ccu.steps import CcuFault, RankProgram
-from ccutool.sim.ccu.stores import ByteStore, MsStore, RangeTouch
-from ccutool.sim.ccu.touches import Touch
+from ccutool.sim.ccu.stores import ByteStore, MsStore, RangeAccess
 from ccutool.sim.memory.data import Array
 from ccutool.sim.memory.shadow import Sharing
 
@@ -87,11 +87,11 @@ class TiledLoop:
     """One loop, resolved to ranges. Raises _Irregular if it cannot take the fast path."""
 
     def __init__(
-        self, machine: CcuMachine, program: RankProgram, loop: GroupLoop, group: Touch
+        self, machine: CcuMachine, program: RankProgram, loop: GroupLoop, group: CcuAccess
     ) -> None:
         self.loop, self._machine, self._program, self._group = loop, machine, program, group
         self.steps = [self._resolved(at) for at in loop.body]
-        self.last_waits: dict[tuple[int, int], Touch] = {}  # by the first copy's flag and bit
+        self.last_waits: dict[tuple[int, int], CcuAccess] = {}  # by the first copy's flag and bit
         self.chain = 0  # of one iteration
         self._follow_one_iteration()
 
@@ -154,7 +154,7 @@ class TiledLoop:
                 pending |= dict.fromkeys(made, step)
         _require(not pending)
 
-    def flag_uses(self) -> Iterator[tuple[int, int, Touch]]:
+    def flag_uses(self) -> Iterator[tuple[int, int, CcuAccess]]:
         """Each copy's flags and bits, with the wait that takes them last."""
         for copy in range(self.loop.copies):
             for (cke, bit), wait in self.last_waits.items():
@@ -207,7 +207,7 @@ class TiledGroup:
     """
 
     def __init__(
-        self, machine: CcuMachine, program: RankProgram, loops: list[GroupLoop], group: Touch
+        self, machine: CcuMachine, program: RankProgram, loops: list[GroupLoop], group: CcuAccess
     ) -> None:
         self._machine, self._group = machine, group
         self._flags = machine.die(program.rank, program.die).flags
@@ -232,10 +232,10 @@ class TiledGroup:
                     continue
                 sharing = Sharing(fold, False) if fold and tiling.writes else None
                 for run in _runs([tiling]):
-                    tiling.store.note(RangeTouch(operands.touch, tiling.writes, *run, sharing))
+                    tiling.store.note(RangeAccess(operands.touch, tiling.writes, *run, sharing))
         for (store, writes), tilings in on_chip.items():
             for run in _runs(tilings):
-                store.note(RangeTouch(self._group, writes, *run))
+                store.note(RangeAccess(self._group, writes, *run))
 
     def _record_cost_and_steps(self, each: TiledLoop) -> None:
         machine, loop, actor = self._machine, each.loop, self._group.actor
@@ -266,7 +266,7 @@ class TiledGroup:
 
 
 def tiled_group(
-    machine: CcuMachine, program: RankProgram, loops: list[GroupLoop], group: Touch
+    machine: CcuMachine, program: RankProgram, loops: list[GroupLoop], group: CcuAccess
 ) -> TiledGroup | None:
     """Return the group's fast path, or None if it is irregular or faults and must be stepped."""
     try:

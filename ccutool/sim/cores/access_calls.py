@@ -11,7 +11,7 @@ from ccutool.sim.cores.device import DeviceState
 from ccutool.sim.engine.calls import Call, any_number
 from ccutool.sim.memory.accesses import BufferName, RangeCall, SizedDtype, access
 from ccutool.sim.memory.guarded import Buffer
-from ccutool.sim.memory.races import Manner
+from ccutool.sim.memory.races import AccessOrdering
 from ccutool.sim.memory.shadow import Sharing
 
 
@@ -100,11 +100,11 @@ class Read(TouchesMemory, OnPipe, OnPeer, RangeCall, word="read"):
             hint = "in a mix kernel the AIV index runs to twice GetBlockNum"
         on_pipe = core.writes.begin(self.pipe) if self.writes else None
         clock = core.writes.as_seen_by(self.pipe, core.clock)
-        manner = Manner(clock, on_pipe, self.sharing(buffer, start))
+        ordering = AccessOrdering(clock, on_pipe, self.sharing(buffer, start))
         return (
             buffer,
             start,
-            self.perform(core.run, core, buffer, start, hint, manner) if owner else None,
+            self.perform(core.run, core, buffer, start, hint, ordering) if owner else None,
         )
 
     def run(self, core: Core) -> None:

@@ -10,7 +10,7 @@ from ccutool.sim.engine.program import Pointer
 from ccutool.sim.engine.run import Run
 from ccutool.sim.memory.buffers import sized_dtype
 from ccutool.sim.memory.guarded import Buffer, in_bounds, touch
-from ccutool.sim.memory.races import PLAIN, Manner
+from ccutool.sim.memory.races import PLAIN, AccessOrdering
 
 SizedDtype = Annotated[int, lambda text, key, scope: sized_dtype(text)]
 BufferName = Annotated[str, lambda text, key, scope: scope.buffers.name(text, key)]
@@ -36,7 +36,7 @@ class RangeCall(Call):
         buffer: Buffer,
         start: int,
         hint: str = "",
-        manner: Manner = PLAIN,
+        ordering: AccessOrdering = PLAIN,
     ) -> int | None:
         """Check and make the access. Gives its length in bytes, or None if it was refused."""
         return access(
@@ -49,7 +49,7 @@ class RangeCall(Call):
             self.dtype,
             self.align,
             hint,
-            manner,
+            ordering,
         )
 
 
@@ -63,7 +63,7 @@ def access(
     dtype: int | None,
     align: int = 1,
     hint: str = "",
-    manner: Manner = PLAIN,
+    ordering: AccessOrdering = PLAIN,
 ) -> int | None:
     """Check and record an access. Return its length in bytes, or None if it was refused.
 
@@ -75,5 +75,5 @@ def access(
     length += -length % align
     if not in_bounds(run, actor, buffer, start, length, "a write" if writes else "a read", hint):
         return None
-    touch(run, actor, buffer, start, length, writes, manner=manner)
+    touch(run, actor, buffer, start, length, writes, ordering=ordering)
     return length

@@ -10,7 +10,7 @@ from ccutool.formats.enums import DTYPE, ELEMENT_BYTES
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.ordering import Moment
 from ccutool.sim.engine.run import Run
-from ccutool.sim.memory.races import PLAIN, Access, Manner, Turn, races
+from ccutool.sim.memory.races import PLAIN, Access, AccessOrdering, Turn, races
 from ccutool.sim.memory.shadow import Shadow
 
 PAGE = 4096
@@ -119,13 +119,13 @@ def touch(
     writes: bool,
     turn: Turn | None = None,
     needs_value: bool = True,
-    manner: Manner = PLAIN,
+    ordering: AccessOrdering = PLAIN,
 ) -> None:
     """Note an access that is in bounds, and report what it races with."""
     if not length:
         return
-    moment = Moment(actor, manner.clock or actor.clock, actor.line)
-    access = Access(moment, writes, start, start + length, turn, manner.on_pipe, manner.sharing)
+    moment = Moment(actor, ordering.clock or actor.clock, actor.line)
+    access = Access(moment, writes, start, start + length, turn, ordering.on_pipe, ordering.sharing)
     rivals, unwritten = buffer.shadow.record(access)
     only_by_pipe = [
         rival

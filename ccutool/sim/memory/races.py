@@ -18,7 +18,7 @@ class Turn(NamedTuple):
     overlap: Callable[[int, int], str | None]
 
 
-class Manner(NamedTuple):
+class AccessOrdering(NamedTuple):
     """The pipe ordering and write sharing of a core's access, where it is not a plain one."""
 
     clock: Clock = ()  # what its pipe knows, where that is less than its core does
@@ -26,7 +26,7 @@ class Manner(NamedTuple):
     sharing: Sharing | None = None
 
 
-PLAIN = Manner()
+PLAIN = AccessOrdering()
 
 
 class Access(NamedTuple):

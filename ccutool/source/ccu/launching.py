@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ccutool.core.codes import Code
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.lanes import Tick
 from ccutool.sim.ccu.mission import Mission
 from ccutool.sim.ccu.steps import CcuFault, RankProgram, vendor_tasks
-from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.scheduler import Body, Wait
 from ccutool.source.ccu.assembling import LoweredKernel
 from ccutool.source.ccu.pools import Round
@@ -21,7 +21,7 @@ from ccutool.source.host.steps import HostStep
 class KernelRun:
     """One launch of a kernel that has started."""
 
-    start: Touch
+    start: CcuAccess
     end: Tick | None = None
 
 

@@ -11,7 +11,7 @@ from ccutool.core.wording import joined
 from ccutool.formats.enums import TYPE
 from ccutool.sim.ccu.expect import Expectation
 from ccutool.sim.ccu.steps import place_finding
-from ccutool.sim.ccu.stores import RangeTouch
+from ccutool.sim.ccu.stores import RangeAccess
 from ccutool.sim.memory.buffers import BufferSpec, sized_dtype
 from ccutool.sim.memory.collectives import REDUCING
 from ccutool.source.build.sites import Site
@@ -105,12 +105,12 @@ class ProgramExpectation:
         for watch in self._watches.values():
             watch.settle_input()
 
-    def result_reads(self) -> Iterator[tuple[DeviceBuffer, RangeTouch]]:
+    def result_reads(self) -> Iterator[tuple[DeviceBuffer, RangeAccess]]:
         """Yield each host's read of its `recv`, as of now."""
         for rank, watch in self._watches.items():
             if watch.recv.size and not watch.recv.freed_by:
                 touch = self._world.batches.host_touch(rank, self._step)
-                yield watch.recv, RangeTouch(touch, False, 0, watch.recv.size)
+                yield watch.recv, RangeAccess(touch, False, 0, watch.recv.size)
 
     def after_tasks(self) -> None:
         for watch in self._watches.values():

@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 
 import numpy as np
 
-from ccutool.sim.ccu.stores import RangeTouch
-from ccutool.sim.ccu.touches import Touch
+from ccutool.sim.ccu.accesses import CcuAccess
+from ccutool.sim.ccu.stores import RangeAccess
 from ccutool.sim.memory.data import Array
 from ccutool.source.host.buffers import DeviceBuffer
 from ccutool.source.host.messages import AclrtMemcpyAsync
@@ -40,10 +40,10 @@ class BufferWatch:
 
     def __init__(self, send: DeviceBuffer, recv: DeviceBuffer) -> None:
         self.send, self.recv = send, recv
-        self.overwriter: Touch | None = None  # a task that wrote `send`, if that is not `recv`
+        self.overwriter: CcuAccess | None = None  # a task that wrote `send`, if that is not `recv`
         self._input: Array | None = None
         self.is_test_data = False  # ccutool has filled `send`
-        self._supplier: Touch | None = None  # a task that has made `send` newer than `_input`
+        self._supplier: CcuAccess | None = None  # a task that has made `send` newer than `_input`
         self._supplied = ByteRanges()
         self._left_by_tasks: Array | None = None
         self.begin_batch()
@@ -73,7 +73,7 @@ class BufferWatch:
         is_unchanged = np.array_equal(self.send.data, self.input)
         self._left_by_tasks = self.input if is_unchanged else np.array(self.send.data)
 
-    def _supplies_input(self, access: RangeTouch) -> bool:
+    def _supplies_input(self, access: RangeAccess) -> bool:
         step = access.touch.step
         if not (access.writes and isinstance(step, HostStep)):
             return False
@@ -92,7 +92,7 @@ class BufferWatch:
             self.is_test_data &= self._supplier is None
         self._supplier = None
 
-    def _on_send(self, access: RangeTouch) -> None:
+    def _on_send(self, access: RangeAccess) -> None:
         if self._supplies_input(access):
             self._supplier = self._supplier or access.touch
             self._supplied.add(access.start, access.end)
@@ -104,12 +104,12 @@ class BufferWatch:
         if access.writes and self.send is not self.recv:
             self.overwriter = self.overwriter or access.touch
 
-    def _on_recv(self, access: RangeTouch) -> None:
+    def _on_recv(self, access: RangeAccess) -> None:
         if access.writes and not access.sharing:
             self.written.add(access.start, access.end)
         elif not self.written.covers(access.start, access.end):
             self.has_read_old_result = True
 
-    def _on_both(self, access: RangeTouch) -> None:
+    def _on_both(self, access: RangeAccess) -> None:
         self._on_send(access)
         self._on_recv(access)

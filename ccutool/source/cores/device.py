@@ -7,7 +7,7 @@ from ccutool.core.codes import Code
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import note
 from ccutool.core.wording import byte_size
-from ccutool.sim.ccu.stores import RangeTouch
+from ccutool.sim.ccu.stores import RangeAccess
 from ccutool.sim.engine.result import Simulation
 from ccutool.source.cores import messages
 from ccutool.source.cores.hccl.bridge import areas_of
@@ -49,7 +49,7 @@ class CoreDevice:
         if world.sites.has_kernels:
             world.batches.observer = self._observe
 
-    def _observe(self, buffer: DeviceBuffer, access: RangeTouch) -> None:
+    def _observe(self, buffer: DeviceBuffer, access: RangeAccess) -> None:
         """Keep an access by a copy, or by a host that has work outstanding."""
         rank = access.touch.actor.rank or 0
         if self._world.batches.is_active(rank) or self.launches.is_unawaited(rank):

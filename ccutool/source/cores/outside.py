@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ccutool.sim.ccu.lanes import LaneClock
-from ccutool.sim.ccu.stores import RangeTouch
+from ccutool.sim.ccu.stores import RangeAccess
 from ccutool.source.cores import messages
 from ccutool.source.cores.messages import OutsideAccess
 from ccutool.source.host.buffers import DeviceBuffer
@@ -13,11 +13,11 @@ from ccutool.source.host.queues import QueuedTask, StreamActor
 
 
 @dataclass
-class OutsideTouch:
+class LoggedAccess:
     """An access that no core makes."""
 
     buffer: DeviceBuffer
-    access: RangeTouch
+    access: RangeAccess
     row: OutsideAccess
 
     @property
@@ -29,11 +29,11 @@ class OutsideLog:
     """The outside accesses of the present batch, each placed among its rank's launches."""
 
     def __init__(self) -> None:
-        self.touches: dict[int, OutsideTouch] = {}  # by number
+        self.touches: dict[int, LoggedAccess] = {}  # by number
         self._count = 0
         self._launches: dict[int, list[QueuedTask]] = defaultdict(list)
-        self._unplaced: dict[int, list[OutsideTouch]] = defaultdict(list)  # by rank
-        self.untold: dict[int, OutsideTouch] = {}
+        self._unplaced: dict[int, list[LoggedAccess]] = defaultdict(list)  # by rank
+        self.untold: dict[int, LoggedAccess] = {}
 
     def _latest_ended(self, rank: int, clock: LaneClock) -> int:
         launches = self._launches[rank]
@@ -42,13 +42,13 @@ class OutsideLog:
                 return number
         return 0
 
-    def add(self, buffer: DeviceBuffer, access: RangeTouch) -> None:
+    def add(self, buffer: DeviceBuffer, access: RangeAccess) -> None:
         rank, self._count = access.touch.actor.rank or 0, self._count + 1
         start, end = buffer.address + access.start, buffer.address + access.end
         after = self._latest_ended(rank, access.touch.lane_clock)
         is_host = not isinstance(access.touch.actor, StreamActor)
         row = OutsideAccess(self._count, rank, start, end, access.writes, is_host, after, 0)
-        touch = self.touches[row.number] = self.untold[row.number] = OutsideTouch(
+        touch = self.touches[row.number] = self.untold[row.number] = LoggedAccess(
             buffer, access, row
         )
         if not touch.frees:  # no launch may use a buffer after that

@@ -11,7 +11,7 @@ from ccutool.source.cores.messages import (
     CorePipe,
     FaultKind,
 )
-from ccutool.source.cores.outside import OutsideTouch
+from ccutool.source.cores.outside import LoggedAccess
 from ccutool.source.cores.sources import KernelSources, core_of, pipe_name, pipe_of, placed
 from ccutool.source.host.steps import HostStep
 
@@ -206,7 +206,7 @@ def race_finding(fault: CoreFault, sources: KernelSources) -> Finding:
     return placed(finding, [sources.site(access.site) for access in (*shown, fault.sync)])
 
 
-def outside_race_finding(fault: CoreFault, touch: OutsideTouch, sources: KernelSources) -> Finding:
+def outside_race_finding(fault: CoreFault, touch: LoggedAccess, sources: KernelSources) -> Finding:
     """Word a race between a core and a host, or a copy that is a task of a stream."""
     core, step = fault.other if fault.at.outside else fault.at, touch.access.touch.step
     assert isinstance(step, HostStep)

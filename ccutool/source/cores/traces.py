@@ -3,8 +3,8 @@
 from functools import cache
 
 from ccutool.core import limits
-from ccutool.sim.ccu.stores import RangeTouch
-from ccutool.sim.ccu.touches import Touch
+from ccutool.sim.ccu.accesses import CcuAccess
+from ccutool.sim.ccu.stores import RangeAccess
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Span
 from ccutool.source.cores import messages
@@ -29,7 +29,7 @@ def _track_name(step: messages.CoreStep) -> str:
 
 
 class CoreTraces:
-    """Takes the runtime's accounts of accesses and of instructions."""
+    """Receives the runtime's records of accesses and of instructions."""
 
     def __init__(self, world: HostWorld, sources: KernelSources) -> None:
         self._world, self._sources = world, sources
@@ -40,11 +40,11 @@ class CoreTraces:
     def _footprint(self, call: messages.CoreFootprint, caller: Caller) -> Answer:
         statement, rank = self._sources.statement(call.at.site), call.at.rank
         host = self._world.batches.host_touch(rank, HostStep.of(statement.name, statement.site))
-        touch = Touch(host.tick, Actor("", rank), host.step, host.lane_clock, host.launch)
+        touch = CcuAccess(host.tick, Actor("", rank), host.step, host.lane_clock, host.launch)
         for start, end in zip(call.bounds[::2], call.bounds[1::2], strict=True):
             if buffer := self._sources.buffer_at(start):
                 offsets = start - buffer.address, end - buffer.address
-                buffer.note_cores(RangeTouch(touch, bool(call.at.writes), *offsets))
+                buffer.note_cores(RangeAccess(touch, bool(call.at.writes), *offsets))
         return None
 
     @answers(messages.CoreStep)

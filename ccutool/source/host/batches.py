@@ -14,11 +14,11 @@ import numpy as np
 from ccutool.core import limits
 from ccutool.core.errors import CcuToolError
 from ccutool.core.findings import Finding
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.endings import check_ends, relaunch_findings, warn_of_leftovers
 from ccutool.sim.ccu.lanes import LaneClock, Tick
 from ccutool.sim.ccu.machine import CcuMachine
-from ccutool.sim.ccu.stores import RangeTouch
-from ccutool.sim.ccu.touches import Touch
+from ccutool.sim.ccu.stores import RangeAccess
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.result import Simulation
 from ccutool.sim.engine.scheduler import Body
@@ -142,11 +142,11 @@ class Batches:
         """Return whether the host that queued a task has synchronised with its end."""
         return task.tick is not None and self._machine.host(task.stream.device).knows(task.tick)
 
-    def host_touch(self, device: int, step: HostStep) -> Touch:
+    def host_touch(self, device: int, step: HostStep) -> CcuAccess:
         clock = self._machine.host(device)
-        return Touch(clock.now, self.hosts[device], step, clock, self._machine.reporter.launch)
+        return CcuAccess(clock.now, self.hosts[device], step, clock, self._machine.reporter.launch)
 
-    def access(self, buffer: DeviceBuffer, access: RangeTouch) -> None:
+    def access(self, buffer: DeviceBuffer, access: RangeAccess) -> None:
         """Check a host's access against the tasks that have run, and those that are yet to."""
         device, end = buffer.rank, self._ends.get(buffer.rank)
         for rival in buffer.task_rivals(access):

@@ -6,16 +6,16 @@ import numpy as np
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, MissingEdge, error
+from ccutool.sim.ccu.accesses import CcuAccess, Reporter
 from ccutool.sim.ccu.lanes import Tick
 from ccutool.sim.ccu.steps import CcuFault, place_finding
-from ccutool.sim.ccu.stores import ByteStore, RangeTouch
-from ccutool.sim.ccu.touches import Reporter, Touch
+from ccutool.sim.ccu.stores import ByteStore, RangeAccess
 from ccutool.sim.memory.buffers import BufferSpec
 from ccutool.sim.memory.data import Array
 from ccutool.sim.memory.shadow import Shadow
 from ccutool.source.build.sites import Site
 
-Observer = Callable[["DeviceBuffer", RangeTouch], None]
+Observer = Callable[["DeviceBuffer", RangeAccess], None]
 
 
 class DeviceBuffer(ByteStore):
@@ -28,19 +28,19 @@ class DeviceBuffer(ByteStore):
         self.address, self.spec = address, spec
         self.has_dtype = False  # a driver gave it one
         self.is_used = False  # by a task of the present batch
-        self.freed_by: Touch | None = None
-        self.watcher: Callable[[RangeTouch], None] | None = None  # told before each task's access
+        self.freed_by: CcuAccess | None = None
+        self.watcher: Callable[[RangeAccess], None] | None = None  # told before each task's access
         self.observer: Observer | None = None  # told after it
         self.made_at = Site()  # if its name does not say
-        self._written_by_cores: list[RangeTouch] = []
+        self._written_by_cores: list[RangeAccess] = []
         # Those made while tasks were queued, which tasks that are yet to run may race with.
-        self._host_accesses: Shadow[RangeTouch] | None = None
+        self._host_accesses: Shadow[RangeAccess] | None = None
 
     def begin_launch(self, begin: Tick) -> None:
         super().begin_launch(begin)
         self.is_used, self._host_accesses = False, None
 
-    def note_cores(self, access: RangeTouch) -> None:
+    def note_cores(self, access: RangeAccess) -> None:
         """Take an access of the AI Cores, which have their own checker."""
         self.is_used = True
         if access.writes:
@@ -48,7 +48,7 @@ class DeviceBuffer(ByteStore):
         if self.watcher:
             self.watcher(access)
 
-    def last_write(self, offset: int) -> Touch | None:
+    def last_write(self, offset: int) -> CcuAccess | None:
         writes = (w.touch for w in reversed(self._written_by_cores) if w.start <= offset < w.end)
         return next(writes, None) or super().last_write(offset)
 
@@ -57,7 +57,7 @@ class DeviceBuffer(ByteStore):
             self.as_found = np.array(self.data)
         return self.data
 
-    def host_race(self, host: RangeTouch, task: RangeTouch) -> Finding:
+    def host_race(self, host: RangeAccess, task: RangeAccess) -> Finding:
         shared = self.full_text(max(host.start, task.start), min(host.end, task.end))
         verb = "frees" if host.touch is self.freed_by else f"{host.verb}s"
         text = (
@@ -72,16 +72,16 @@ class DeviceBuffer(ByteStore):
         finding = error(Code.HOST_RACE, text, edge=MissingEdge(*sides, "a synchronisation"))
         return place_finding(finding, [host.touch.step, task.touch.step], None)
 
-    def task_rivals(self, host: RangeTouch) -> list[RangeTouch]:
+    def task_rivals(self, host: RangeAccess) -> list[RangeAccess]:
         """Return the accesses of tasks that have run, with which a host's access races."""
         return self._shadow.rivals(host)
 
-    def remember(self, host: RangeTouch) -> None:
+    def remember(self, host: RangeAccess) -> None:
         """Keep a host's access, for the tasks that have not yet run."""
         self._host_accesses = self._host_accesses or Shadow()
         self._host_accesses.record(host)
 
-    def note(self, access: RangeTouch) -> None:
+    def note(self, access: RangeAccess) -> None:
         rivals = self._host_accesses.rivals(access) if self._host_accesses else []
         if self.freed_by and not any(rival.touch is self.freed_by for rival in rivals):
             text = f"rank {self.rank}'s {self.name} has been freed, by {self.freed_by.step}"

@@ -13,7 +13,7 @@ from ccutool.core.wording import byte_size, quote
 from ccutool.formats.enums import DTYPE
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.steps import CcuFault
-from ccutool.sim.ccu.stores import RangeTouch
+from ccutool.sim.ccu.stores import RangeAccess
 from ccutool.sim.memory.buffers import BufferSpec
 from ccutool.source.host import messages
 from ccutool.source.host.batches import Batches
@@ -92,12 +92,12 @@ class DeviceMemory:
             buffer = self.holder(device, address, size)
             self.before_host_access(buffer, writes)
             start, touch = address - buffer.address, self._batches.host_touch(device, step)
-            self._batches.access(buffer, RangeTouch(touch, writes, start, start + size))
+            self._batches.access(buffer, RangeAccess(touch, writes, start, start + size))
 
     def free(self, buffer: DeviceBuffer, step: HostStep) -> None:
         buffer.freed_by = self._batches.host_touch(buffer.rank, step)
         if buffer.size:
-            self._batches.access(buffer, RangeTouch(buffer.freed_by, True, 0, buffer.size))
+            self._batches.access(buffer, RangeAccess(buffer.freed_by, True, 0, buffer.size))
         del self.buffers[buffer.rank][buffer.name]
         self._bytes -= buffer.size
         self._freed.append(buffer)

@@ -9,10 +9,10 @@ from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 from ccutool.core.findings import Finding, Record
+from ccutool.sim.ccu.accesses import CcuAccess
 from ccutool.sim.ccu.lanes import ClockSnapshot, LaneClock, Tick
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.ccu.steps import CcuFault
-from ccutool.sim.ccu.touches import Touch
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.scheduler import Body, Signal, Wait
 from ccutool.source.host.handles import HandleObject
@@ -63,10 +63,10 @@ class StreamActor(Actor):
         self.task_ended = Signal()
         self.engine: Actor | None = None  # what runs its kernels
 
-    def touch(self) -> Touch:
+    def touch(self) -> CcuAccess:
         """Return the present task, as the maker of an access."""
         clock, step = self.lane_clock, self.tasks[0][0].step
-        return Touch(clock.now, self, step, clock, self.machine.reporter.launch)
+        return CcuAccess(clock.now, self, step, clock, self.machine.reporter.launch)
 
     def spend(self, mark: str, does: str, more: Record | None = None) -> None:
         """End the present task's step in the timeline."""

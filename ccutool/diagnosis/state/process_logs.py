@@ -8,7 +8,7 @@ from ccutool.logs.events import FAILURES, Event, Fate, Kind
 
 
 @dataclass(eq=False)
-class Account:
+class ProcessLog:
     """One process's events. Each event in `set_aside` has the reason as its `fate`."""
 
     process: Process

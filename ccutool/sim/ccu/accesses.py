@@ -13,7 +13,7 @@ from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.run import Run, actor_names
 
 
-class Touch(Struct):
+class CcuAccess(Struct):
     """One execution of an instruction: its issue, or the later landing of what it sent."""
 
     tick: Tick
@@ -22,7 +22,7 @@ class Touch(Struct):
     lane_clock: LaneClock
     launch: int
 
-    def knows(self, earlier: "Touch") -> bool:
+    def happens_after(self, earlier: "CcuAccess") -> bool:
         """True if `earlier` is this event, or is ordered before this actor's present step."""
         clock, tick = self.lane_clock, earlier.tick
         return tick.lane == clock.lane or clock.knows(tick) or tick == self.tick
@@ -40,13 +40,13 @@ _STREAMS_APART = (
 )
 
 
-def are_copies_of_a_loop(one: Touch, other: Touch) -> bool:
+def are_copies_of_a_loop(one: CcuAccess, other: CcuAccess) -> bool:
     actors = (one.actor, other.actor)
     are_two = one.actor is not other.actor and one.actor.rank == other.actor.rank
     return are_two and not any(actor.in_timeline for actor in actors)
 
 
-def awaiting_advice(earlier: Touch, later: Touch | None, naming: Naming) -> str:
+def awaiting_advice(earlier: CcuAccess, later: CcuAccess | None, naming: Naming) -> str:
     """Return advice on the wait that would order `earlier` before `later` or the kernel's end."""
     own, step = earlier.actor.rank, earlier.step
     if later and are_copies_of_a_loop(earlier, later):
@@ -92,14 +92,14 @@ class Reporter:
     def begin_launch(self, run: Run) -> None:
         self.run, self.launch, self._seen = run, self.launch + 1, set()
 
-    def name(self, touch: Touch) -> str:
+    def name(self, touch: CcuAccess) -> str:
         when = "" if touch.launch == self.launch else " in the launch before"
         return f"{actor_names([touch.actor])}, {touch.step}{when}"
 
     def report(
         self,
         code: Code,
-        touches: Sequence[Touch],
+        touches: Sequence[CcuAccess],
         text: str,
         advice: str | None = None,
         severity: Severity = Severity.ERROR,
@@ -115,14 +115,16 @@ class Reporter:
             place_finding(finding, [touch.step for touch in touches], self.run.file)
             self.run.add(key or lines, finding, actor)
 
-    def side(self, touch: Touch, verb: str) -> Side:
+    def side(self, touch: CcuAccess, verb: str) -> Side:
         step = touch.step
         return Side(actor_names([touch.actor]), f"{step} {verb}", step.place(self.run.file))
 
-    def warn(self, code: Code, touches: Sequence[Touch], text: str) -> None:
+    def warn(self, code: Code, touches: Sequence[CcuAccess], text: str) -> None:
         self.report(code, touches, text, severity=Severity.WARNING)
 
-    def race(self, what: str, earlier: Touch, wrote: bool, later: Touch, writes: bool) -> None:
+    def race(
+        self, what: str, earlier: CcuAccess, wrote: bool, later: CcuAccess, writes: bool
+    ) -> None:
         # The same order under every schedule, so that the same race reads the same.
         sides = sorted(
             [(earlier, wrote), (later, writes)],
