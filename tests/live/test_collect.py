@@ -154,3 +154,28 @@ def test_wrong_usage_and_stdout(cli, job):
     assert cli("collect", "-o", "-", "--json").refused("stdout")
     done = spawn("collect", "--pid", job.pid, "--samples", 1, "-o", "-")
     assert done.stdout.startswith(b"\x1f\x8b") and not ccutool.diagnose(done.stdout).errors
+
+
+@pytest.mark.parametrize(
+    ("state", "pauses"), [("S", True), ("T", False), ("t", False), ("D", False)]
+)
+def test_a_stopped_process_is_read_without_being_paused(put, state, pauses):
+    from ccutool.live.sampling import python_stack
+
+    spy = put("py-spy", """#!/bin/sh\necho "[{\\"frames\\": [], \\"given\\": \\"$*\\"}]"\n""")
+    spy.chmod(0o755)
+    (thread,) = python_stack(str(spy), os.getpid(), state).threads
+    assert ("--nonblocking" not in thread["given"]) == pauses
+
+
+def test_a_rank_that_has_died_is_still_found(job):
+    import psutil
+
+    from ccutool.live.finding import find_processes
+
+    dead = next(p for p in psutil.Process(job.pid).children() if p.environ()["RANK"] == "2")
+    dead.kill()  # the launcher waits for rank 0 first, so this one stays a zombie
+    deadline = time.monotonic() + 30
+    while dead.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert dead.pid in [each.process.pid for each in find_processes(None)]

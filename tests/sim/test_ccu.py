@@ -157,3 +157,18 @@ def test_256_ranks_and_a_trace(cli, put, tmp_path):
         sum(e["ph"] == "X" for e in json.loads((tmp_path / "t.json").read_text())["traceEvents"])
         == 512
     )
+
+
+def test_a_peers_write_races_with_an_earlier_read_of_the_register():
+    program = {"channels": "ring"}
+    reader, writer = "x3 = x1 + x1\nwait cke2:0x1", "x2 = 5\nsend ch1.x1 <- x2 signal=cke2:0x1"
+    programs = {"rank0": program | {"code": reader}, "rank1": program | {"code": writer}}
+    result = ccutool.simulate({"kind": "ccu", "ranks": 2, "programs": programs, "launches": 1})
+    assert codes(result, "error") == ["race-read-write"]
+
+
+@pytest.mark.parametrize(("length", "found"), [(64, []), (65, ["unmapped-memory"])])
+def test_a_transfer_may_end_at_a_buffers_last_byte_and_no_later(length, found):
+    code = f"g1 = arg0\nx1 = {length}\ncopy ms0 <- [g1, x0] len=x1 set=cke1:0x1\nwait cke1:0x1"
+    buffers = {"a": {"count": 16, "dtype": "int32"}}
+    assert codes(run(code, buffers=buffers, args=["a"]), "error") == found

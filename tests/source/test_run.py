@@ -101,12 +101,15 @@ def test_a_program_that_never_ends_leaves_nothing(monkeypatch, capfd):
     assert have_ended(capfd.readouterr().out)
 
 
-def test_nor_does_ctrl_c(tmp_path):
+@pytest.mark.parametrize(("ending", "times"), [(signal.SIGINT, 1), (signal.SIGHUP, 300)])
+def test_nor_does_ctrl_c_or_a_closed_terminal(tmp_path, ending, times):
     command = [sys.executable, "-m", "ccutool", "run", PROGRAMS]
     environment = os.environ | {"CASE": "2", "TMPDIR": str(tmp_path)}
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         printed = "".join(process.stdout.readline() for _ in range(3))
-        process.send_signal(signal.SIGINT)
+        for _ in range(times):
+            process.send_signal(ending)
+            time.sleep(0.0002)
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
     assert have_ended(printed)
 

@@ -78,7 +78,7 @@ class Epoch:
         return self.take is None or touch.happens_after(self.take)
 
     def a_set_is_known(self, touch: CcuAccess) -> bool:
-        return any(map(touch.knows, self.earliest_sets.values()))
+        return any(map(touch.happens_after, self.earliest_sets.values()))
 
     def can_vouch(self, wait: CcuAccess) -> bool:
         """True if the wait is ordered after the last take, and no racing set could release it."""

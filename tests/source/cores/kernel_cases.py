@@ -24,11 +24,11 @@ class KernelCase(NamedTuple):
     def __str__(self):
         return f"{self.source.stem}-{self.line}"
 
-    def run(self):
+    def run(self, **options):
         pairs = (option.split("=") for option in (self.options or "").split())
         params = {name: int(value) for name, value in pairs} | {"case": self.line}
         arch, ranks = params.pop("arch", 2201), RANKS.get(self.source.name, 1)
-        return ccutool.run(self.source, ranks=ranks, arch=arch, params=params)
+        return ccutool.run(self.source, ranks=ranks, arch=arch, params=params, **options)
 
     def check(self, is_placed=True):
         try:
@@ -47,8 +47,8 @@ class KernelCase(NamedTuple):
         assert (result.verdict == "deadlock") == hangs
 
 
-def cases_of(*names):
+def cases_of(*names, step=None):
     comment = r"(?:\[(.*)\] )?([a-z-]+)(?:: (.*))?"
     sources = [FOLDER / name for name in names]
     cases = [KernelCase(source, *row) for source in sources for row in cases_in(source, comment)]
-    return cases[:: int(os.environ.get("CCUTOOL_CASE_STEP", 1))]  # for .ci/run
+    return cases[:: step or int(os.environ.get("CCUTOOL_CASE_STEP", 1))]  # for .ci/run

@@ -78,9 +78,8 @@ def reason_of(queues: ScheduleQueues, core: CoreWaiting) -> Reason | None:
 
 def _edge(cause: Finding, stalls: list[Stall]) -> MissingEdge:
     """Return the edge from the ranks at fault to the first cores that they hold up."""
-    at_fault = Side(
-        numbered("rank", cause.ranks), str(cause.code), next(iter(cause.places or ()), None)
-    )
+    does = f"has {cause.found}" if cause.found else "does not make that call"
+    at_fault = Side(numbered("rank", cause.ranks), does, next(iter(cause.places or ()), None))
     held = (stall.edge.target for _, stall in stalls if stall.edge)
     waiting = next(held, Side("the servers", "cannot finish the call"))
     return MissingEdge(at_fault, waiting, str(cause.expected or "the same call on every rank"))
