@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ccutool.sim.launch.result import LaunchResult
     from ccutool.source.results import Sweep
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "CcuToolError",
