@@ -19,7 +19,7 @@ from ccutool.cli.manpages import man_pages
 from ccutool.core.codes import Code, Trait
 from ccutool.sim.builder.recorder import LANGUAGES
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = sorted((ROOT / "ccutool").rglob("*.py"))
 LAYERS = [
     "core",
@@ -81,6 +81,14 @@ def test_python_examples_run(page, block, monkeypatch):
 @pytest.mark.parametrize(("page", "block"), blocks("toml"), ids=lambda value: value[:30])
 def test_scenario_examples_run(page, block):
     assert ccutool.simulate(block.encode()).verdict == "ok"
+
+
+def test_the_chinese_readme_has_the_same_two_commands():
+    english, chinese = (
+        [block for page, block in blocks("sh") if page == name and "venv" in block]
+        for name in ("README.md", "README.zh.md")
+    )
+    assert (len(chinese), chinese) == (2, english)
 
 
 def test_links_lead_somewhere():

@@ -4,13 +4,14 @@ import gzip
 import json
 
 import pytest
-from support import ROOT, codes
+from support import ROOT, codes, needs_compiler
 
 import ccutool
 
 FIRST = ROOT / "tests/released/0.1.0"
 SECOND = ROOT / "tests/released/0.2.0"
 THIRD = ROOT / "tests/released/0.3.0"
+FOURTH = ROOT / "tests/released/0.4.0"
 
 
 def test_records(cli):
@@ -100,3 +101,41 @@ def test_a_simulation_keeps_its_keys(cli):
     (record,) = cli("simulate", THIRD / "ring.toml", "--steps", "--json").records
     assert record.keys() >= stored.keys()
     assert (record["cost"], record["registers"]) == (stored["cost"], stored["registers"])
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    "files",
+    [
+        [THIRD / "cpp/allgather.cc", THIRD / "cpp/driver.cc"],
+        [FOURTH / "cpp/allgather.cc", FOURTH / "cpp/driver.cc"],
+        [FOURTH / "ascendc/dispatch.cpp", FOURTH / "ascendc/driver.cc"],
+        [FOURTH / "fused/allreduce.cpp", FOURTH / "fused/driver.cc"],
+    ],
+    ids=lambda files: str(files[0].relative_to(ROOT)),
+)
+def test_a_driver_of_each_kind(files):
+    ccutool.run(*files, ranks=4, strict=True).assert_ok()
+
+
+@needs_compiler
+def test_stored_options_keep_their_findings_and_fingerprints(cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(FOURTH)
+    (record,) = cli("run", "@options.txt", "--json", "--sarif", tmp_path / "now.sarif").records
+    stored = json.loads((FOURTH / "run.json").read_text())
+    assert record.keys() >= stored.keys()
+    for old, new in zip(stored["findings"], record["findings"], strict=True):
+        assert all(new[key] == old[key] for key in ("code", "severity", "places", "allowed_by"))
+    old, new = (
+        [each["partialFingerprints"] for each in json.loads(path.read_text())["runs"][0]["results"]]
+        for path in (FOURTH / "found.sarif", tmp_path / "now.sarif")
+    )
+    assert old == new != []
+
+
+def test_a_stored_suspect_and_scenario():
+    stored = json.loads((FOURTH / "diagnosis.json").read_text())
+    record = ccutool.diagnose(FOURTH / "console.log").record(why=True)
+    assert (record["signature"], record.keys() >= stored.keys()) == (stored["signature"], True)
+    assert record["findings"][0]["suspects"] == stored["findings"][0]["suspects"] == [2]
+    ccutool.simulate(FOURTH / "emitted.toml", strict=True).assert_ok()

@@ -101,7 +101,7 @@ def show_simulation(
         if steps and ("cores" not in result.extra or result.extra["instructions_run"]):
             add_cost(page, result.extra["cost"])
         add_timeline(page, result.spans, shows_all=limit is None)
-        if findings and (not good or "cost" in result.extra):
+        if findings and not findings[0].allowance and (not good or "cost" in result.extra):
             page.heading("Next")
             page.line(findings[0].next_step, indent=2)
         if findings and findings[0].seed is not None:
