@@ -24,9 +24,8 @@ def failing(findings: Sequence[Finding], strict: bool) -> str | None:
 
 def _finding_line(finding: Finding) -> str:
     place = f"{finding.file}:{finding.file_line}" if finding.file_line else str(finding.place)
-    return on_one_line(
-        f"{place}{': ' if place else ''}{finding.severity} [{finding.code}] {finding.message}"
-    )
+    label = finding.label if finding.allowance else finding.severity
+    return on_one_line(f"{place}{': ' if place else ''}{label} [{finding.code}] {finding.message}")
 
 
 def junit_xml(command: str, outcomes: Sequence[Outcome]) -> bytes:

@@ -33,7 +33,6 @@ LIMITS = (
 # What a quoted line lost its end in. Half an address or name would match nothing below.
 _CUT_WORD = re.compile(r"[^\s\[(=,]{1,200}(?=\.\.\.\.?(?:$|[\s;)]))")
 # These say nothing of a site, and a reader needs them.
-_PUBLIC_PATHS = ("/dev/shm",)
 _PUBLIC_FILE = re.compile(
     r"(?:plog|device)-[\d_-]+\.log|(?:mc2_)?exception_info[\w.]+|rank\d+\.(?:log|bin)"
 )
@@ -44,6 +43,9 @@ _LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # k
 def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
     """Return a pattern for stand-ins, and else for these texts, however spaced or URL-encoded."""
     forms = {form for text in texts for form in (text, quote(text, safe="", errors="replace"))}
+    # A quoted line may have been cut within a phrase, so its first words are hidden too.
+    phrases = [form.split() for form in forms]
+    forms |= {" ".join(words[:count]) for words in phrases for count in range(2, len(words))}
     longest_first = sorted(forms, key=len, reverse=True)
     shapes = (r"\s+".join(map(re.escape, form.split())) for form in longest_first)
     return re.compile("|".join([f"({STAND_IN})", *shapes]), re.I)
@@ -80,7 +82,7 @@ class Redactor:
         self._hidden_phrases = _any_of(text for text in hidden if len(text.split()) > 1)
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._counts: Counter[str] = Counter()
-        self._public = set(_PUBLIC_PATHS)
+        self._public: set[str] = set()
         self._known: dict[str, str] = {}
         self._finder = AhoCorasick([])
         given = list(paths)
@@ -145,9 +147,9 @@ class Redactor:
     def text(self, text: str) -> str:
         self._learn(names_in(text))
         # A pattern could take half of a phrase. Half of an address would escape the patterns.
-        text = self._hidden_phrases.sub(self._by_request, text)
+        text = self._hidden_phrases.sub(self._by_request, _CUT_WORD.sub("", text))
         # The inputs' own paths go first: they may hold spaces, at which no pattern could go on.
-        text = self._by_name(_CUT_WORD.sub("", text), ("path",))
+        text = self._by_name(text, ("path",))
         text = PRIVATE.sub(self._by_pattern, text)
         text = re.sub(r"(?<=<path:)(\d+>)(?:/[\w.@+=%~-]+)+", self._without_subfolders, text)
         return self._hidden.sub(self._by_request, self._by_name(text, ("host", "user")))
@@ -215,5 +217,6 @@ def _known_names(diagnosis: Diagnosis, record: Record) -> Iterator[tuple[str, st
             yield host, "path"
     for host in sorted(set(_parsed_hosts(processes))):
         yield from names_among(PRIVATE.sub(_without_addresses, _INTERFACE.sub("", host)), "host")
-    for text in sorted({*_strings(record), *paths, *(event.text for event in events)}):
+    frames = {frame.file for event in events for frame in event.stack}
+    for text in sorted({*_strings(record), *paths, *frames, *(event.text for event in events)}):
         yield from names_in(text)

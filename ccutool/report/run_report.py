@@ -11,7 +11,7 @@ from ccutool.report.sweep_table import sweep_rows
 from ccutool.source.results import DistinctFinding, Sweep
 
 _LINES_AROUND, _LONGEST_LINE, _MOST_PIECES = 3, 240, 4
-_BOX_COLUMNS, _EDGE_COLUMNS, _MOST_BOX_LINES = 34, 26, 4  # of text in a picture
+_BOX_COLUMNS, _EDGE_COLUMNS, _OVERHANG = 34, 26, 4  # of text in a picture
 
 
 def _piece(files: SourceFiles, place: SourcePlace) -> Record:
@@ -29,6 +29,8 @@ def _piece(files: SourceFiles, place: SourcePlace) -> Record:
 
 def _edge_of(finding: Finding) -> MissingEdge | None:
     """Return the finding's edge. Of a host's or a stream's wait, only one end is known."""
+    if finding.consequence:  # its edge is missing only because of another's
+        return None
     if finding.edge or finding.code != Code.BLOCKED:
         return finding.edge
     waiter = Side(numbered("rank", finding.ranks), "waits", next(iter(finding.places or ()), None))
@@ -36,7 +38,8 @@ def _edge_of(finding: Finding) -> MissingEdge | None:
 
 
 def _wrapped(text: str, columns: int) -> list[str]:
-    return wrap(text, columns, max_lines=_MOST_BOX_LINES, placeholder="...", break_on_hyphens=False)
+    lines = wrap(text, columns, break_long_words=False, break_on_hyphens=False)
+    return [shortened(line, columns + _OVERHANG) for line in lines]
 
 
 def _picture(edge: MissingEdge) -> Record:
@@ -44,11 +47,12 @@ def _picture(edge: MissingEdge) -> Record:
         {"who": shortened(side.who, _BOX_COLUMNS), "lines": _wrapped(side.does, _BOX_COLUMNS)}
         for side in (edge.source, edge.target)
     ]
+    label = _wrapped(edge.name, _EDGE_COLUMNS)
     return {
         **edge._asdict(),
         "boxes": boxes,
-        "label": _wrapped(edge.name, _EDGE_COLUMNS),
-        "rows": max(len(box["lines"]) for box in boxes),
+        "label": label,
+        "rows": max(2 * len(label) - 2, *(len(box["lines"]) for box in boxes)),
     }
 
 
@@ -57,6 +61,8 @@ def _finding(distinct: DistinctFinding, files: SourceFiles) -> Record:
     # The pieces stand in the order of the picture's boxes.
     places = [*map(SourcePlace.parse, edge.places if edge else ()), *named_places(finding)]
     shown = [place for place in dict.fromkeys(places) if place.line][:_MOST_PIECES]
+    if edge and edge.source.place is None:
+        shown[:2] = reversed(shown[:2])
     return {
         "label": finding.label,
         "severity": str(finding.severity),

@@ -108,8 +108,10 @@ def _result(finding: Finding, places: Sequence[SourcePlace], fingerprint: str) -
 def _results(found: Sequence[tuple[str, Finding]]) -> list[Record]:
     placed = [(finding, _places(finding, input_file)) for input_file, finding in found]
     fingerprints, names = _Fingerprints(), {}
-    by_line = sorted(range(len(placed)), key=lambda at: [p.line or 0 for p in placed[at][1]])
-    for index in by_line:  # the order of lines outlasts that of findings
+    lines = [[at.line or 0 for at in (*own, *caller_places(each))] for each, own in placed]
+    for index in sorted(
+        range(len(placed)), key=lines.__getitem__
+    ):  # unlike the findings', this order lasts
         finding, places = placed[index]
         names[index] = fingerprints.of(finding.code, places)
     return [_result(*each, names[index]) for index, each in enumerate(placed)]

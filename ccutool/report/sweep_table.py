@@ -24,7 +24,8 @@ def _outcome(run: SweepRun) -> tuple[str, str]:
         return "refused", ""
     faults = [f for f in run.result.findings if f.severity != Severity.NOTE and not f.consequence]
     word = "failed" if run.result.verdict == "ok" and not run.result.ok else str(run.result.verdict)
-    return word, joined(dict.fromkeys(finding.code for finding in faults), 3)
+    allowed = [f"{finding.code} (allowed)" for finding in run.result.findings if finding.allowance]
+    return word, joined(dict.fromkeys([*(finding.code for finding in faults), *allowed]), 3)
 
 
 def sweep_rows(runs: list[SweepRun]) -> list[SweepRow]:

@@ -17,7 +17,7 @@ _MARKER = b"ccutool:"
 _COMMENT = re.compile(
     r"ccutool:\s*allow\s+(?P<codes>[\w-]+(?:\s*,\s*\w+-[\w-]+)*)(?P<reason>.*)", re.A
 )
-_COMMENT_START = re.compile(r"//|/\*")
+_LITERAL_OR_COMMENT = re.compile(r"""  "(?:\\.|[^"\\])*"  |  '\\?.'  |  (/[/*].*)  """, re.X)
 _CODES = [code.value for code in Code]
 
 
@@ -42,13 +42,17 @@ def _has_marker(file: str) -> bool:
     return False
 
 
+def _comment_of(line: str) -> str:
+    """Return a line from the start of its first comment, or ""."""
+    return "".join(_LITERAL_OR_COMMENT.findall(line))
+
+
 def comments_in(files: Iterable[str]) -> Iterator[Allowance]:
     """Yield an allowance for each code of each `// ccutool: allow CODE` in these files."""
     for file in filter(_has_marker, files):
         for number, line in enumerate(source_lines(file), 1):
-            match = _COMMENT.search(line)
-            if match and _COMMENT_START.search(line, 0, match.start()):
-                reason = match["reason"].partition("*/")[0].lstrip(" \t:,-").rstrip()
+            if "ccutool:" in line and (match := _COMMENT.search(_comment_of(line))):
+                reason = match["reason"].partition("*/")[0].lstrip(" \t:,-\uff1a\uff0c").rstrip()
                 for code in match["codes"].split(","):
                     yield Allowance(code.strip(), file, number, True, reason)
 
@@ -74,7 +78,7 @@ def _unused_note(allowance: Allowance, is_refused: bool) -> Finding:
     if allowance.code not in _CODES:
         text = f"{subject} names no code: {suggestion(allowance.code, _CODES)}"
     elif is_refused:
-        text = f"{subject} cannot allow a hang, or a fault that the program cannot go on from"
+        text = f"{subject} cannot allow a hang, or what keeps a kernel from running to its end"
     else:
         text = f"{subject} matches no {allowance.code} finding"
     finding = note(Code.UNUSED_ALLOWANCE, text, places=[])
@@ -90,6 +94,9 @@ class Allowances:
 
     def __init__(self, allowances: Iterable[Allowance] = ()) -> None:
         self._all = list(dict.fromkeys(allowances))
+
+    def __bool__(self) -> bool:
+        return bool(self._all)
 
     def apply(self, finding: Finding) -> None:
         """Make a finding a note if it is allowed. Call this before anything stops for it."""

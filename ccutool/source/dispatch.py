@@ -38,8 +38,12 @@ class Dispatcher:
         elif misuse.code == Code.UNMAPPED_MEMORY:
             misuse.text = f"{message.title()}: {misuse.text}"
         caller = self._caller(message)
-        # A refused request returns its result to the program, which may cope with it.
-        is_fatal = isinstance(misuse, Stop) or not isinstance(message, WireRequest)
+        # Any other refused request returns its result to the program, which may cope with it.
+        is_fatal = (
+            isinstance(misuse, Stop)
+            or message.is_needed_to_run
+            or not isinstance(message, WireRequest)
+        )
         self._world.complaints.misuse(misuse, caller.rank, caller.site, is_fatal)
 
     def _stop_thread(self, message: WireMessage) -> bool:

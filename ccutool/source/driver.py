@@ -90,6 +90,7 @@ class DriverRecord(WireRequest):
     function: int
 
     shown = "r.launch"
+    is_needed_to_run = True
 
 
 class DriverLaunch(WireRequest):
@@ -98,6 +99,7 @@ class DriverLaunch(WireRequest):
     words: list[int]
 
     shown = "r.launch"
+    is_needed_to_run = True
 
 
 class DriverExpect(WireRequest):

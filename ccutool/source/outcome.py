@@ -18,7 +18,8 @@ def _unused_input_findings(run: ProgramRun) -> Iterator[Finding]:
     if run.world.has_work:
         run.services.expectation.require_applied()
     else:
-        yield error(Code.NOTHING_LAUNCHED, "The program ended, and launched or copied nothing")
+        text = "The program ended, and launched or copied nothing"
+        yield error(Code.NOTHING_LAUNCHED, text, is_fatal=True)
     for name in sorted(run.values.params.keys() - run.services.driver.params_read):
         text = f"The driver never reads the param {name}"
         yield warning(Code.NOT_CHECKED, text, advice="Check its name.")
@@ -52,7 +53,7 @@ def result_of(run: ProgramRun) -> Simulation:
     findings = [
         *complaints.findings(),
         *result.findings,
-        *filter(None, [run.replaced_result]),
+        *run.replaced_results[-1:],
     ]
     if has_ended_well:
         findings += run.services.expectation.findings or []

@@ -51,7 +51,7 @@ class ProgramRun:
         self.is_stuck = False  # what is blocked now will stay so
         self._has_exited = False
         self.overrun: Finding | None = None
-        self.replaced_result: Finding | None = None
+        self.replaced_results: list[Finding] = []  # wrong, and then overwritten
 
     @property
     def programs(self) -> list[RankProgram]:
@@ -59,10 +59,10 @@ class ProgramRun:
 
     @property
     def has_error(self) -> bool:
-        relaunches = self._batches.relaunch_findings.values()
+        of_batches = (*self._batches.relaunch_findings.values(), *self.replaced_results)
         checkers = (self.world.complaints, self.world.machine.run, self._cores.records)
         has_failed = any(each.has_error for each in checkers)
-        return has_failed or bool(self.replaced_result) or any(f.is_error for f in relaunches)
+        return has_failed or any(finding.is_error for finding in of_batches)
 
     def _relaunch_result(self, queues: StreamQueues, busy: Sequence[int]) -> Simulation:
         return queues_result(queues, Halt(queues.machine), self.programs, busy)
@@ -113,7 +113,7 @@ class ProgramRun:
                 return []
             self._cores.end_batch()
             self._batches.close(self._relaunch_result)
-            self.replaced_result = expectation.after_batch(self.has_error)
+            self.replaced_results += filter(None, [expectation.after_batch(self.has_error)])
             self.world.memory.release_freed()
         return released
 

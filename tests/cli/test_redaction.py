@@ -62,6 +62,20 @@ FORMS = [
     "/usr/local/Ascend-SECRET/lib",
     "/usr/local/Ascend/table_10.77.88.99.json",
     "CANN 10.77.88.99",
+    "driver 10.77.88.99",
+    "127.0.0.177",
+    "/dev/shm/SECRET",
+    "https://pytorch.org/x?user=SECRET",
+    "https://pytorch.org.SECRET.com/x",
+    "/data/项目/SECRET",
+    "/data/我的SECRET.bin",
+    "SECRET01:/export/x",
+    "uid=1003(SECRET)",
+    "节点SECRET01连接超时",
+    "localIp[0x0a770423]",
+    "HF_TOKEN=hf_SECRET",
+    "password: 'SECRET'",
+    "Bearer SECRET.abcdefgh",
 ]
 EDGES = st.sampled_from(
     [" ", "\t", "(", ")", "[", "]", "{", "}", "'", '"', ",", ";", "=", "|", "`", "\uff0c"]
@@ -107,11 +121,33 @@ def test_what_a_reader_needs_stays():
         "无法打开/usr/local/Ascend/driver/version.info文件",
         "owner: the process that holds the port",
         "user=1000 has 1000 files of shape (4, 4096), in self.net",
-        "at 2026-03-14-10:0001 读/写",
+        "at 2026-03-14-10:0001 读/写, on 2026/03/14",
+        "driver 24.1.0.3 opens /dev/davinci3 and /etc/hccn.conf, and binds 127.0.0.1:29500",
+        "see https://pytorch.org/docs/stable/notes/cuda.html for self.config.io",
+        "user: 12.5s, node: MatMul_12, max_tokens=4096",
     ],
 )
 def test_what_only_looks_private_stays(text):
     assert Redactor([]).text(text) == text
+
+
+def test_a_path_ends_where_chinese_prose_goes_on():
+    assert Redactor([]).text("加载/data/m.bin时显存不足507018") == "加载<path:1>时显存不足507018"
+
+
+def test_the_start_of_a_phrase_that_was_cut_is_hidden():
+    assert Redactor([], ["big moon shot"]).text("of Big Moon sh...") == "of <hidden:1> ..."
+
+
+def test_names_from_lines_that_are_not_quoted(cli, put):
+    frame = '  File "/home/SECRETA/train.py", line 1, in <module>'
+    lines = [
+        "Traceback (most recent call last):",
+        frame,
+        "OSError: no quota for SECRETA on SECRETB",
+    ]
+    shown = cli("diagnose", put("a.log", "\n".join([*lines, "  host      : SECRETB"])), "--redact")
+    assert "no quota for <user:1> on <host:1>" in shown.text
 
 
 def test_a_name_is_hidden_beside_chinese_and_in_any_case():

@@ -55,6 +55,13 @@ def test_both_sides_of_a_scenarios_race(sarif, put):
     assert all('"' in text.split("\n")[line - 1] for line in (one, other))
 
 
+def test_a_servers_side_is_the_commit_that_released_it(sarif, put):
+    text = (SAMPLES / "races/read-before-wait.toml").read_text()
+    (result,) = sarif("simulate", put("k.toml", text))[1]["results"]
+    read, commit = (text.split("\n")[line - 1] for _, line in places(result))
+    assert ("read" in read, "commit" in commit) == (True, True)
+
+
 def test_a_fingerprint_survives_moved_lines_but_not_another_file(sarif, put):
     text = (SAMPLES / "ccu/allgather-races.toml").read_text()
     before = sarif("simulate", put("k.toml", text))[1]
@@ -115,7 +122,7 @@ def test_a_kernel_keeps_its_fingerprint_when_it_is_moved_and_allowed(sarif, tmp_
 
 @needs_compiler
 def test_callers_are_related_and_an_option_is_an_external_suppression(sarif):
-    options = ["--ranks", 1, "--param", "again=1", "--allow", "race-read-write@allowed.asc:11"]
+    options = ["--ranks", 1, "--param", "again=1", "--allow", "race-read-write@allowed.asc:13"]
     status, run = sarif("run", FOLDER / "allowed.asc", *options)
     in_header, in_source = [each for each in run["results"] if each["ruleId"] == "race-read-write"]
     assert (status, in_source["suppressions"][0]["kind"]) == (0, "external")

@@ -12,6 +12,7 @@ from ccutool.source.allowances import comments_in
 
 ALLOWED, RULES = FOLDER / "allowed.asc", FOLDER / "rules.asc"
 STATEMENTS = Path(__file__).with_name("statements.cc")
+ALLOWED_CCU = STATEMENTS.with_name("allowed.cc")
 BROKEN = [SAMPLES / "cpp" / name for name in ("allgather-broken.cc", "driver.cc")]
 DISPATCH = [SAMPLES / "ascendc" / name for name in ("dispatch-broken.cpp", "driver.cc")]
 
@@ -34,7 +35,9 @@ def case_with(words, source="rules.asc"):
         ),
         ("x();  // 注释 ccutool: allow a-b, as it is padding", [("a-b", "as it is padding")]),
         ("/* ccutool: allow a-b: why */ x();", [("a-b", "why")]),
+        ("f('\"'); // ccutool: allow a-b", [("a-b", "")]),
         ('puts("ccutool: allow a-b");', []),
+        ('puts("\\" // ccutool: allow a-b");', []),
     ],
 )
 @pytest.mark.parametrize(("encoding", "ending"), [("utf-8-sig", "\r\n"), ("gbk", "\n")])
@@ -60,7 +63,7 @@ def test_a_mistyped_option_is_refused(cli, text, cause):
 class TestRuns:
     def test_comments_in_a_header_allow_their_lines(self, cli):
         outcome = cli("run", ALLOWED, "--ranks", 1, "--strict", "--json")
-        race, overrun, unused = outcome.records[0]["findings"]
+        race, overrun, *_, unused = outcome.records[0]["findings"]
         assert (outcome.status, race["severity"], overrun["code"]) == (0, "note", "buffer-overrun")
         assert race["allowed_by"].endswith("allowed.h:7")
         assert race["evidence"][-1].endswith("allowed.h:7: the sum is never used")
@@ -75,12 +78,34 @@ class TestRuns:
         )
         assert result.findings[0].file == str(ALLOWED)
 
+    @pytest.mark.parametrize(
+        ("fault", "lines"), [(2, {17, 21}), (3, {18, 22}), (4, {24, 29}), (5, {25, 29})]
+    )
+    def test_an_allowed_write_does_not_hide_the_access_before_it(self, fault, lines):
+        failures = ccutool.run(ALLOWED, ranks=1, params={"again": fault}).failures
+        assert [{int(at.rpartition(":")[2]) for at in each.places} for each in failures] == [lines]
+
+    def test_nor_does_it_in_a_ccu_kernel(self):
+        failures = ccutool.run(ALLOWED_CCU, ranks=1).failures
+        assert any("writes rank 0's a[32:64]" in finding.message for finding in failures)
+
+    def test_a_second_launch_that_hangs_cannot_be_allowed(self):
+        options = {"allow": ["unsafe-relaunch", "stale-register"], "launches": 2}
+        result = ccutool.run(ALLOWED_CCU, ranks=1, params={"case": 1}, **options)
+        assert codes(result, "error") == ["unsafe-relaunch"]
+
+    @pytest.mark.parametrize("code", ["argument-count", "launch-failed"])
+    def test_nor_can_a_launch_that_was_refused(self, monkeypatch, code):
+        programs = STATEMENTS.with_name("programs.asc")
+        monkeypatch.setenv("CASE", str(cases_in(programs, f"({code})")[0][0]))
+        assert code in codes(ccutool.run(programs, allow=[code, "nothing-launched"]), "error")
+
     def test_an_allowance_is_unused_only_if_no_run_needs_it(self):
         texts = ["race-read-write@allowed.asc", "misaligned", "blocked"]
         swept = ccutool.sweep(ALLOWED, ranks=1, params={"again": [0, 1]}, allow=texts)
         unused = [each.message for each, _ in swept.findings if each.code == "unused-allowance"]
         assert swept.ok
-        assert unused[1:] == [f"--allow {code} matches no {code} finding" for code in texts[1:]]
+        assert unused[-2:] == [f"--allow {code} matches no {code} finding" for code in texts[1:]]
         assert "--allow misaligned" in swept.runs[0].command
 
     @pytest.mark.parametrize(

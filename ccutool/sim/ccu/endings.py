@@ -1,6 +1,7 @@
 """The checks that follow a launch: what is unfinished, what is left over, and a second launch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -51,7 +52,8 @@ def warn_of_leftovers(machine: CcuMachine) -> None:
         notifies.warn_of_leftovers()
 
 
-def _changed_data(first: CcuMachine, second: CcuMachine) -> Finding | None:
+def _changed_data(first: CcuMachine, second: CcuMachine) -> Iterator[Finding]:
+    """Yield a finding for each buffer that the second launch leaves with other data."""
     for rank, buffers in first.buffers.items():
         for (_, before), (_, after) in zip(buffers, second.buffers[rank], strict=True):
             if before.is_scratch or before.data is after.data:
@@ -61,24 +63,30 @@ def _changed_data(first: CcuMachine, second: CcuMachine) -> Finding | None:
                 text = f"rank {rank}'s {before.name} ends with other data, from byte {at}"
                 finding = Finding(Code.WRONG_RESULT, Severity.ERROR, text, ranks=[rank])
                 writer = after.last_write(at)
-                return writer.step.locate(finding, first.run.file) if writer else finding
-    return None
+                yield writer.step.locate(finding, first.run.file) if writer else finding
+
+
+def _reword_as_relaunch(finding: Finding, launches: int | None) -> None:
+    finding.evidence.insert(0, f"in the second launch, it is {finding.code}")
+    finding.message = f"Launched a second time, {finding.message}"
+    finding.is_fatal |= finding.code == Code.BLOCKED
+    finding.code, finding.severity = Code.UNSAFE_RELAUNCH, _RELAUNCH_SEVERITY[launches]
+    finding.advice, finding.consequence = None, False
 
 
 def relaunch_findings(
     first: CcuMachine, second: CcuMachine, found: Sequence[Finding], launches: int | None
-) -> list[Finding]:
-    """Return the first error of a second launch, or its changed data, as `unsafe-relaunch`.
+) -> Iterator[Finding]:
+    """Yield a second launch's errors, or its changed data, up to the first that is not allowed.
 
     Each rank was ordered only after its own first launch, which covers every way they can overlap.
     """
     allowed = first.run.allowed()  # these were to be expected again
     errors = [each for each in found if each.is_error and each.identity not in allowed]
-    finding = errors[0] if errors else _changed_data(first, second)
-    if finding is None:
-        return []
-    finding.evidence.insert(0, f"in the second launch, it is {finding.code}")
-    finding.message = f"Launched a second time, {finding.message}"
-    finding.code, finding.severity = Code.UNSAFE_RELAUNCH, _RELAUNCH_SEVERITY[launches]
-    finding.advice, finding.consequence, finding.is_fatal = None, False, False
-    return [finding]
+    for finding in chain(errors, _changed_data(first, second)):
+        _reword_as_relaunch(finding, launches)
+        if first.run.allow:
+            first.run.allow(finding)
+        yield finding
+        if not finding.allowance:
+            return

@@ -53,7 +53,7 @@ class CcuLaunch:
         """Launch a second time on a copy of the machine, and return its first error, if any."""
         twin = self.machine.forked(self.ends)
         second = CcuLaunch(twin, self.programs, Run(self.run.file, seed, False)).conclude(False)
-        return relaunch_findings(self.machine, twin, second.findings, launches)
+        return list(relaunch_findings(self.machine, twin, second.findings, launches))
 
 
 def checked_launch(

@@ -84,11 +84,14 @@ class Registers:
     def write(
         self, number: int, value: int, touch: CcuAccess, senders: frozenset[int] = NOBODY
     ) -> None:
-        if (write := self._written.get(number)) and not touch.happens_after(write):
+        write, reads = self._written.get(number), self._read.pop(number, {})
+        if write and not touch.happens_after(write):
             self._reporter.race(self._name(number), write, True, touch, True)
-        for read in self._read.pop(number, {}).values():
+        for lane, read in reads.items():
             if not touch.happens_after(read):
                 self._reporter.race(self._name(number), read, False, touch, True)
+                if self._reporter.run.allow:  # an allowed race must not hide the next one
+                    self._read[number][lane] = read
         self._written[number], self.values[number], self.senders[number] = touch, value, senders
         if self.changed.waiters:
             self._reporter.run.scheduler.fire(self.changed)
@@ -155,7 +158,7 @@ class ByteStore:
     def note(self, access: RangeAccess) -> None:
         """Records an access, and reports what it races with."""
         touch, reporter = access.touch, self._reporter
-        for rival in self._shadow.record(access)[0]:
+        for rival in self._shadow.record(access, reporter.run.allow is not None)[0]:
             shared = self.full_text(max(rival.start, access.start), min(rival.end, access.end))
             if access.sharing and access.sharing == rival.sharing:
                 both = f"{reporter.name(rival.touch)} and {reporter.name(touch)}"

@@ -266,7 +266,7 @@ class CheckLocalMemoryIa(StateCall, word="check_local_memory_ia"):
 
 
 class LocalAccess(StateCall, word="local_access"):
-    """CcuAccess a range of UB, as any instruction on those bytes would."""
+    """Touch a range of UB, as any instruction on those bytes would."""
 
     kind: str
     offset: int

@@ -52,7 +52,7 @@ def launch_refusal(arch: int, mode: str, blocks: int) -> str | None:
     most = _MOST_BLOCKS[arch] * (2 if mode == "aiv" else 1)
     if 1 <= blocks <= most:
         return None
-    return f"a {mode} launch on {arch} takes 1 to {most} blocks, not {blocks}"
+    return f"a launch in mode {mode} on {arch} takes 1 to {most} blocks, not {blocks}"
 
 
 class CoreId(NamedTuple):

@@ -147,7 +147,10 @@ def touch(
         both = [side.describe(name) for side in (race.first, race.second)]
         run.race(
             race.code,
-            (race.first.moment, race.second.moment),
+            (
+                race.first.moment,
+                race.second.turn.commit if race.second.turn else race.second.moment,
+            ),
             buffer.name,
             f"{both[0]}, while {both[1]}: {race.edge}",
             max(race.first.start, race.second.start),

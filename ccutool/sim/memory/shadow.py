@@ -1,8 +1,10 @@
 """For each stretch of a memory, the accesses that a later one could race with."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+_MOST_UNAWAITED = 64
 
 
 class Sharing(NamedTuple):
@@ -34,17 +36,18 @@ RangedT = TypeVar("RangedT", bound=Ranged)
 class Stretch(Generic[RangedT]):
     """Bytes with one history: their last plain write, and each actor's latest accesses since."""
 
-    __slots__ = ("last", "reads", "shared", "write")
+    __slots__ = ("last", "reads", "shared", "unawaited", "write")
 
-    def __init__(self, write: RangedT | None = None) -> None:
+    def __init__(self, write: RangedT | None = None, unawaited: Sequence[RangedT] = ()) -> None:
         self.write = write
+        self.unawaited = unawaited  # the accesses that `write` has raced with
         self.last = write  # of either kind
         self.reads: dict[Hashable, RangedT] = {}
         # Two of different kinds are enough: a later write can share with only one of them.
         self.shared: dict[Hashable, list[RangedT]] = {}
 
     def copy(self) -> "Stretch[RangedT]":
-        twin = Stretch(self.write)
+        twin = Stretch(self.write, self.unawaited)
         twin.last, twin.reads, twin.shared = self.last, dict(self.reads), dict(self.shared)
         return twin
 
@@ -58,6 +61,8 @@ class Stretch(Generic[RangedT]):
             earlier += [write for write in shared if write.sharing not in harmless]
         if access.writes:
             earlier += self.reads.values()
+        if self.unawaited:
+            earlier += [other for other in self.unawaited if other.writes or access.writes]
         return [other for other in earlier if not access.follows(other)]
 
     def add_shared(self, write: RangedT) -> None:
@@ -95,8 +100,13 @@ class Shadow(Generic[RangedT]):
         last = bisect_left(self._starts, access.end)
         return [rival for each in self._stretches[first:last] for rival in each.rivals(access)]
 
-    def record(self, access: RangedT) -> tuple[list[RangedT], int | None]:
-        """Record an access. Return the accesses it races with, and its first unwritten offset."""
+    def record(
+        self, access: RangedT, keeps_rivals: bool = False
+    ) -> tuple[list[RangedT], int | None]:
+        """Record an access. Return the accesses it races with, and its first unwritten offset.
+
+        With `keeps_rivals`, later accesses are checked against those too, in case it is allowed.
+        """
         first, last = self._split(access.start), self._split(access.end)
         rivals: list[RangedT] = []
         unwritten = None
@@ -104,12 +114,14 @@ class Shadow(Generic[RangedT]):
             stretch = self._stretches[index]
             if stretch.last is None and unwritten is None:
                 unwritten = self._starts[index]
-            rivals += stretch.rivals(access)
+            rivals += (own_rivals := stretch.rivals(access))
             if not access.writes:
                 stretch.reads[access.reader] = access
             elif access.sharing:
                 stretch.add_shared(access)
-        if access.writes and not access.sharing:
+            elif keeps_rivals:
+                self._stretches[index] = Stretch(access, own_rivals[:_MOST_UNAWAITED])
+        if access.writes and not access.sharing and not (keeps_rivals and rivals):
             self._starts[first:last] = [access.start]
             self._stretches[first:last] = [Stretch(access)]
         return rivals, unwritten

@@ -56,6 +56,7 @@ class HostLaunches:
                 f"{step.detail}"
             )
             finding = error(Code.LAUNCH_FAILED, text, advice=result.fix, found=result.result)
+            finding.is_fatal = True
             complaints.add(finding, caller.rank, caller.site)
             raise CallFailed(result.code)
 

@@ -82,6 +82,8 @@ class HcommCcuKernelRegister(WireRequest):
     function: int
     pointers: int  # how many the kernel is given
 
+    is_needed_to_run = True
+
 
 class KernelRecorded(WireRequest):
     """The reply is the kernel's handle."""
@@ -89,6 +91,7 @@ class KernelRecorded(WireRequest):
     result: int
 
     shown = "the registration"
+    is_needed_to_run = True
 
 
 class IndexOutsideArray(WireRequest):
@@ -111,6 +114,8 @@ class HcommCcuKernelLaunch(WireRequest):
     kernel: int
     words: list[int]
 
+    is_needed_to_run = True
+
 
 # The launch in one call, as by <<<>>>
 
@@ -132,6 +137,7 @@ class BeginHostLaunch(WireRequest):
     stream: int
 
     shown = "the launch"
+    is_needed_to_run = True
 
 
 class FinishHostLaunch(WireRequest):
@@ -139,3 +145,4 @@ class FinishHostLaunch(WireRequest):
     words: list[int]
 
     shown = "the launch"
+    is_needed_to_run = True

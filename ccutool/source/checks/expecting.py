@@ -201,8 +201,8 @@ class ProgramExpectation:
         replaced = self._wrong_whole_result if wrote_all and not read_any else None
         if any(watch.recv.is_used for watch in watches):
             is_whole = wrote_all and any(watch.has_read_send for watch in watches)
-            errors = (finding for finding in self.findings if finding.is_error and is_whole)
-            self._wrong_whole_result = next(errors, None)
+            wrong = (each for each in self.findings if each.code == Code.WRONG_RESULT)
+            self._wrong_whole_result = next(wrong, None) if is_whole else None
         for watch in watches:
             watch.begin_batch()
         if replaced:

@@ -206,7 +206,7 @@ class Deadlock:
             usual = sources.statement(first.usual_writer)
             return Side("another core", f"{usual.title} ends this wait elsewhere", usual.site.place)
         if first.kind in (WaitKind.QUEUE, WaitKind.QUERY):
-            return Side("the server", "does not get that far")
+            return Side("the server", "does not give it")
         missing = self._suppliers(cores)
         if returned := [core for core in missing if core.kind == WaitKind.RETURNED]:
             return Side(_names(returned), "returned from the kernel")

@@ -80,6 +80,7 @@ class CoreDevice:
             limits.RUN_CORES_BYTES,
             self.traces.room,
             not self._has_history,
+            bool(self._world.allowances),
         )
         self._has_history = True
         self.records.begin_run(self.thread.id)

@@ -161,6 +161,7 @@ class CoreLaunch(WireRequest):
     body: int  # the function with its arguments, which only the runtime can read
 
     shown = "the launch"
+    is_needed_to_run = True
 
 
 class ProgramExiting(WireRequest):
@@ -187,6 +188,7 @@ class CoreSettings(NamedTuple):
     memory_limit: int
     steps_kept: int  # for the timeline
     forgets: int  # every host has synchronised with everything so far
+    has_allowances: int  # so a race may be allowed, and must not hide a later one
 
 
 class CoresIdle(WireRequest):

@@ -217,6 +217,6 @@ class Batches:
             queues = relaunched(machine, self.queues, self.journal, self._ends)
             found = conclude(queues, self.busy).findings
             for finding in relaunch_findings(machine, queues.machine, found, self._launches):
-                self._complaints.allowances.apply(finding)
-                self.relaunch_findings.setdefault(tuple(finding.places or ()), finding)
+                key = (*(finding.places or ()), finding.allowance)
+                self.relaunch_findings.setdefault(key, finding)
             queues.machine.buffers.clear()  # large copies, in cycles that are collected late

@@ -21,6 +21,7 @@ class WireMessage(msgspec.Struct, array_like=True, tag=True, gc=False):
     stack: bytes  # its return addresses, as 64-bit words
 
     shown: ClassVar[str] = ""  # what findings call it, if not by its class's name
+    is_needed_to_run: ClassVar[bool] = False  # if it is refused, a kernel goes unchecked
 
     @classmethod
     def title(cls) -> str:

@@ -45,7 +45,7 @@ class HostWorld:
             machine.notifies[device] = CkeFlags(device, machine.reporter)
             machine.tokens[device] = _token_of(device)
             machine.buffers[device] = []
-        self.allowances, run.allow = allowances, allowances.apply
+        self.allowances, run.allow = allowances, allowances.apply if allowances else None
         self.complaints = Complaints(allowances)
         self.handles = Handles(self.complaints)
         self.threads = ProgramThreads(process, devices)

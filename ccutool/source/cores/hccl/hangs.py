@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ccutool.core.codes import Code
+from ccutool.core.codes import Code, Trait
 from ccutool.core.findings import Finding, MissingEdge, Side
 from ccutool.core.wording import numbered
 from ccutool.rules.causes import doubtfulness
@@ -82,7 +82,10 @@ def _edge(cause: Finding, stalls: list[Stall]) -> MissingEdge:
     at_fault = Side(numbered("rank", cause.ranks), does, next(iter(cause.places or ()), None))
     held = (stall.edge.target for _, stall in stalls if stall.edge)
     waiting = next(held, Side("the servers", "cannot finish the call"))
-    return MissingEdge(at_fault, waiting, str(cause.expected or "the same call on every rank"))
+    name = str(cause.expected or "the same call on every rank")
+    if cause.code.has(Trait.MISMATCH):
+        name = f"the others' {cause.code.removesuffix('-mismatch')}, {name}"
+    return MissingEdge(at_fault, waiting, name)
 
 
 def with_queue_causes(

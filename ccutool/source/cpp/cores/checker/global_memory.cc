@@ -171,7 +171,7 @@ void GlobalMemory::write(const Accessor& by, Range range, const std::shared_ptr<
         for (const Access& read : history.reads()) {
             if (is_news && read.site && !by.is_own(read)) scheduler().wake(read.core);
         }
-        history.add_write(version, part);
+        history.add_write(by, version, part);
     });
     if (is_news) scheduler().note_progress();
 }
@@ -185,7 +185,7 @@ void GlobalMemory::touch_from_outside(const Accessor& by, Range range, bool writ
     const Version version{std::make_shared<Write>(Write{by.access(true), false, start})};
     histories_.update(range, [&](Range part, History& history) {
         history.check_write(by, part, false);
-        history.add_write(version, part);
+        history.add_write(by, version, part);
     });
 }
 

@@ -2,6 +2,9 @@
 
 #include <cstring>
 
+#include "core.h"
+#include "sites.h"
+
 namespace ccutool::cores {
 namespace {
 
@@ -63,7 +66,7 @@ void History::check_write(const Accessor& by, Range part, bool is_atomic) const 
     for (size_t i = versions_.size() - (is_atomic ? atomics_ : 0); i-- > 0;) {
         const Write& earlier = *versions_[i].write;
         if (!earlier.is_complete_for(by, part)) by.report_race(earlier.access, true, {part});
-        if (past(earlier) == Walk::STOP) break;
+        if (past(earlier) == Walk::STOP && !versions_[i].has_raced) break;
     }
     for (const Access& read : reads_) {
         if (!by.happens_after(read)) by.report_race(read, true, {part});
@@ -81,7 +84,14 @@ void History::add_read(const Access& read) {
     }
 }
 
-void History::add_write(const Version& version, Range part) {
+void History::add_write(const Accessor& by, Version version, Range part) {
+    // A race that is allowed must not hide those of later accesses with its other side.
+    const bool keeps_rivals = settings().has_allowances;
+    if (const Write* latest = latest_write(); latest && keeps_rivals)
+        version.has_raced = !latest->is_complete_for(by, part);
+    const auto is_settled = [&](const Access& read) {
+        return !keeps_rivals || by.happens_after(read) || site_at(read.site).is_poll;
+    };
     const Access& writer = version.write->access;
     if (version.write->is_atomic) {
         // To follow a pipe's latest atomic is to follow its earlier ones, so it takes their place.
@@ -94,14 +104,14 @@ void History::add_write(const Version& version, Range part) {
         atomics_++;
     } else {
         atomics_ = 0;
-        reads_.clear();
+        reads_.erase(std::remove_if(reads_.begin(), reads_.end(), is_settled), reads_.end());
         // The oldest stays, for a reader that knows none of them.
         const auto most =
             static_cast<ptrdiff_t>(part.size() <= ARRIVING_BYTES ? FLAG_VERSIONS : DATA_VERSIONS);
         if (versions_.end() - versions_.begin() >= most)
             versions_.erase(versions_.begin() + 1, versions_.end() - most / 2);
     }
-    versions_.push_back(version);
+    versions_.push_back(std::move(version));
 }
 
 }  // namespace ccutool::cores

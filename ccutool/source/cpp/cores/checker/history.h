@@ -38,6 +38,7 @@ private:
 struct Version {
     std::shared_ptr<Write> write;
     std::shared_ptr<const Replaced> replaced;  // null for a write from outside the cores
+    bool has_raced = false;  // with the version before; kept only if races can be allowed
 
     bool operator==(const Version& other) const {
         return write == other.write && replaced == other.replaced;
@@ -78,7 +79,7 @@ public:
 
     void check_write(const Accessor& by, Range part, bool is_atomic) const;
     void add_read(const Access& read);
-    void add_write(const Version& version, Range part);
+    void add_write(const Accessor& by, Version version, Range part);
 
 private:
     std::vector<Version> versions_;

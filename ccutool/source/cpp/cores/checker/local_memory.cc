@@ -32,18 +32,22 @@ uint8_t* LocalMemory::bounded(const Accessor& by, Range range, const Region& reg
     return bytes_ + range.begin;
 }
 
-void LocalMemory::check(const Accessor& by, const Latest& latest, const Span& span, bool writes) {
-    auto compare = [&](const Touch& touch, bool wrote) {
-        if (!touch.site) return;
-        const Access earlier{by.core().id, touch.tick, touch.site, 0, touch.lane, wrote};
-        if (!by.happens_after(earlier)) by.report_race(earlier, writes, span);
+LocalMemory::LocalAccess LocalMemory::check(const Accessor& by, const Latest& latest,
+                                            const Span& span, bool writes) {
+    LocalAccess rival;
+    auto compare = [&](const LocalAccess& touch) {
+        if (!touch.site || !(writes || touch.writes)) return;
+        const Access earlier{by.core().id, touch.tick, touch.site, 0, touch.lane, touch.writes};
+        if (by.happens_after(earlier)) return;
+        by.report_race(earlier, writes, span);
+        if (!rival.site && !by.happens_after(earlier)) rival = touch;  // unless auto-sync closes it
     };
-    compare(latest.write, true);
-    if (!writes) return;
-    compare(latest.vector_read.tick == by.access().tick ? latest.earlier_vector_read
-                                                        : latest.vector_read,
-            false);
-    compare(latest.copy_read, false);
+    compare(latest.unawaited);
+    compare(latest.write);
+    const bool is_in_place = latest.vector_read.tick == by.access().tick;
+    compare(is_in_place ? latest.earlier_vector_read : latest.vector_read);
+    compare(latest.copy_read);
+    return rival;
 }
 
 uint8_t* LocalMemory::touch(const Accessor& by, Range range, const Region& region, bool writes) {
@@ -60,11 +64,12 @@ uint8_t* LocalMemory::touch(const Accessor& by, Range range, const Region& regio
         });
         return bytes;
     }
-    const Touch now{access.tick, access.site, access.lane};
+    const LocalAccess now{access.tick, access.site, access.lane, writes};
     latest_.update(range, [&](Range part, Latest& latest) {
-        check(by, latest, {part, true, region}, writes);
+        const LocalAccess rival = check(by, latest, {part, true, region}, writes);
         if (writes) {
             latest = {now};
+            if (settings().has_allowances) latest.unawaited = rival;
         } else if (access.lane != Lane::V) {
             latest.copy_read = now;
         } else if (latest.vector_read.tick != now.tick) {

@@ -26,28 +26,34 @@ public:
     bool stop_watching(const uint8_t* bytes);
 
 private:
-    struct Touch {
+    struct LocalAccess {
         uint32_t tick = 0, site = 0;
         Lane lane = Lane::SCALAR_READ;
+        bool writes = false;
 
-        bool operator==(const Touch& other) const {
+        bool operator==(const LocalAccess& other) const {
             return tick == other.tick && site == other.site;
         }
     };
     // Only V and MTE3 can still be reading when a later instruction writes.
     struct Latest {
-        Touch write, vector_read, copy_read;
+        LocalAccess write, vector_read, copy_read;
         // An instruction that works in place reads, and must then still see the read before its
         // own.
-        Touch earlier_vector_read;
+        LocalAccess earlier_vector_read;
+        // An access that `write` has raced with, in case that race is allowed.
+        LocalAccess unawaited;
 
         bool operator==(const Latest& other) const {
             return write == other.write && vector_read == other.vector_read &&
-                   copy_read == other.copy_read && earlier_vector_read == other.earlier_vector_read;
+                   copy_read == other.copy_read &&
+                   earlier_vector_read == other.earlier_vector_read && unawaited == other.unawaited;
         }
     };
 
-    static void check(const Accessor& by, const Latest& latest, const Span& span, bool writes);
+    // Returns the first access that this one races with, or none.
+    static LocalAccess check(const Accessor& by, const Latest& latest, const Span& span,
+                             bool writes);
 
     uint8_t* bytes_;
     uint64_t filled_ = 0;  // how far it holds the pattern of unwritten UB, or newer bytes
