@@ -29,9 +29,10 @@ def _piece(files: SourceFiles, place: SourcePlace) -> Record:
 
 def _edge_of(finding: Finding) -> MissingEdge | None:
     """Return the finding's edge. Of a host's or a stream's wait, only one end is known."""
-    if finding.consequence:  # its edge is missing only because of another's
-        return None
-    if finding.edge or finding.code != Code.BLOCKED:
+    if finding.code != Code.BLOCKED:
+        # A call that is missing only because its core is stuck would be drawn as the cause.
+        return None if finding.consequence else finding.edge
+    if finding.edge:
         return finding.edge
     waiter = Side(numbered("rank", finding.ranks), "waits", next(iter(finding.places or ()), None))
     return MissingEdge(Side("no rank", "provides it"), waiter, str(finding.expected))

@@ -44,6 +44,7 @@ def test_the_table_both_pieces_and_the_missing_edge(cli, tmp_path, suffix):
         ("rules.asc", "HardEvent::MTE2_V", ("aiv0 of rank 0, MTE2", "aiv0 of rank 0, V", "MTE2_V")),
         ("rules.asc", "returned without it", ("aiv1 of rank 0", "aiv0 of rank 0", "the barrier")),
         ("hccl.asc", "race-send-rewritten", ("the server", "aiv", "a Wait for that turn")),
+        ("hccl.asc", "wait-after-finalize", ("aiv1", "aiv0", "a barrier")),
         ("hccl.asc", "missing-commit", ("rank", "aiv", "commit 1")),
     ],
 )
