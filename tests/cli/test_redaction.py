@@ -50,6 +50,7 @@ FORMS = [
     "hostname=910b-SECRET-07",
     "910b-SECRET-07:29500",
     "user=00477345",
+    "user=47734",
     "连接SECRET.example.com失败",
     "用户名\uff1aSECRET登录",
     "打开/SECRET失败",
@@ -214,3 +215,7 @@ def test_errors(cli, options):
     assert outcome.status == 2
     assert "<path:" in outcome.err
     assert "SECRET" not in outcome.err
+
+
+def test_the_longer_of_two_hidden_texts_wins():
+    assert Redactor([], ["acme", "acme-secret"]).text("acme-secret") == "<hidden:1>"

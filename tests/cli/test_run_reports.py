@@ -69,6 +69,7 @@ def test_source_and_names_stay_text(put, format_name):
     page = run_report_text(sweep, hostile, format_name)
     outside_code = re.sub(r"(?m)^    (?:<i>|b|  ).*", "", page)  # Markdown's indented blocks
     assert not re.search("<(img|b>\\.|i>|u>)", outside_code)
+    assert ".cc:3 1 int a; 2 " in words(page).replace(" absent.cc:9", "")
     assert f"3 // {hostile}" in words(page)
 
 

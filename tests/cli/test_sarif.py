@@ -10,6 +10,9 @@ from kernel_cases import FOLDER
 from support import MESSAGE, SAMPLES, flipped, needs_compiler
 
 import ccutool
+from ccutool.core.codes import Code
+from ccutool.core.findings import error
+from ccutool.report.sarif import sarif_log
 
 
 @pytest.fixture
@@ -128,3 +131,13 @@ def test_callers_are_related_and_an_option_is_an_external_suppression(sarif):
     assert (status, in_source["suppressions"][0]["kind"]) == (0, "external")
     assert [line for _, line in places(in_header)] == [8, 7]
     assert [line for _, line in places(in_header, "relatedLocations")] == [7, 9]
+
+
+def test_lines_that_read_alike_keep_their_fingerprints_in_any_order(put):
+    file = str(put("k.cc", "Copy();\nCopy();\n"))
+    found = [(file, error(Code.MISALIGNED, "x", file=file, file_line=line)) for line in (1, 2)]
+    forward, backward = (
+        fingerprints(json.loads(sarif_log("run", each, []))["runs"][0])
+        for each in (found, found[::-1])
+    )
+    assert forward == backward[::-1] != backward

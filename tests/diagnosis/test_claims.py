@@ -247,3 +247,8 @@ def test_a_recorder_in_any_protocol_and_an_uneven_call_that_finished(put, tmp_pa
         data = pickle.loads(recorder(calls[: 1 if rank == 2 else 2]))
         put(f"hccl_trace_rank_{rank}", pickle.dumps(data, protocol))
     assert ccutool.diagnose(tmp_path).findings[0].suspects == [2]
+
+
+def test_a_tag_in_the_program_counter_is_no_part_of_the_offset():
+    tagged = core_fault("rms_norm_0").replace("current: 0x11c8", "current: 0xa0000000000011c8")
+    assert "at 0x1c8 " in said(of_text(tagged))

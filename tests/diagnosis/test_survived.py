@@ -2,6 +2,7 @@
 
 import pytest
 from answers import answer, exit_report, of_text, said
+from jobs import Job
 
 import ccutool
 
@@ -205,3 +206,9 @@ def test_an_aicpu_failure_in_a_warning_counts():
     warning = "[W314 10:00:00.1 a.ts:1] Warning: NPU warning\nEH9999: [PID: {}] 2026-03-14-10:00:00"
     text = warning + ".000.000 wait failed, runtime result = 507018.[FUNC:Report]\n"
     assert answer(of_text(text.format(1), text.format(2))) == ("unknown", "runtime-error", [])
+
+
+def test_an_error_between_two_initialisations_was_outlived(judge):
+    job = Job().hang(3)
+    job.log(3, 2.5, "task submit failed, the doorbell page is unmapped")
+    assert [each["rule"] for each in judge(job).record(why=True)["set_aside"]] == ["outlived"]

@@ -177,3 +177,20 @@ def test_a_majority_in_its_loaders_is_accused(tmp_path):
     diagnosis = ccutool.diagnose(write_job(tmp_path, [LOADING, BARRIER, LOADING, LOADING]))
     assert (diagnosis.verdict, answer(diagnosis).ranks) == ("fault", [0, 2, 3])
     assert "rank 1 waits for them" in diagnosis.findings[0].message
+
+
+@pytest.mark.parametrize(("others", "suspects"), [(4, []), (5, [0, 1])])
+def test_two_ranks_are_few_only_beside_more_than_twice_as_many(tmp_path, others, suspects):
+    job = write_job(tmp_path, [BARRIER] * 2 + [BACKWARD] * others)
+    assert suspected(ccutool.diagnose(job)) == suspects
+
+
+def test_only_the_last_traceback_of_a_chain_shows_where_a_rank_waited():
+    def chained(rank):
+        caught = traceback(rank, [f"retry (train.py:{rank + 1})", *MAIN], "KeyError: 'x'")
+        link = "During handling of the above exception, another exception occurred:"
+        return f"{caught}[rank{rank}]: \n[rank{rank}]: {link}\n[rank{rank}]: \n"
+
+    stacks = [BACKWARD, BARRIER, BACKWARD, BACKWARD]
+    console = "".join(chained(rank) + traceback(rank, own) for rank, own in enumerate(stacks))
+    assert suspected(of_text(console, torchrun_ends(4, range(4)))) == [1]

@@ -106,3 +106,12 @@ def test_diagnose_tells_of_the_kills(put, cli):
     manifest = '{"schema": 1, "kind": "collection", "host": "a", "problems": [], "node": %s}'
     path = put("manifest.json", manifest % '{"oom_kills": 2}')
     assert "OOM killer has ended 2 processes" in cli("diagnose", path).text
+
+
+def test_a_file_that_is_written_anew_is_progress(put):
+    from ccutool.live.watching import _Progress
+
+    progress, path = _Progress(), str(put("metrics", "step 9 loss 2.55\n"))
+    assert [progress.has_grown(path), progress.has_grown(path)] == [True, False]
+    put("metrics", "step 10 loss 2\n")
+    assert progress.has_grown(path)

@@ -21,6 +21,7 @@ static void PrintLinks(const ccutool::Rank& r, uint32_t layer, uint32_t peer) {
         HcclRankGraphGetEndpointDesc(r.comm, layer, instance, &found, own);
         while (found--) equal += !std::memcmp(&own[found], &links[i].srcEndpointDesc, sizeof *own);
         if (equal != 1 || theirs.loc.device.devPhyId != peer) std::abort();
+        if (theirs.loc.device.serverIdx != peer / r.param("server", r.size)) std::abort();
     }
     PrintList(("dies " + std::to_string(peer)).c_str(), dies, count);
 }

@@ -87,6 +87,9 @@ void ccutool_rank(ccutool::Rank& r) {
     CASE copy(b, a, side); aclrtDestroyStream(side); aclrtFree(b);  // ok
     CASE copy(b, a, nullptr); aclrtSynchronizeStream(nullptr); CHECK(b[0] == a[0]);  // ok
     CASE aclrtDestroyStream(s);  // ok
+    CASE aclrtCreateContext(&p, r.id); aclrtSetDevice(peer); aclrtSetCurrentContext(p); aclrtGetDevice((int32_t*)&n); CHECK(n == r.id);  // ok
+    CASE aclrtMallocHost(&p, 24); aclrtMemcpyAsync((char*)p + 8, 8, a, 8, D2H, s); aclrtMemcpy(b, 8, p, 8, H2D); aclrtMemcpy(b, 8, (char*)p + 16, 8, H2D); aclrtSynchronizeStream(s);  // ok
+    CASE for (int i = 0; i < 9; i++) aclrtMalloc(&p, 1 << 28, ACL_MEM_MALLOC_HUGE_FIRST), aclrtFree(p);  // ok
     CASE aclrtMallocHost(&p, 8); aclrtMemcpyAsync(p, 8, a, 8, ACL_MEMCPY_DEVICE_TO_HOST, s); aclrtFreeHost(p);  // host-race: frees host memory
     CASE aclrtMemcpyAsync(&n64, 8, a, 8, ACL_MEMCPY_DEVICE_TO_HOST, side); copy(c, a, s); aclrtSynchronizeStream(s); aclrtMemcpy(b, 8, &n64, 8, ACL_MEMCPY_HOST_TO_DEVICE);  // host-race: reads host memory
     CASE aclrtMallocHost(&p, 8); aclrtMemcpyAsync(p, 8, a, 8, ACL_MEMCPY_DEVICE_TO_HOST, s); aclrtSynchronizeStream(s); aclrtFreeHost(p);  // ok

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,9 @@ def layers(capfd):
     """What a rank is told of each layer. `dies` has the die of each link to each rank."""
 
     def ask(ranks, topology, rank):
-        ccutool.run(GRAPH, ranks=ranks, topology=topology, params={"rank": rank})
+        server = re.search(r"server=(\d+)", topology or "")
+        params = {"rank": rank, "server": int(server[1]) if server else ranks}
+        ccutool.run(GRAPH, ranks=ranks, topology=topology, params=params)
         found = list(map(json.loads, capfd.readouterr().out.splitlines()))
         for layer in found:
             layer["dies"] = [layer.pop(f"dies {peer}") for peer in range(ranks)]
