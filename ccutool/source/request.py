@@ -14,10 +14,10 @@ from ccutool.core.spelling import choose
 from ccutool.core.values import integer
 from ccutool.sim.cores.topology import read_arch
 from ccutool.sim.launch.request import CACHE_KEYS
-from ccutool.source.allowances import parse_allowance
 from ccutool.source.build.sources import DEFAULT_ARCH, Sources
 from ccutool.source.ccu.pools import DEFAULT_SIZES
 from ccutool.source.checks.expecting import parse_expect
+from ccutool.source.host.allowances import parse_allowance
 from ccutool.source.host.topology import Wiring
 
 MODE_VARIABLE = "HCCL_OP_EXPANSION_MODE"

@@ -15,11 +15,11 @@ from pathlib import Path
 from ccutool.core.errors import CcuToolError
 from ccutool.sim.engine.actor import Actor
 from ccutool.sim.engine.result import Simulation
-from ccutool.source.allowances import Allowances, comments_in
 from ccutool.source.build.program import BuiltProgram, OnProgress, ProgramBuild
 from ccutool.source.build.sites import Sites
 from ccutool.source.checks.coverage import LineCoverage, line_coverage, unreached_lines
 from ccutool.source.emitting import emitted_scenario
+from ccutool.source.host.allowances import Allowances, comments_in
 from ccutool.source.host.process import ProgramOutput, hosted
 from ccutool.source.outcome import result_of
 from ccutool.source.request import MODE_VARIABLE, Combination, RunRequest

@@ -10,10 +10,10 @@ from ccutool.sim.ccu.halt import Halt
 from ccutool.sim.ccu.steps import RankProgram
 from ccutool.sim.engine.result import Simulation
 from ccutool.sim.engine.run import Run
-from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Sites
 from ccutool.source.conclusion import queues_result
 from ccutool.source.dispatch import Dispatcher
+from ccutool.source.host.allowances import Allowances
 from ccutool.source.host.batches import HostWait
 from ccutool.source.host.process import HostProcess
 from ccutool.source.host.queues import StreamQueues

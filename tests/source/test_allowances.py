@@ -8,7 +8,7 @@ from support import SAMPLES, cases_in, codes, needs_compiler
 
 import ccutool
 from ccutool.core.findings import Allowance
-from ccutool.source.allowances import comments_in
+from ccutool.source.host.allowances import comments_in
 
 ALLOWED, RULES = FOLDER / "allowed.asc", FOLDER / "rules.asc"
 STATEMENTS = Path(__file__).with_name("statements.cc")

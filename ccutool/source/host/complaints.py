@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ccutool.core.codes import Code
 from ccutool.core.findings import Finding, Severity
-from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Site
+from ccutool.source.host.allowances import Allowances
 
 _MOST = 200
 

@@ -4,9 +4,9 @@ from ccutool.core import limits
 from ccutool.sim.ccu.flags import CkeFlags
 from ccutool.sim.ccu.machine import CcuMachine
 from ccutool.sim.engine.run import Run
-from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Sites
 from ccutool.source.host import messages
+from ccutool.source.host.allowances import Allowances
 from ccutool.source.host.batches import Batches
 from ccutool.source.host.calls import Answer, Caller, CallFailed, answers, refusal
 from ccutool.source.host.complaints import Complaints

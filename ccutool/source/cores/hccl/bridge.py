@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from ccutool.core.findings import Finding, by_severity
 from ccutool.sim.engine.result import FinalArea
-from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Site
 from ccutool.source.cores.hccl import messages
 from ccutool.source.cores.hccl.messages import HcclCall
 from ccutool.source.cores.hccl.schedule import ScheduleQueues
 from ccutool.source.cores.sources import KernelSite, KernelSources
+from ccutool.source.host.allowances import Allowances
 from ccutool.source.host.calls import Answer, Caller, answers
 
 

@@ -11,7 +11,6 @@ from ccutool.formats.queue.message import Message
 from ccutool.sim.engine.scheduler import Body
 from ccutool.sim.hccl.client import Client, Handle
 from ccutool.sim.hccl.port import Position
-from ccutool.source.allowances import Allowances
 from ccutool.source.build.sites import Site
 from ccutool.source.cores.hccl.callers import QueueCore, QueueRun, QueueStep
 from ccutool.source.cores.hccl.groups import GroupQueues, queue_count
@@ -26,6 +25,7 @@ from ccutool.source.cores.hccl.messages import (
 )
 from ccutool.source.cores.hccl.prepares import prepared
 from ccutool.source.cores.sources import KernelSources, core_id, core_ids, signed
+from ccutool.source.host.allowances import Allowances
 from ccutool.source.host.calls import text_of
 
 # A call while it blocks. It returns its value, or None if it is refused, and the turn to acquire.
