@@ -1,5 +1,6 @@
 """`collect` on plain processes that stand as a job's ranks would."""
 
+import importlib
 import json
 import os
 import signal
@@ -120,6 +121,7 @@ def test_a_process_that_ends_meanwhile(tmp_path):
 
 
 def test_with_no_job_the_latest_runs_logs(cli, put, tmp_path, monkeypatch):
+    importlib.import_module("ccutool.live.watching")  # or it would keep the patched function
     monkeypatch.setattr("ccutool.live.finding.find_processes", lambda pid: [])
     monkeypatch.setenv("ASCEND_PROCESS_LOG_PATH", str(tmp_path / "log"))
     monkeypatch.chdir(tmp_path)

@@ -41,9 +41,9 @@ def test_the_cache_notices_a_header_and_a_macro(put):
 
 
 def test_the_cache_notices_a_header_that_comes_to_hide_another(put, tmp_path):
-    file = put("main.cc", "#include <lib/value.h>\nint main() { return VALUE; }\n")
+    file = put("main.cc", "#include <a/b/c/value.h>\nint main() { return VALUE; }\n")
     for folder, value in (("second $ #", 4), ("first", 5)):
-        put(f"{folder}/lib/value.h", f"#define VALUE {value}\n")
+        put(f"{folder}/a/b/c/value.h", f"#define VALUE {value}\n")
         assert status_of(file, includes=[tmp_path / "first", tmp_path / "second $ #"]) == value
 
 

@@ -105,7 +105,9 @@ def test_a_program_that_never_ends_leaves_nothing(monkeypatch, capfd):
 def test_nor_does_ctrl_c_or_a_closed_terminal(tmp_path, ending, times):
     command = [sys.executable, "-m", "ccutool", "run", PROGRAMS]
     environment = os.environ | {"CASE": "2", "TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+    # Under nohup or in the background, the signal would be inherited as ignored.
+    options = {"env": environment, "preexec_fn": lambda: signal.signal(ending, signal.SIG_DFL)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         printed = "".join(process.stdout.readline() for _ in range(3))
         for _ in range(times):
             process.send_signal(ending)
