@@ -1,6 +1,9 @@
 """Streams, threads, handles, rounds and results. The C++ beside this file holds the cases."""
 
+import os
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ import ccutool
 from ccutool.formats.enums import DTYPE
 from ccutool.source.checks.filling import fill_with_test_data
 from ccutool.source.checks.watching import ByteRanges
+from ccutool.source.host.threads import ProgramThreads
 
 HOSTS, RESULTS = (Path(__file__).with_name(name) for name in ("hosts.cc", "results.cc"))
 
@@ -167,3 +171,13 @@ def test_byte_ranges_are_a_set_of_bytes(added, start, size):
         ranges.add(first, first + count)
         plain |= set(range(first, first + count))
     assert ranges.covers(start, start + size) == (set(range(start, start + size)) <= plain)
+
+
+@needs_compiler
+def test_a_thread_that_has_made_its_call_counts_as_waiting_only_once_it_sleeps():
+    """Until then it may hold the pipe's lock, and a thread that wants that would look stuck."""
+    threads = ProgramThreads(SimpleNamespace(pid=os.getpid()), devices=1)
+    running = threads.calling(threading.get_native_id())
+    threads.set_device(running, 0)
+    running.is_waiting = True
+    assert threads.late_devices() == [0]

@@ -95,12 +95,16 @@ class ProgramThreads:
             return None
         if not re.search(rb"State:\s+S", status):
             return ThreadState(ThreadActivity.RUNNING)
+        blocked = ThreadState(ThreadActivity.BLOCKED, status.partition(b"voluntary_ctxt")[2])
+        # Only once it sleeps: just after its call, it may hold a lock that others wait for.
+        if (thread := self._threads.get(id_)) and thread.is_waiting:
+            return blocked
         with suppress(OSError):
             call = (folder / "syscall").read_text().split()
             if call[0] == "running":
                 return ThreadState(ThreadActivity.RUNNING)
             if int(call[0]) == self.futex_call and not int(call[_FUTEX_TIMEOUT], 16):
-                return ThreadState(ThreadActivity.BLOCKED, status.partition(b"voluntary_ctxt")[2])
+                return blocked
         return ThreadState(ThreadActivity.SLEEPING)
 
     def _observe_all(self) -> dict[int, ThreadState]:
@@ -108,13 +112,7 @@ class ProgramThreads:
             ids = list(map(int, os.listdir(f"/proc/{self._process.pid}/task")))
         except OSError:
             ids = []
-        observations = {}
-        for id_ in ids:
-            if (thread := self._threads.get(id_)) and thread.is_waiting:
-                observations[id_] = ThreadState(ThreadActivity.BLOCKED)
-            elif observation := self._observe(id_):
-                observations[id_] = observation
-        return observations
+        return {id_: observation for id_ in ids if (observation := self._observe(id_))}
 
     def _late(self, observations: dict[int, ThreadState]) -> set[int]:
         driven = {id_: self._driven_device(id_) for id_ in observations}
