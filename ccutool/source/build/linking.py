@@ -16,6 +16,7 @@ from ccutool.source.build.toolchain import BuildError, Toolchain
 # gold links a library three times as fast, and addr2line reads its output three times as fast.
 LINKER = ("-fuse-ld=gold",) if shutil.which("ld.gold") else ()
 CUBE_SUFFIX = ".cube"
+SYMBOL_NAME = r"[^\s.$]\S*"  # not a local label, nor one of AArch64's marks, such as $x
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\n]+)")
 _CALL_RELOCATIONS = ("R_X86_64_PLT32", "R_AARCH64_CALL26", "R_AARCH64_JUMP26")
 _MADE_BY_THE_LINK = ("__start_", "__stop_", "_GLOBAL_OFFSET_TABLE_", "ccutool_stand_ins_")
@@ -94,7 +95,7 @@ def _vtable(name: str) -> str:
 def _renamed(toolchain: Toolchain, cube_copies: Sequence[Path]) -> Iterator[Path]:
     """Yield objects in which each name that any of them defines ends in CUBE_SUFFIX."""
     defined = _output(toolchain, "nm", "--no-sort", "--defined-only", "-P", *cube_copies)
-    names = set(re.findall(r"(?m)^([^\s.$]\S*) \S ", defined))
+    names = set(re.findall(rf"(?m)^({SYMBOL_NAME}) \S ", defined))
     table = toolchain.scratch / "cube_names"
     table.write_bytes(os.fsencode("".join(f"{name} {name}{CUBE_SUFFIX}\n" for name in names)))
     for number, path in enumerate(cube_copies):

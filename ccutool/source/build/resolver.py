@@ -6,7 +6,7 @@ import re
 import subprocess
 from collections import defaultdict
 
-from ccutool.source.build.linking import CUBE_SUFFIX
+from ccutool.source.build.linking import CUBE_SUFFIX, SYMBOL_NAME
 from ccutool.source.build.program import BuiltProgram
 
 
@@ -55,7 +55,8 @@ class LineResolver:
 
     def symbol_at(self, address: int) -> str:
         """Return the demangled name of the symbol that starts at an address."""
-        found = re.search(rf"(?m)^0*{address:x} . (.+)", self._symbols("--demangle", "--no-sort"))
+        symbols = self._symbols("--demangle", "--no-sort")
+        found = re.search(rf"(?m)^0*{address:x} . ({SYMBOL_NAME}.*)", symbols)
         return found[1] if found else "a function"
 
     def cube_copy_of(self, function: int) -> int:
@@ -63,7 +64,8 @@ class LineResolver:
         key = f"{function:#x}{CUBE_SUFFIX}"
         if key not in self._rows:
             addresses: dict[str, list[int]] = defaultdict(list)
-            for address, name in re.findall(r"(?m)^(\w+) [tTwW] (.+)", self._symbols("-n")):
+            functions = re.findall(rf"(?m)^(\w+) [tTwW] ({SYMBOL_NAME})", self._symbols("-n"))
+            for address, name in functions:
                 addresses[name].append(int(address, 16))
             # Static functions of several files can share a name. Both copies are in one order.
             name = next(name for name, found in addresses.items() if function in found)
