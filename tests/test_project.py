@@ -5,6 +5,7 @@ import gzip
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -53,14 +54,17 @@ def blocks(language):
 
 
 @pytest.mark.parametrize(("page", "block"), blocks("console"), ids=lambda value: value[:30])
-def test_console_examples_print_what_they_show(page, block, tmp_path):
-    (tmp_path / "samples").symlink_to(SAMPLES)
+def test_console_examples_print_what_they_show(page, block, tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp() / "examples"  # one path, so that builds are reused
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    (folder / "samples").symlink_to(SAMPLES)
     for example in re.split(r"^\$ ", block, flags=re.M)[1:]:
         command, _, shown = example.partition("\n")
         done = subprocess.run(
             command,
             shell=True,
-            cwd=tmp_path,
+            cwd=folder,
             env=os.environ | WITH_CCUTOOL,
             capture_output=True,
             text=True,

@@ -1,9 +1,10 @@
 import os
 
+import pytest
 from support import needs_compiler
 from vectors import VECTORS, each_case, needs_vectors
 
-pytestmark = [needs_vectors, needs_compiler]
+pytestmark = [needs_vectors, needs_compiler, pytest.mark.slow]
 
 
 def check(cli, folder, row, *options):

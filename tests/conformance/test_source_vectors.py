@@ -1,9 +1,10 @@
+import pytest
 from support import needs_compiler
 from vectors import VECTORS, each_case, needs_vectors
 
 import ccutool
 
-pytestmark = [needs_vectors, needs_compiler]
+pytestmark = [needs_vectors, needs_compiler, pytest.mark.slow]
 
 
 @each_case("source/expected.json")

@@ -158,7 +158,7 @@ def test_a_run_that_fails_on_a_warning_is_not_headed_ok(cli):
     assert (outcome.status, outcome.text[:35]) == (1, "FAILED (--strict): The driver never")
 
 
-@pytest.mark.skipif(not os.environ.get("CCUTOOL_SANITIZE"), reason="it is slow; .ci/run has it")
+@pytest.mark.slow
 def test_the_runtime_under_sanitizers(monkeypatch):
     monkeypatch.setenv("CXXFLAGS", "-fsanitize=address,undefined -fno-sanitize-recover=all")
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # contexts live until the process ends

@@ -174,7 +174,7 @@ def test_the_trace_has_a_lane_for_each_pipe_of_each_core(cli, tmp_path):
     assert (outcome.status, scenario.exists(), "cannot hold" in outcome.err) == (0, False, True)
 
 
-@pytest.mark.skipif(not os.environ.get("CCUTOOL_SANITIZE"), reason="it is slow; .ci/run has it")
+@pytest.mark.slow
 def test_the_runtime_under_sanitizers(monkeypatch):
     monkeypatch.setenv("CXXFLAGS", "-fsanitize=address,undefined -fno-sanitize-recover=all")
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # the checker lives until the process ends
