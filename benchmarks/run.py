@@ -316,7 +316,8 @@ def main() -> None:
         for name in options.cases or CASES:
             for case in CASES[name](inputs):
                 if options.baseline:
-                    case.peers["the baseline"] = [options.baseline, *case.command[1:]]
+                    words = [word.replace(CCUTOOL, options.baseline) for word in case.command]
+                    case.peers["the baseline"] = words
                 print(measure(case, options.runs), flush=True)
 
 
