@@ -53,7 +53,13 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize(("page", "block"), blocks("console"), ids=lambda value: value[:30])
+def console_examples():
+    for page, block in blocks("console"):
+        is_slow = "ccutool run" in block and not page.startswith("README")
+        yield pytest.param(page, block, marks=[pytest.mark.slow] if is_slow else [])
+
+
+@pytest.mark.parametrize(("page", "block"), list(console_examples()), ids=lambda value: value[:30])
 def test_console_examples_print_what_they_show(page, block, tmp_path_factory):
     folder = tmp_path_factory.getbasetemp() / "examples"  # one path, so that builds are reused
     shutil.rmtree(folder, ignore_errors=True)

@@ -26,8 +26,10 @@ jobs:
         run: sudo sysctl kernel.yama.ptrace_scope=0
       - name: Tests, as the README runs them
         run: python3 -m venv .venv && .venv/bin/pip install -q -e '.[test]' && .venv/bin/pytest
+      - name: Slow tests
+        run: .venv/bin/pytest -m slow
         env:
-          PYTEST_ADDOPTS: -n auto
+          CCUTOOL_CASE_STEP: "5"
       - name: Lint and types
         run: |
           .venv/bin/pip install -q -e '.[dev]'

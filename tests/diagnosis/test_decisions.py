@@ -8,10 +8,11 @@ import pytest
 from mixtures import DECISIONS, decision
 
 LINES = DECISIONS.read_text().splitlines()
+PARTS = [*range(4), *(pytest.param(part, marks=pytest.mark.slow) for part in range(4, 12))]
 
 
-@pytest.mark.parametrize("part", range(12))
+@pytest.mark.parametrize("part", PARTS)
 def test_the_answers_to_mixed_jobs_stay(part):
-    for line in LINES[part::12]:
+    for line in LINES[part :: len(PARTS)]:
         kind, seed, _ = line.split(" ", 2)
         assert decision(kind, int(seed)) == line

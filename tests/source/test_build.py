@@ -56,6 +56,7 @@ def test_the_cache_notices_a_header_that_has_include_comes_to_find(put, name):
     assert status_of(file) == 4
 
 
+@pytest.mark.slow
 def test_the_cache_follows_the_folders_and_files_of_cxxflags(put, tmp_path, monkeypatch):
     file = put("main.cc", '#include "value.h"\nint main() { return VALUE; }\n')
     flags = put("flags", f"-iquote {tmp_path}/first -I{tmp_path}/second")
@@ -83,6 +84,7 @@ def test_only_what_changed_is_compiled(put, compiled):
     assert [str(files[1]) in call for call in compiled if "-c" in call] == [True]
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_rebuilt(put, tmp_path, monkeypatch):
     monkeypatch.setenv("CCUTOOL_CACHE", str(tmp_path / "cache"))
     file = put("main.cc", "#include <acl/acl.h>\nint main() { return 3; }")
