@@ -103,7 +103,7 @@ def working_thread(dump: StackDump) -> ThreadStack | None:
             frame.function == "_bootstrap" and "threading" in frame.file for frame in thread.frames
         )
 
-    threads = [thread for thread in dump.threads if python_frames(thread.frames)]
+    threads = [thread for thread in dump.threads if any(f.is_python for f in thread.frames)]
     named = [t for t in threads if t.name == "MainThread" or t.id == str(dump.pid)]
     main = next(iter(named or [thread for thread in threads if not is_spawned(thread)]), None)
     serves = main is None or python_frames(main.frames)[0].function == "main_loop"

@@ -7,6 +7,7 @@ from support import ALLTOALLV, CALL, GOOD, MESSAGE, areas, codes, content, hang,
 
 import ccutool
 from ccutool.files.source import chunk_source
+from ccutool.logs.folding import Policies, folded
 from ccutool.logs.knowledge import knowledge
 from ccutool.logs.select import Markers, Selection
 
@@ -176,3 +177,25 @@ def test_a_sampled_marker_hides_no_other(known):
     data = plog(1, known.example, level="INFO").encode() * 100
     blocks = Selection(chunk_source("log", iter([data])), knowledge().markers)
     assert sum(bool(raw) for block in blocks for _, raw in block) == 100
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "GetError:Stream Synchronize failed, stream_id={}, [notify wait failed]",
+        "ReportErrorInfo:model execute error, retCode=0x91, task_id={}",
+        "rtStreamSynchronize:ErrCode=107020, desc=[task timeout], retry={}",
+    ],
+)
+def test_common_words_do_not_stop_repeats_from_being_folded(body):
+    block = [(n, plog(1, body.format(n)).rstrip().encode()) for n in range(100)]
+    assert folded(block, Policies()) == [block[0], block[-1]]
+
+
+@pytest.mark.parametrize("words", ["error:", "error: ", "ErrCode=", "errcode : ", "error code is "])
+def test_another_code_among_repeats_is_kept(words):
+    numbers = [507011] * 5 + [507014] + [507011] * 5
+    block = [
+        (n, plog(1, f"sync {words}{code}").rstrip().encode()) for n, code in enumerate(numbers)
+    ]
+    assert folded(block, Policies()) == [block[0], block[5], block[-1]]

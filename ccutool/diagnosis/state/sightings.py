@@ -92,11 +92,15 @@ def _is_native(thread: ThreadStack) -> bool:
     return not all(frame.is_python for frame in thread.frames)
 
 
+def _root(thread: ThreadStack) -> str:
+    return next(frame.function for frame in reversed(thread.frames) if frame.is_python)
+
+
 def _is_whole(thread: ThreadStack, dump: StackDump, others: Iterable[ThreadStack]) -> bool:
     """False if the stack looks cut: last in its dump, without the others' `<module>` root."""
-    root = python_frames(thread.frames)[-1].function
-    roots = {python_frames(other.frames)[-1].function for other in others}
-    return thread is not dump.threads[-1] or root == "<module>" or "<module>" not in roots
+    if thread is not dump.threads[-1] or _root(thread) == "<module>":
+        return True
+    return "<module>" not in map(_root, others)
 
 
 def working_threads(snapshot: Snapshot) -> list[ThreadStack]:
