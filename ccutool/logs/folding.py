@@ -76,9 +76,10 @@ def _distinct_lines(lines: list[RawLine], patterns: Iterable[re.Pattern[bytes]])
     for pattern in patterns:
         starts: dict[bytes, int] = {}
         for match in pattern.finditer(text):
-            starts.setdefault(match[0], match.start())
-            if len(starts) == _MOST_DISTINCT:
-                break
+            if match[0] not in starts:
+                starts[match[0]] = match.start()
+                if len(starts) == _MOST_DISTINCT:
+                    break
         kept += [lines[text.count(b"\n", 0, start)] for start in starts.values()]
     return kept
 

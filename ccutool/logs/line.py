@@ -97,7 +97,7 @@ class LogLine:
     @property
     def names_its_writer(self) -> bool:
         """True if a wrapper identifies the writer. One that gives only the host does not."""
-        return self.channel not in ("", f"{self.host}:".lower())
+        return bool(self.channel) and self.channel != f"{self.host}:".lower()
 
     @property
     def is_cut(self) -> bool:

@@ -178,12 +178,12 @@ class LogReader:
             self._skipped.add(skipped(line.place, "a message", error))
             return
         routine = line.level in ("info", "debug")
-        tells = any(known.kind != Kind.REMEDY for known, _ in found)
-        if tells or (not routine and (line.pid is not None or line.job_rank is not None)):
+        is_signed = line.pid is not None or line.job_rank is not None
+        if (is_signed and not routine) or any(known.kind != Kind.REMEDY for known, _ in found):
             writer.recognised = self.recognised = True
         time = stamp_seconds(line.time) if line.time else None
         self._undated |= bool(found) and time is None
-        self.shows_a_job |= line.names_its_writer or bool(line.record)
+        self.shows_a_job = self.shows_a_job or line.names_its_writer or bool(line.record)
         number, dated, events = line.place.line or 0, time is not None, []
         for known, values in found:
             text = "" if known.kind in _UNQUOTED and "tls" not in values else line.body

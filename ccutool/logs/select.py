@@ -72,7 +72,7 @@ def _marked_starts(buffer: bytearray, end: int, markers: Markers) -> Iterator[in
 def _pick(buffer: bytearray, end: int, number: int, markers: Markers) -> tuple[list[RawLine], int]:
     """Return the wanted lines of a block that follows line `number`, and its last line's number."""
     if all(stringzilla.find(buffer, quiet, 0, end) < 0 for quiet in (_QUIET, b"\n[DEBUG]")):
-        every = bytes(buffer[1:end]).split(b"\n") if end else []
+        every = bytes(memoryview(buffer)[1:end]).split(b"\n") if end else []
         return list(enumerate(every, number + 1)), number + len(every)
     loud, numbers = _survey(memoryview(buffer)[:end], number)
     lines, counted = [], 0
@@ -112,7 +112,8 @@ class Selection:
         held = len(buffer)
         while True:
             if len(buffer) < held + BLOCK:
-                buffer = buffer[:held] + bytes(BLOCK + 4096)
+                kept, buffer = buffer[:held], bytearray(held + BLOCK + 4096)
+                buffer[:held] = kept
             count = self._source.readinto(memoryview(buffer)[held : held + BLOCK])
             filled = _without_overlong_line(buffer, held + count, number + 1)
             end = buffer.rfind(b"\n", 0, filled) if count else filled
