@@ -81,6 +81,7 @@ def _ascendc_headers() -> dict[str, str]:
         *_paths("basic_api", "kernel_cube_intf"),
         *_paths("", "lib/hccl/hccl adv_api/hccl/hccl"),
         *_paths("utils/std", "algorithm type_traits"),
+        *_paths("utils/debug", "asc_assert asc_printf"),
     ]
     with_matmul = [
         *_paths("", "kernel_operator lib/matmul_intf lib/matrix/matmul/matmul adv_api/matmul_intf"),

@@ -131,6 +131,19 @@ def test_an_old_compiler_is_refused_for_kernels_only(cli, put, monkeypatch):
     assert cli("run", put("main.cc", "int main() { return 3; }")).status == 1
 
 
+def test_a_kernel_needs_only_the_header_of_printf(cli, put):
+    text = """#include "utils/debug/asc_printf.h"
+    #include "acl/acl.h"
+    __global__ __vector__ void greet() { printf("from a core\\n"); }
+    int main() {
+        aclrtSetDevice(0);
+        greet<<<3, 0, nullptr>>>();
+        return aclrtSynchronizeStream(nullptr);
+    }"""
+    outcome = cli("run", put("greet.asc", text), "--ranks", 1)
+    assert (outcome.status, (outcome.out + outcome.err).count("from a core")) == (0, 3)
+
+
 def test_a_main_that_never_synchronises_is_still_checked(put):
     text = """#include <acl/acl.h>
     using namespace AscendC;
