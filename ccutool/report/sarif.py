@@ -109,9 +109,8 @@ def _results(found: Sequence[tuple[str, Finding]]) -> list[Record]:
     placed = [(finding, _places(finding, input_file)) for input_file, finding in found]
     fingerprints, names = _Fingerprints(), {}
     lines = [[at.line or 0 for at in (*own, *caller_places(each))] for each, own in placed]
-    for index in sorted(
-        range(len(placed)), key=lines.__getitem__
-    ):  # unlike the findings', this order lasts
+    by_line = sorted(range(len(placed)), key=lambda at: lines[at])
+    for index in by_line:  # the order of lines outlasts that of findings
         finding, places = placed[index]
         names[index] = fingerprints.of(finding.code, places)
     return [_result(*each, names[index]) for index, each in enumerate(placed)]

@@ -145,12 +145,11 @@ def touch(
         }
         name = f"rank {buffer.rank}'s {buffer.name}" if is_remote else buffer.name
         both = [side.describe(name) for side in (race.first, race.second)]
+        # A server has no line of its own, so its side is the commit that released the turn.
+        second = race.second.turn.commit if race.second.turn else race.second.moment
         run.race(
             race.code,
-            (
-                race.first.moment,
-                race.second.turn.commit if race.second.turn else race.second.moment,
-            ),
+            (race.first.moment, second),
             buffer.name,
             f"{both[0]}, while {both[1]}: {race.edge}",
             max(race.first.start, race.second.start),
