@@ -116,8 +116,7 @@ class Reporter:
             self.run.add(key or lines, finding, actor)
 
     def side(self, touch: CcuAccess, verb: str) -> Side:
-        step = touch.step
-        return Side(actor_names([touch.actor]), f"{step} {verb}", step.place(self.run.file))
+        return self.run.side(touch.actor, touch.step, f"{touch.step} {verb}")
 
     def warn(self, code: Code, touches: Sequence[CcuAccess], text: str) -> None:
         self.report(code, touches, text, severity=Severity.WARNING)

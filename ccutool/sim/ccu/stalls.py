@@ -148,7 +148,7 @@ class Stalls:
         if setters:
             own = setters[0].step
             source = Side(f"rank {setters[0].rank}", f"{own}: {fate}", own.place(file))
-        waiter = Side(actor_names([mission]), f"{step} waits", step.place(file))
+        waiter = self._machine.run.side(mission, step, f"{step} waits")
         bits = self._machine.reporter.naming(mission.rank).bits(cke, missing)
         finding.edge = MissingEdge(source, waiter, bits)
         # The ranks' numbers, and the bits that stand for them, are all that may differ.

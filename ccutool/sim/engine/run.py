@@ -131,15 +131,16 @@ class Run:
         self, code: Code, sides: Sequence[Moment], buffer: str, text: str, offset: int | None
     ) -> None:
         """Add a race between two accesses, at the line of the first."""
-        first, second = sides
-        edge = MissingEdge(self._side(first), self._side(second), "any order", is_directed=False)
+        first = sides[0]
+        source, target = (self.side(each.actor, each.line, each.place) for each in sides)
+        edge = MissingEdge(source, target, "any order", is_directed=False)
         finding = Finding(code, Severity.ERROR, text, offset=offset, edge=edge)
         self._raced.add(buffer)
         self.add(buffer, self._placed(finding, first.line), first.actor)
 
-    def _side(self, moment: Moment) -> Side:
-        place = moment.line.place(self.file) if moment.line else None
-        return Side(actor_names([moment.actor]), moment.place, place)
+    def side(self, actor: Actor, line: Line | None, does: str) -> Side:
+        """Return one end of a missing edge: an actor, and what it does at that line."""
+        return Side(actor_names([actor]), does, line.place(self.file) if line else None)
 
     def error(self, code: Code, actor: Actor, text: str, **details: Any) -> None:
         self.report(Severity.ERROR, code, actor, text, **details)

@@ -4,10 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ccutool.core.codes import Code
-from ccutool.core.findings import Finding, MissingEdge, Side
+from ccutool.core.findings import Finding, MissingEdge
 from ccutool.sim.engine.actor import Actor
-from ccutool.sim.engine.program import Line
-from ccutool.sim.engine.run import Run, actor_names
+from ccutool.sim.engine.run import Run
 from ccutool.sim.hccl.client import Handle
 from ccutool.sim.hccl.port import Port
 from ccutool.source.host.steps import HostStep
@@ -28,10 +27,6 @@ class QueueCore(Actor):
         self.port = port
         self.returned: object = None  # by its latest Query or Iterate
         self.queried: dict[int, Handle] = {}  # by number
-
-
-def _side(actor: Actor, step: Line | None) -> Side:
-    return Side(actor_names([actor]), str(step), step.place(None) if step else None)
 
 
 class QueueRun(Run):
@@ -57,7 +52,7 @@ class QueueRun(Run):
         if finding.code == Code.WAIT_AFTER_FINALIZE and finalize:
             assert isinstance(finalize.line, QueueStep)
             finding.places += finalize.line.places(None)
-            finding.edge = MissingEdge(
-                _side(actor, actor.line), _side(finalize.actor, finalize.line), "a barrier"
-            )
+            waits = self.side(actor, actor.line, str(actor.line))
+            finalizes = self.side(finalize.actor, finalize.line, str(finalize.line))
+            finding.edge = MissingEdge(waits, finalizes, "a barrier")
         super().add(tuple(finding.places) or key, finding, actor)
